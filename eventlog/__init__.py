@@ -1,0 +1,1 @@
+"""The truth: records, event types, the log, redaction, the home folder and its settings."""

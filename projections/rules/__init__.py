@@ -1,0 +1,1 @@
+"""Pure rules from a stream of records to the memories that it holds."""

@@ -1,0 +1,75 @@
+"""Small text operations that views and hooks share: cutting, naming and neutralising."""
+
+import re
+
+from evlog.eventlog.record import make_id
+
+_UNSAFE = {code: " " for code in (*range(0x20), *range(0x7F, 0xA0), 0x2028, 0x2029)} | dict.fromkeys(
+    (0x200B, *range(0x202A, 0x202F), *range(0x2066, 0x206A), 0xFEFF, *range(0xE0000, 0xE0080)), ""
+)
+
+
+def tokens(text: str) -> int:
+    """Count tokens as evlog budgets them: four bytes of UTF-8 each."""
+    return (len(text.encode()) + 3) // 4
+
+
+def cut(text: str, limit: int) -> str:
+    """Return ``text`` on one line in at most ``limit`` bytes, ending at a word where it can."""
+    words = text[: limit * 8].split()
+    line = " ".join(words)
+    data = line.encode(errors="replace")
+    if len(data) <= limit:
+        return line
+    line = data[: limit - 3].decode(errors="ignore")
+    space = line.rfind(" ")
+    return (line[:space] if space > len(line) * 0.7 else line).rstrip(" ,;:.") + "…"
+
+
+def prose(text: str, limit: int) -> str:
+    """Return the opening of Markdown as plain words: no code blocks, tables or decoration."""
+    lines, fenced, size = [], False, 0
+    for line in text[: limit * 20].split("\n"):
+        line = line.strip()
+        if line.startswith("```"):
+            fenced = not fenced
+        elif line and not fenced and not line.startswith(("|", "---")):
+            heading = line.startswith("#") and line.lstrip("#").startswith(" ")
+            line = line.lstrip("#") if heading else line.removeprefix("- ").removeprefix("> ")
+            line = line.replace("**", "").strip()
+            if not heading or line.lower() not in ("summary", "overview", "context"):
+                lines.append(line + ":" if heading and line[-1:].isalnum() else line)
+            if (size := size + len(line)) > limit:
+                break
+    return cut(" ".join(lines).rstrip(":") or text, limit)
+
+
+def headline(text: str, limit: int = 100) -> str:
+    """Return the first line that says something."""
+    first = next((line for line in text[:2000].split("\n") if any(map(str.isalnum, line))), "")
+    return prose(first if len(first) > 24 or first.startswith("#") else text, limit)
+
+
+def neutral(line: str) -> str:
+    """Make recalled text inert: no control characters, markers, tags, links or ``@path``."""
+    line = line.translate(_UNSAFE).replace("[[", "[ [").replace("]]", "] ]")
+    if "<" in line:
+        line = re.sub(r"<(?=[!/]|[A-Za-z][\w:-]*[-_:]|(?i:system|private|human))", "‹", line)
+    return line.replace("-->", "--›").replace("@", "＠")
+
+
+def slug(title: str, suffix: str) -> str:
+    """Return the one name used for a note's file and its links, on any file system."""
+    words = "".join(c if c.isalnum() else " " for c in title[:80].lower()).split()
+    stem = "-".join(words[:6]).encode()[:44].decode(errors="ignore").strip("-")
+    return f"{stem or 'note'}-{suffix[:8]}"
+
+
+def project_note(name: str, project: str) -> str:
+    """Return the name of a project's note."""
+    return slug(name, make_id(project)[:6])
+
+
+def plain(text: str) -> str:
+    """Reduce text to lower-case words, so that restatements compare equal."""
+    return " ".join(re.findall(r"\w+", text.lower()))

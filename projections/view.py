@@ -1,0 +1,48 @@
+"""A view on disk: a folder with one SQLite file, which a pointer names.
+
+A rebuild fills a second file and then moves the pointer, so a reader never sees it half built.
+"""
+
+import os
+import sqlite3
+
+from evlog.eventlog import disk
+from evlog.eventlog.home import Home
+
+
+def folder(home: Home, name: str) -> str:
+    """Return the view's folder."""
+    return os.path.join(home.views, name)
+
+
+def current(home: Home, name: str) -> str:
+    """Return the path of the view's finished file, or an empty string."""
+    pointer = (disk.read(os.path.join(folder(home, name), "CURRENT")) or b"").decode(errors="ignore")
+    path = os.path.join(folder(home, name), pointer)
+    return path if pointer.isprintable() and os.path.isfile(path) else ""
+
+
+def connect(path: str, *, create: bool = False) -> sqlite3.Connection:
+    """Open a SQLite file, with transactions left to the caller."""
+    escaped = path.replace("%", "%25").replace("?", "%3f").replace("#", "%23")
+    uri = f"file:{escaped}?mode={'rwc' if create else 'rw'}"
+    return sqlite3.connect(uri, 0.3, isolation_level=None, check_same_thread=False, uri=True)
+
+
+def open_view(home: Home, name: str) -> sqlite3.Connection | None:
+    """Open one consistent snapshot of the view as it stands, or return None if it is not built."""
+    for _ in range(2):  # A rebuild may delete the file between our two steps.
+        if path := current(home, name):
+            try:
+                db = connect(path)
+                db.execute("BEGIN")
+                cursor_of(db)
+            except sqlite3.DatabaseError:
+                continue
+            return db
+    return None
+
+
+def cursor_of(db: sqlite3.Connection) -> int:
+    """Return the cursor up to which the view has applied the log."""
+    return int(db.execute("SELECT cursor FROM progress").fetchone()[0])
