@@ -136,7 +136,9 @@ class Generation:
             barred[name] = max(barred.get(name, 0), record.time)
         txn.put(b"barred", msgspec.msgpack.encode(barred), db=self.meta)
         due = txn.get(b"erase", b"", db=self.meta).split()
-        txn.put(b"erase", b" ".join([*due, *(name.encode() for name in purge.ids), b"*"]), db=self.meta)
+        txn.put(
+            b"erase", b" ".join([*due, *(name.encode() for name in purge.ids), b"*"]), db=self.meta
+        )
 
     def scan(self, start: int, limit: int) -> tuple[list[tuple[int, bytes]], int, int]:
         """Return stored records from ``start`` on, the cursor after them, and the head."""
@@ -287,7 +289,9 @@ class Log:
             return records
         with self.opened() as generation, generation.env.begin(db=generation.ids) as txn:
             barred = msgspec.msgpack.decode(txn.get(b"barred", b"\x80", db=generation.meta))
-            return [r for r in records if txn.get(r.id.encode()) is None and not is_barred(r, barred)]
+            return [
+                r for r in records if txn.get(r.id.encode()) is None and not is_barred(r, barred)
+            ]
 
     def erase_due(self) -> bool:
         """Say whether a purge was appended whose records have not been erased yet."""

@@ -73,7 +73,10 @@ def _replace(pattern: str, name: str, text: str) -> str:
         group = "secret" if match.groupdict().get("secret") else 0
         if not match[group]:
             return ""
-        before, after = text[match.start() : match.start(group)], text[match.end(group) : match.end()]
+        before, after = (
+            text[match.start() : match.start(group)],
+            text[match.end(group) : match.end()],
+        )
         return f"{before}[redacted:{name}]{after}"
 
     return re.sub(pattern, hide, text)

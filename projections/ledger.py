@@ -69,7 +69,9 @@ class Ledger(Projector):
                 relinked |= isinstance(event, events.ProjectLinked)
         dirty = set(grown) | (_relink(db) if relinked else set())
         for name in marked:
-            dirty.update(s for (s,) in db.execute("SELECT stream FROM memories WHERE id = ?", (name,)))
+            dirty.update(
+                s for (s,) in db.execute("SELECT stream FROM memories WHERE id = ?", (name,))
+            )
 
         work = _Settlement(db, self.whole_episodes)
         for key, drafts in _derive(db, sorted(dirty), grown, feed):
@@ -151,12 +153,12 @@ class _Settlement:
     def settle(self, stream: str, drafts: list[Memory]) -> None:
         memories = [self._mark(draft) for draft in drafts]
         if stream.startswith(streams.SESSION):
-            memories = marks.hide_echoes(memories)
-            memories += [self._mark(summary) for summary in summarise(memories)]
+            memories, summaries = summarise(marks.hide_echoes(memories))
+            memories += map(self._mark, summaries)
         rows = self.db.execute("SELECT id, n, data FROM memories WHERE stream = ?", (stream,))
         before = {name: (n, decode(data)) for name, n, data in rows.fetchall()}
         for memory in memories:
-            if memory.type == "episode" and memory.parent == "" and not self.whole_episodes:
+            if memory.source == "turn" and not self.whole_episodes:
                 memory = replace(memory, text=memory.title, records=())
             n, old = before.pop(memory.id, (0, None))
             if old is None or succession.alone(old) != memory:

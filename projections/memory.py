@@ -49,8 +49,11 @@ class Memory(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     records: tuple[str, ...] = ()  # The records that hold its text.
     links: tuple[tuple[str, str, float], ...] = ()
     replaces: tuple[str, ...] = ()  # What its author said it supersedes.
+    replaced: tuple[str, ...] = ()  # What was later said to supersede it.
     revisions: tuple[str, ...] = ()  # The newest edits; more than one is a conflict.
-    properties: str = ""
+    properties: str = ""  # Front matter that the user added to its note.
+    path: str = ""  # Of a note that a person wrote: where it lies in the vault,
+    frame: tuple[str, ...] = ()  # and its exact text before and after any generated zone.
     own_status: str = "active"  # The status before other memories are considered.
     supersedes: tuple[str, ...] = ()
     superseded_by: tuple[str, ...] = ()

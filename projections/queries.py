@@ -69,7 +69,9 @@ def projects(db: sqlite3.Connection) -> dict[str, int]:
 
 def fact(db: sqlite3.Connection, kind: type[F], key: str) -> F | None:
     """Return the newest fact of this kind about ``key``."""
-    row = db.execute("SELECT body FROM facts WHERE type = ? AND key = ?", (kind.TAG, key)).fetchone()
+    row = db.execute(
+        "SELECT body FROM facts WHERE type = ? AND key = ?", (kind.TAG, key)
+    ).fetchone()
     return msgspec.msgpack.decode(row[0], type=kind) if row else None
 
 

@@ -204,7 +204,9 @@ def _pass(
             step(*arguments)
         except Exception as error:
             runs.remove(run)
-            if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+            if getattr(error, "sqlite_errorname", "").startswith(
+                ("SQLITE_CORRUPT", "SQLITE_NOTADB")
+            ):
                 run.db.close()
                 disk.remove(run.path)
                 again.append(run.projector)

@@ -35,8 +35,8 @@ def topic_key(memory: Memory, topic: str) -> str:
 def enter(db: sqlite3.Connection, old: Memory | None, new: Memory | None) -> set[str]:
     """Update the pairs for a memory that was just stored. Return the ids to judge again."""
     memory = new or old
-    if memory is None or (memory.type == "episode" and not memory.links and old is None):
-        return _partners(db, memory.id) if memory else set()
+    if memory is None:
+        return set()
     touched = _partners(db, memory.id)
     if old:
         for topic in topics.of(old):
@@ -47,7 +47,7 @@ def enter(db: sqlite3.Connection, old: Memory | None, new: Memory | None) -> set
     found = []
     if new and not new.forgotten:
         found += [(new.id, name, new.id) for name in new.replaces]
-        found += [(name, new.id, new.id) for edge, name, _ in new.links if edge == "superseded_by"]
+        found += [(name, new.id, new.id) for name in new.replaced]
         for topic in topics.of(new):
             key = topic_key(new, topic)
             db.execute("INSERT INTO topics VALUES (?, ?, ?)", (key, new.time, new.id))
@@ -70,7 +70,8 @@ def enter(db: sqlite3.Connection, old: Memory | None, new: Memory | None) -> set
 
 def _partners(db: sqlite3.Connection, name: str) -> set[str]:
     rows = db.execute(
-        "SELECT old FROM pairs WHERE new = ?1 UNION ALL SELECT new FROM pairs WHERE old = ?1", (name,)
+        "SELECT old FROM pairs WHERE new = ?1 UNION ALL SELECT new FROM pairs WHERE old = ?1",
+        (name,),
     ).fetchall()
     return {name, *(row[0] for row in rows)} if rows else set()
 

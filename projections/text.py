@@ -4,7 +4,9 @@ import re
 
 from evlog.eventlog.record import make_id
 
-_UNSAFE = {code: " " for code in (*range(0x20), *range(0x7F, 0xA0), 0x2028, 0x2029)} | dict.fromkeys(
+_UNSAFE = {
+    code: " " for code in (*range(0x20), *range(0x7F, 0xA0), 0x2028, 0x2029)
+} | dict.fromkeys(
     (0x200B, *range(0x202A, 0x202F), *range(0x2066, 0x206A), 0xFEFF, *range(0xE0000, 0xE0080)), ""
 )
 

@@ -17,7 +17,9 @@ def folder(home: Home, name: str) -> str:
 
 def current(home: Home, name: str) -> str:
     """Return the path of the view's finished file, or an empty string."""
-    pointer = (disk.read(os.path.join(folder(home, name), "CURRENT")) or b"").decode(errors="ignore")
+    pointer = (disk.read(os.path.join(folder(home, name), "CURRENT")) or b"").decode(
+        errors="ignore"
+    )
     path = os.path.join(folder(home, name), pointer)
     return path if pointer.isprintable() and os.path.isfile(path) else ""
 

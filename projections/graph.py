@@ -1,0 +1,21 @@
+"""The ``graph`` view: memories, their full-text index and their links, in one transaction."""
+
+import sqlite3
+
+from evlog.projections import links
+from evlog.projections.ledger import RULES_VERSION, Change, Ledger
+from evlog.projections.search import index
+
+
+class Graph(Ledger):
+    """The view that every search and every injection reads."""
+
+    name = "graph"
+    version = RULES_VERSION
+    schema = Ledger.schema + links.SCHEMA + index.SCHEMA
+    whole_episodes = True
+
+    def changed(self, db: sqlite3.Connection, changes: list[Change]) -> None:
+        for _, old, new in changes:
+            links.index(db, old, new)
+        index.update(db, changes)

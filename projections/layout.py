@@ -1,0 +1,32 @@
+"""Where each memory lives in the vault. Names are unique, so links need no folder."""
+
+from functools import lru_cache
+
+from evlog.eventlog.project import name_of
+from evlog.projections.memory import Memory
+from evlog.projections.text import project_note
+
+INDEX = "index.md"
+_SHARED = {"decision": "decisions", "lesson": "lessons", "error": "lessons", "preference": "meta"}
+_OWN = {"summary": "sessions", "task": "tasks", "milestone": "milestones", "context": "context"}
+
+
+@lru_cache(1024)
+def project_name(project: str) -> str:
+    """Return the name of a project's anchor note."""
+    return project_note(name_of(project), project)
+
+
+def project_path(project: str) -> str:
+    """Return the path of a project's anchor note."""
+    return f"projects/{project_name(project)}.md"
+
+
+def path_of(memory: Memory) -> str:
+    """Return the note that shows a memory. A turn is shown in its session's note."""
+    if memory.path:
+        return memory.path
+    kind = "summary" if memory.source == "turn" else memory.type
+    if kind in _OWN:
+        return f"projects/{project_name(memory.project)}/{_OWN[kind]}/{memory.name}.md"
+    return f"{_SHARED.get(kind, 'captures')}/{memory.name}.md"

@@ -1,0 +1,50 @@
+"""The line that tells what went wrong, and a name for it that holds from one day to the next."""
+
+import re
+
+from evlog.eventlog.record import make_id
+
+_TEST = (
+    r"(?m)^(?:FAILED (?!\()|ERROR (?=\S+\.py)|\s*--- FAIL: |FAIL: |ERROR: (?=test)|not ok \d+ -? ?"
+    r"|\s*[●✕✗×] |test (?=\S+ \.\.\. FAILED)|rspec |\s*FAIL +(?=\S+ > ))(.+)"
+)
+# From the most specific to the least.
+_CAUSES = (
+    r"(?m)(?:^|^E\s+| - )((?:[\w.]+\.)?(?!Assertion)\w+(?:Error|Exception)\b:? .+)",
+    r"(?m)^((?:panic|fatal|error(?:\[\w+\])?|Error|ERROR)\b:.+|.*\berror(?: \w+)?: .+)",
+    r"(?m)^(\S+\.\w+[:(]\d+[:,]\d+\)?:? .+)",
+    r"(?mi)^(.*(?:not found|denied|refused|no such|cannot|could not|unable to|timed out).*)",
+    r"(?mi)^(?!.*task failed)(.*(?:error|fail|exception).*)",
+)
+
+
+def failing_test(output: str) -> str:
+    """Return the first failing test's name, if the output has one."""
+    match = re.search(_TEST, output)
+    return re.split(r" - | \(| \.\.\. | # ", match[1])[0].strip() if match else ""
+
+
+def cause(output: str) -> str:
+    """Return the most telling line of a failure."""
+    if test := failing_test(output):
+        detail = re.search(_CAUSES[0], output) or re.search(
+            r"(?m)(?:^FAILED \S+ - |^E\s+|^\s*\w+_test\.go:\d+: |^(?=Assertion))(.+)", output
+        )
+        return f"{test}: {detail[1].strip()}" if detail else test
+    for pattern in _CAUSES:
+        if match := re.search(pattern, output):
+            return match[1].strip()
+    return output.strip().rpartition("\n")[2]
+
+
+def signature(output: str) -> str:
+    """Name a failure by its error, not by its line numbers, addresses or temporary paths."""
+    test = failing_test(output)
+    raised = re.search(_CAUSES[0], output)
+    # An exception is the same fault in whichever test it shows; an assertion belongs to its test.
+    line = (raised[1] if raised else test) if test else cause(output)
+    line = re.sub(r"(?:/private)?/(?:tmp|var/folders)/[^\s'\":]*|\S*\\Temp\\\S*", "TMP", line[:300])
+    line = re.sub(r"(?<![\w.~-])(?:[\w.~-]*[/\\])+", "", line)
+    line = re.sub(r"\b0x[0-9a-fA-F]+|\b[0-9a-f-]{8,}\b|\b\d+(?:\.\d+)*(?:m?s)?\b", "", line)
+    words = re.findall(r"\w+", line.lower())
+    return make_id(*words[:14]) if len(words) > 1 or (words and test) else ""

@@ -1,0 +1,226 @@
+"""The ``vault`` view: a note for each memory, session and project, and an index.
+
+A memory's note is its text under generated front matter, so any edit of the body is an edit of
+the memory. The other notes have a generated zone, and whatever surrounds it is the user's.
+"""
+
+import sqlite3
+from typing import Any, ClassVar
+
+from evlog.eventlog import clock, events
+from evlog.eventlog.log import Log
+from evlog.eventlog.project import name_of
+from evlog.eventlog.record import BASE, Entry
+from evlog.projections import layout, queries
+from evlog.projections.ledger import RULES_VERSION, Change
+from evlog.projections.markdown import escape, front_matter, inline, link
+from evlog.projections.memory import Memory
+from evlog.projections.pages import PERIODS, Pages
+from evlog.projections.runner import Feed
+
+# The properties that evlog writes. Any other in a memory's note is the user's.
+PROPERTIES = frozenset(
+    {"id", "type", "status", "project", "session", "session_note", "created", "directory", "branch"}
+    | {"tags", "files", "source", "trust", "author", "namespace", "pinned", "supersedes"}
+    | {"superseded_by"}
+)
+_SECTIONS = (
+    ("Open tasks", "task", 50),
+    ("Context", "context", 15),
+    ("Decisions", "decision", 40),
+    ("Preferences", "preference", 20),
+    ("Lessons", "lesson", 20),
+    ("Errors", "error", 15),
+    ("Sessions", "summary", 30),
+    ("Milestones", "milestone", 20),
+    ("Captures", "observation", 15),
+)
+
+
+class Vault(Pages):
+    """Obsidian Markdown whose generated links all resolve."""
+
+    name = "vault"
+    version = RULES_VERSION
+    schema: ClassVar[str] = f"""{Pages.schema}
+        CREATE TABLE parts(
+            path TEXT, digest TEXT, part INTEGER, parts INTEGER, time INTEGER, cursor INTEGER,
+            PRIMARY KEY(path, digest, time, part)) WITHOUT ROWID;
+    """
+
+    def apply_batch(self, db: sqlite3.Connection, entries: list[Entry], feed: Feed) -> None:
+        super().apply_batch(db, entries, feed)
+        for entry in entries:
+            if entry.record.type != events.AttachmentSaved.TAG:
+                continue
+            if isinstance(file := events.decode(entry.record), events.AttachmentSaved):
+                row = (
+                    file.path,
+                    file.digest,
+                    file.part,
+                    file.parts,
+                    entry.record.time,
+                    entry.cursor,
+                )
+                db.execute("INSERT OR REPLACE INTO parts VALUES (?, ?, ?, ?, ?, ?)", row)
+                self.touch(db, [(file.path, "file:")])
+
+    def changed(self, db: sqlite3.Connection, changes: list[Change]) -> None:
+        pages = {(layout.INDEX, "index:")}
+        sessions = set()
+        for _, old, new in changes:
+            for memory in filter(None, (old, new)):
+                if memory.project:
+                    pages.add((layout.project_path(memory.project), f"project:{memory.project}"))
+                if not memory.path and memory.source != "turn":
+                    pages.add((layout.path_of(memory), f"memory:{memory.id}"))
+                if memory.session:
+                    renamed = memory.source == "session" and not (
+                        old and new and old.name == new.name
+                    )
+                    sessions.add((memory.session, renamed))
+            if (some := new or old) and some.path and not some.path.startswith(PERIODS):
+                self.follow_note(db, old, new)
+            if some and not (old and new and old.name == new.name):
+                for other in queries.shown(db, some.supersedes + some.superseded_by):
+                    pages.add((layout.path_of(other), "" if other.path else f"memory:{other.id}"))
+        for session, renamed in sessions:
+            kinds = "type != 'episode'" if renamed else "type = 'summary'"
+            for memory in queries.select(db, f"session = ? AND +{kinds} AND shown", session):
+                pages.add((layout.path_of(memory), f"memory:{memory.id}"))
+        self.touch(db, pages)
+
+    def was_moved(self, db: sqlite3.Connection, source: str) -> bool:
+        kind, _, key = source.partition(":")
+        return kind in ("project", "index") or bool(kind == "memory" and queries.shown(db, [key]))
+
+    def render(self, db: sqlite3.Connection, path: str, source: str) -> bytes | None:
+        kind, _, key = source.partition(":")
+        head, zone = "", None
+        if kind == "file":
+            return self._attachment(db, path)
+        if kind == "index":
+            head, zone = front_matter({"type": "index"}), _index(db)
+        elif kind == "project":
+            head, zone = front_matter({"type": "project", "key": key}), _project(db, key)
+        elif kind == "memory" and (found := queries.shown(db, [key])):
+            memory = found[0]
+            if layout.path_of(memory) == path and memory.source == "session":
+                head, zone = front_matter(_session_properties(memory)), _session(db, memory)
+            elif layout.path_of(memory) == path:
+                return _note(db, memory).encode()
+        return self.framed(db, path, head, zone)
+
+    def _attachment(self, db: sqlite3.Connection, path: str) -> bytes | None:
+        version = db.execute(
+            "SELECT digest, time FROM parts WHERE path = ? GROUP BY digest, time"
+            " HAVING count(*) = max(parts) ORDER BY time DESC, digest DESC LIMIT 1",
+            (path,),
+        ).fetchone()
+        if version is None:
+            return None
+        sql = "SELECT cursor FROM parts WHERE path = ? AND digest = ? AND time = ? ORDER BY part"
+        entries = Log(self.home).at([row[0] for row in db.execute(sql, (path, *version))])
+        return b"".join(entry.record.data.get("data", b"") for entry in entries)
+
+
+def body_of(memory: Memory) -> str:
+    """Return the body of a memory's note."""
+    text = memory.text if memory.revisions else escape(memory.text)
+    if memory.type == "task":
+        text = f"- [{' ' if memory.status == 'active' else 'x'}] {text}"
+    return text + "\n"
+
+
+def _links(db: sqlite3.Connection, ids: tuple[str, ...]) -> list[str]:
+    return [link(memory.name) for memory in queries.shown(db, ids)]
+
+
+def _note(db: sqlite3.Connection, memory: Memory) -> str:
+    where = f"session = ? AND +type = 'summary' AND +project = ? AND shown {queries.OLDEST}"
+    sessions = queries.select(db, where, memory.session, memory.project) if memory.session else ()
+    properties = {
+        "id": memory.id,
+        "type": memory.type,
+        "status": memory.status,
+        "project": memory.project and link(layout.project_name(memory.project)),
+        "session": memory.session,
+        "session_note": next((link(s.name) for s in sessions if s.source == "session"), ""),
+        "created": memory.at,
+        "directory": escape(memory.cwd),
+        "branch": escape(memory.branch),
+        "tags": memory.tags,
+        "files": [escape(path) for path in memory.files],
+        "source": memory.source,
+        "trust": memory.trust,
+        "author": memory.author,
+        "namespace": memory.namespace != BASE and memory.namespace,
+        "pinned": memory.pinned,
+        "supersedes": _links(db, memory.supersedes),
+        "superseded_by": _links(db, memory.superseded_by),
+    }
+    return front_matter(properties, memory.properties) + body_of(memory)
+
+
+def _line(memory: Memory) -> str:
+    box = f"[{' ' if memory.status == 'active' else 'x'}] " if memory.type == "task" else ""
+    note = " (superseded)" if memory.status == "superseded" else ""
+    return f"- {box}{memory.day} {link(memory.name, memory.title)}{note}\n"
+
+
+def _section(title: str, memories: list[Memory]) -> str:
+    return f"\n## {title}\n\n{''.join(map(_line, memories))}" if memories else ""
+
+
+def _session_properties(summary: Memory) -> dict[str, Any]:
+    return {
+        "id": summary.id,
+        "type": "summary",
+        "session": summary.session,
+        "created": summary.name[:10],
+        "directory": escape(summary.cwd),
+    }
+
+
+def _session(db: sqlite3.Connection, summary: Memory) -> str:
+    where = f"session = ? AND +project = ? AND shown AND id != ? {queries.OLDEST}"
+    members = list(queries.select(db, where, summary.session, summary.project, summary.id))
+    project = link(layout.project_name(summary.project), name_of(summary.project))
+    branch = f" on {inline(summary.branch)}" if summary.branch else ""
+    text = f"# {inline(summary.title)}\n\n{project if summary.project else 'Work'}{branch}"
+    text += f", until {summary.at[:16].replace('T', ' ')}.\n"
+    if summary.revisions:
+        text += f"\n{escape(summary.text)}\n"
+    if summary.files:
+        text += f"\nFiles: {', '.join(map(inline, summary.files))}\n"
+    text += _section("Kept from this session", [m for m in members if m.source != "turn"])
+    turns = [m for m in members if m.source == "turn"]
+    text += "\n## Turns\n\n" if turns else ""
+    for turn in turns:
+        text += f"- {clock.local(turn.time, turn.offset):%H:%M} {inline(turn.title)}\n"
+        text += f"  - Claude: {inline(turn.outcome)}\n" if turn.outcome else ""
+    return text
+
+
+def _project(db: sqlite3.Connection, project: str) -> str | None:
+    if not db.execute("SELECT 1 FROM projects WHERE key = ? AND size", (project,)).fetchone():
+        return None
+    text = f"# {inline(name_of(project))}\n\n{inline(project)}, in {link('index')}.\n"
+    for title, kind, limit in _SECTIONS:
+        memories = queries.latest(db, project, kind, limit, ())
+        text += _section(title, [m for m in memories if m.path != layout.project_path(project)])
+    return text
+
+
+def _index(db: sqlite3.Connection) -> str | None:
+    projects = queries.projects(db)
+    if not projects:
+        return None
+    lines = [
+        f"- {link(layout.project_name(key), name_of(key))}: {size} memories ({inline(key)})\n"
+        for key, size in projects.items()
+        if key
+    ]
+    text = "# Memory\n" + (f"\n## Projects\n\n{''.join(lines)}" if lines else "")
+    text += _section("Preferences", queries.everywhere(db, "preference", 50, ()))
+    return text + _section("General lessons", queries.everywhere(db, "lesson", 50, ()))
