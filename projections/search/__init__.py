@@ -1,0 +1,1 @@
+"""Search over the graph view: terms, the index, ranking, the gate and vectors."""

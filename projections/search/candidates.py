@@ -1,0 +1,93 @@
+"""Chooses the few hundred memories that are worth scoring, reading as little as it can.
+
+The rarest terms are looked up until a budget of postings is spent. The best matches then bring
+their neighbours, since the answer often stands beside the turn that names the subject.
+"""
+
+from collections import Counter
+from collections.abc import Collection
+from itertools import combinations
+
+import msgspec
+
+from evlog.projections.search.query import Query
+from evlog.projections.search.scope import Passage, Scope
+from evlog.projections.search.topic import Topic
+
+POSTINGS = 5000
+POOL = 120
+
+_WITH_NEIGHBOURS = 25
+_FROM_PERIOD = 30
+_K1, _B = 0.9, 0.5
+
+
+class Candidate(msgspec.Struct, gc=False):
+    """A passage, and how it matches."""
+
+    passage: Passage
+    length: int
+    terms: dict[str, float]  # Each matched term's part of the BM25 score.
+    paths: list[str]  # The terms that its files' paths match.
+    score: float
+
+
+def gather(
+    scope: Scope, query: Query, topic: Topic, similar: Collection[str], pool: int = POOL
+) -> dict[int, Candidate]:
+    """Return the candidates by row number. `similar` are ids that the vectors propose."""
+    pool += min(len(query.exclude), POOL)
+    groups, left_out = _plan(topic, scope.size)
+    numbers = scope.matching(groups, query.moment, topic.period, pool)
+    if left_out and len(numbers) < query.limit:
+        alone = [([term], topic.weights[term]) for term in left_out]
+        numbers += scope.matching(alone, query.moment, topic.period, pool)
+    if topic.period:
+        numbers += scope.during(topic.period, _FROM_PERIOD)
+    found = load(scope, topic, {*numbers, *scope.numbers(similar)})
+    edge = sorted(
+        (candidate for candidate in found.values() if candidate.terms),
+        key=lambda c: (c.score, c.passage.time, c.passage.id),
+    )[-_WITH_NEIGHBOURS:]
+    for _ in range(2):
+        beside = {n for c in edge for n in (c.passage.previous, c.passage.following) if n}
+        found |= load(scope, topic, beside - found.keys())
+        edge = [found[n] for n in beside]
+    return found
+
+
+def load(scope: Scope, topic: Topic, numbers: Collection[int]) -> dict[int, Candidate]:
+    """Match the visible ones among these memories against the topic."""
+    weights, mean = topic.weights, scope.length / scope.size or 1.0
+    wanted = weights.__contains__
+    characters = [term for term in weights if len(term) == 1 and not term.isascii()]
+    found = {}
+    for n, passage in scope.passages(numbers).items() if numbers else ():
+        body = passage.body.split()
+        counts = Counter(filter(wanted, body))
+        for character in characters:
+            if count := passage.body.count(character):
+                counts[character] = count
+        half = _K1 * (1 - _B + _B * len(body) / mean)
+        terms = {t: weights[t] * count * (_K1 + 1) / (count + half) for t, count in counts.items()}
+        paths = list(filter(wanted, passage.paths.split()))
+        found[n] = Candidate(passage, len(body), terms, paths, sum(terms.values()))
+    return found
+
+
+def _plan(topic: Topic, size: int) -> tuple[list[tuple[list[str], float]], list[str]]:
+    """The groups of terms to look up, and the two rarest terms that did not fit the budget."""
+    groups, left_out, budget = [], [], float(POSTINGS)
+    frequency = topic.frequencies
+    for term in sorted(topic.weights, key=lambda term: (frequency[term], term)):
+        if frequency[term] <= budget:
+            budget -= frequency[term]
+            groups.append(([term], topic.weights[term] + topic.early[term]))
+        else:
+            left_out.append(term)
+    # Terms too common to list alone can still be rare together.
+    budget += POSTINGS / 5
+    for a, b in combinations(left_out[:3], 2):
+        if (budget := budget - frequency[a] * frequency[b] / size) > 0:
+            groups.append(([a, b], topic.weights[a] + topic.weights[b]))
+    return groups, left_out[:2]

@@ -1,0 +1,76 @@
+"""The vectors in memory, for a process that answers many queries.
+
+Each query first takes in what the vectors view has gained, so nothing needs reloading. No file
+stays open between queries, any thread may ask, and a vector costs about 550 bytes. Importing this
+module loads nothing heavy.
+"""
+
+import sqlite3
+from threading import Lock
+from typing import TYPE_CHECKING
+
+from evlog.eventlog.errors import EvlogError
+from evlog.eventlog.home import Home
+from evlog.projections import view
+from evlog.projections.search import embed
+from evlog.projections.search.query import Query
+from evlog.projections.search.similarity import Comparison
+from evlog.projections.search.topic import abridge
+
+if TYPE_CHECKING:
+    from evlog.projections.search.matrix import Matrix
+
+
+class Vectors:
+    """The model and the stored vectors: what `search` takes to search by meaning."""
+
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self._embedder = embed.Embedder(home)
+        self._lock = Lock()
+        self._matrix: Matrix | None = None
+        self._path = ""
+        self._sequence = 0
+        self._catch_up()
+
+    @classmethod
+    def load(cls, home: Home) -> "Vectors | None":
+        """Return None without the model or its libraries. A damaged model is left for `doctor`."""
+        if not embed.available(home):
+            return None
+        try:
+            return cls(home)
+        except (EvlogError, ImportError) as error:
+            home.report("vectors", error)
+            return None
+
+    def compare(self, query: Query) -> Comparison | None:
+        """Hold the query against the vectors in its scope, if there are any."""
+        vector = self._embedder.embed(abridge(query.text))
+        with self._lock:
+            self._catch_up()
+            return self._matrix.compare(vector, query) if self._matrix else None
+
+    def _catch_up(self) -> None:
+        from evlog.projections.search.matrix import Matrix
+
+        path = view.current(self._home, "vectors")
+        if path != self._path:  # The view was rebuilt or deleted.
+            self._path, self._sequence, self._matrix = path, 0, Matrix() if path else None
+        if not self._matrix:
+            return
+        try:
+            db = view.connect(path)
+            try:
+                rows = db.execute(
+                    "SELECT sequence, id, project, namespace, general, time, vector FROM vectors"
+                    " WHERE sequence > ? ORDER BY sequence",
+                    (self._sequence,),
+                )
+                while step := rows.fetchmany(1024):
+                    self._matrix.put([row[1:] for row in step])
+                    self._sequence = step[-1][0]
+            finally:
+                db.close()
+        except sqlite3.DatabaseError as error:  # What is held still serves.
+            self._home.report("vectors", error)

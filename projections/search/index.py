@@ -1,0 +1,142 @@
+"""The text index, kept in the graph view's file and changed in its transaction.
+
+What a search finds in it depends on the set of memories, never on their order of arrival.
+
+Memories that share a project, a namespace and their generality stand on one *shelf*. Counts are
+kept by shelf, so that a word's rarity is judged among the memories being searched and no others.
+FTS5 holds only the postings; scores come from the terms stored in `passages`.
+"""
+
+import sqlite3
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+
+from evlog.projections.memory import Memory
+from evlog.projections.search.terms import is_paired, terms
+
+SCHEMA = """
+CREATE TABLE shelves(
+    shelf INTEGER PRIMARY KEY, project TEXT, namespace TEXT, general INTEGER,
+    size INTEGER DEFAULT 0, length INTEGER DEFAULT 0, UNIQUE(project, namespace, general));
+CREATE TABLE frequencies(shelf INTEGER, term TEXT, count INTEGER, PRIMARY KEY(term, shelf))
+    WITHOUT ROWID;
+CREATE VIRTUAL TABLE postings USING fts5(
+    terms, content='', detail=none, columnsize=0, tokenize='ascii');
+-- Narrow, because a search reads a row for each posting.
+CREATE TABLE extents(n INTEGER PRIMARY KEY, shelf INTEGER, time INTEGER, length INTEGER);
+CREATE INDEX extents_by_time ON extents(shelf, time);
+CREATE TABLE passages(
+    n INTEGER PRIMARY KEY, id TEXT, shelf INTEGER, session TEXT, time INTEGER, ord INTEGER,
+    type TEXT, status TEXT, branch TEXT, recalls INTEGER, pinned INTEGER, files INTEGER,
+    asking REAL, label TEXT, title TEXT, paths TEXT, body TEXT);
+CREATE INDEX passages_in_order ON passages(shelf, session, time, ord, id);
+"""
+
+_MAX_FILES = 30
+_TITLE_CHARACTERS = 200
+
+
+def shelf_token(shelf: int) -> str:
+    """The token under which a shelf's memories are posted. No text yields it as a term."""
+    return f"§{shelf}"
+
+
+def update(
+    db: sqlite3.Connection, changes: Iterable[tuple[int, Memory | None, Memory | None]]
+) -> None:
+    """Follow memories that appeared, changed or went: each a row number, the old and the new."""
+    ordered = sorted(changes, key=lambda change: change[0])  # FTS5 flushes when a rowid falls.
+    _remove(db, [n for n, old, _ in ordered if old])
+    _add(db, [(n, new) for n, _, new in ordered if new])
+
+
+class _Tally:
+    """What some memories add to their shelves' counts."""
+
+    def __init__(self) -> None:
+        self.terms: defaultdict[int, Counter[str]] = defaultdict(Counter)
+        self.lengths: defaultdict[int, list[int]] = defaultdict(list)
+
+    def post(self, shelf: int, body: list[str], paths: list[str]) -> str:
+        """Count one memory, and return the text of its postings."""
+        distinct = {*body, *paths}
+        if not (text := " ".join(distinct)).isascii():
+            # One character can be a whole word, and a whole query.
+            distinct.update(*[t for t in distinct if not t.isascii() and is_paired(t)])
+            text = " ".join(distinct)
+        self.terms[shelf].update(distinct)
+        self.lengths[shelf].append(len(body))
+        return f"{shelf_token(shelf)} {text}"
+
+    def store(self, db: sqlite3.Connection, sign: int) -> None:
+        for shelf, lengths in self.lengths.items():
+            db.execute(
+                "UPDATE shelves SET size = size + ?, length = length + ? WHERE shelf = ?",
+                (sign * len(lengths), sign * sum(lengths), shelf),
+            )
+            counts = sorted(self.terms[shelf].items())
+            db.executemany(
+                "INSERT INTO frequencies VALUES (?, ?, ?)"
+                " ON CONFLICT DO UPDATE SET count = count + excluded.count",
+                [(shelf, term, sign * count) for term, count in counts],
+            )
+            if sign < 0:
+                db.executemany(
+                    "DELETE FROM frequencies WHERE term = ? AND shelf = ? AND count = 0",
+                    [(term, shelf) for term, _ in counts],
+                )
+
+
+def _remove(db: sqlite3.Connection, numbers: list[int]) -> None:
+    tally, postings = _Tally(), []
+    for n in numbers:
+        # The stored terms, not the old text: a newer stemmer might cut that differently.
+        where = "SELECT shelf, body, paths FROM passages WHERE n = ?"
+        for shelf, body, paths in db.execute(where, (n,)):
+            postings.append((n, tally.post(shelf, body.split(), paths.split())))
+    db.executemany("INSERT INTO postings(postings, rowid, terms) VALUES ('delete', ?, ?)", postings)
+    for table in ("extents", "passages"):
+        db.executemany(f"DELETE FROM {table} WHERE n = ?", [(n,) for n in numbers])
+    tally.store(db, -1)
+
+
+def _add(db: sqlite3.Connection, memories: list[tuple[int, Memory]]) -> None:
+    keys = sorted({(m.project, m.namespace, m.general) for _, m in memories})
+    shelves = {key: _shelf(db, key) for key in keys}
+    tally, postings, extents, passages = _Tally(), [], [], []
+    for n, m in memories:
+        shelf = shelves[m.project, m.namespace, m.general]
+        body = terms(" ".join((m.text, *m.tags)))
+        paths = list(dict.fromkeys(terms(" ".join(m.files[:_MAX_FILES]))))
+        title = m.text.lstrip()[:_TITLE_CHARACTERS].partition("\n")[0]
+        fields = (terms(_label(title)), terms(title), paths, body)
+        place = (n, m.id, shelf, m.session, m.time, m.order)
+        facts = (m.type, m.status, m.branch, m.recalls, m.pinned, len(m.files), _asking(m.text))
+        passages.append((*place, *facts, *map(" ".join, fields)))
+        extents.append((n, shelf, m.time, len(body)))
+        postings.append((n, tally.post(shelf, body, paths)))
+    db.executemany(f"INSERT INTO passages VALUES ({','.join('?' * 17)})", passages)
+    db.executemany("INSERT INTO extents VALUES (?, ?, ?, ?)", extents)
+    db.executemany("INSERT INTO postings(rowid, terms) VALUES (?, ?)", postings)
+    tally.store(db, 1)
+
+
+def _shelf(db: sqlite3.Connection, key: tuple[str, str, bool]) -> int:
+    db.execute("INSERT OR IGNORE INTO shelves(project, namespace, general) VALUES (?, ?, ?)", key)
+    where = "SELECT shelf FROM shelves WHERE project = ? AND namespace = ? AND general = ?"
+    return int(db.execute(where, key).fetchone()[0])
+
+
+def _label(title: str) -> str:
+    """What a line says it is about: `parser` in "parser: accept tabs"."""
+    label, colon, _ = title[:40].partition(": ")
+    return label if colon and label.count(" ") < 3 else ""
+
+
+def _asking(text: str) -> float:
+    """The share of the text that is questions, counting only those near its end."""
+    asked = 0
+    ending = f"{text[-400:]} ".replace("？", "? ").replace("?\n", "? ")
+    for piece in ending.split("? ")[:-1]:
+        asked += len(piece) - max(piece.rfind(end) for end in (". ", "! ", "\n", "。"))
+    return asked / (len(text) + 1)

@@ -1,0 +1,37 @@
+"""What is asked of search, and what it answers."""
+
+import msgspec
+
+from evlog.projections.memory import Memory
+
+
+class Query(msgspec.Struct, frozen=True):
+    """Any text, and where and when to look for it. Times are UTC microseconds."""
+
+    text: str
+    project: str | None  # None searches every project.
+    now: int
+    before: int | None = None  # Answer from older memories alone.
+    limit: int = 10
+    namespaces: tuple[str, ...] = ("base",)  # Empty means all.
+    types: tuple[str, ...] = ()  # Empty means all.
+    branch: str = ""
+    files: tuple[str, ...] = ()  # Those being worked on.
+    root: str = ""  # The project's folder. If given, memories whose files are gone are stale.
+    exclude: frozenset[str] = frozenset()
+    offset: int = 0  # Minutes east of UTC, for dates named in the text.
+
+    @property
+    def moment(self) -> int:
+        """The time from which ages and relative dates are counted."""
+        return self.now if self.before is None else min(self.now, self.before)
+
+
+class Hit(msgspec.Struct, frozen=True):
+    """A memory that was found. Its signals add up to its score."""
+
+    memory: Memory
+    score: float
+    signals: dict[str, float]
+    confidence: float = 0.0  # From 0 to 1: how sure the gate is that it bears on the query.
+    injected: bool = False  # Whether a prompt with this text would be given it unasked.

@@ -1,0 +1,165 @@
+"""The part of the index that one query may see. Every read of the index goes through it.
+
+With `before`, later memories are neither returned, nor neighbours, nor counted in a word's rarity.
+No result depends on a row number, which only tells the order of arrival.
+"""
+
+import sqlite3
+from collections.abc import Collection, Iterable
+
+import msgspec
+
+from evlog.projections.search.index import shelf_token
+from evlog.projections.search.query import Query
+
+_END_OF_TIME = (1 << 63) - 1
+_NEWEST = "time DESC, ord DESC, id DESC"
+
+
+class Passage(msgspec.Struct, gc=False):
+    """A memory as the index holds it. The last four fields are terms, joined by spaces."""
+
+    n: int
+    previous: int | None  # Its neighbours in the session.
+    following: int | None
+    id: str
+    shelf: int
+    session: str
+    time: int
+    order: int
+    type: str
+    status: str
+    branch: str
+    recalls: int
+    pinned: int
+    files: int
+    asking: float
+    label: str
+    title: str
+    paths: str
+    body: str
+
+
+class Scope:
+    """The shelves of a query's project and of general memories, up to its `before`."""
+
+    def __init__(self, db: sqlite3.Connection, query: Query) -> None:
+        self.db = db
+        self.dated = query.before is not None
+        self.types = query.types
+        self.end = _END_OF_TIME if query.before is None else query.before
+        rows = db.execute(
+            "SELECT shelf, namespace, size, length FROM shelves"
+            " WHERE size > 0 AND (?1 IS NULL OR project = ?1 OR general)",
+            (query.project,),
+        )
+        shelves = [row for row in rows if not query.namespaces or row[1] in query.namespaces]
+        self.shelves = _listed(row[0] for row in shelves)
+        self.size: int = sum(row[2] for row in shelves)
+        self.length: int = sum(row[3] for row in shelves)
+        self._visible = f"+shelf IN ({self.shelves}) AND +time < {self.end:d}"
+        # Naming the shelves lets FTS5 skip other projects' postings; `_visible` is what decides.
+        (whole,) = db.execute("SELECT total(size) FROM shelves").fetchone()
+        tokens = " OR ".join(shelf_token(row[0]) for row in shelves)
+        self._narrowed = f" AND ({tokens})" if 0 < self.size < whole * 0.7 else ""
+        if self.dated:
+            self.size, self.length = db.execute(
+                f"SELECT count(*), coalesce(sum(length), 0) FROM extents WHERE {self._visible}"
+            ).fetchone()
+
+    def frequencies(self, terms: Collection[str]) -> dict[str, int]:
+        """How many memories hold each term. Terms that none holds are left out."""
+        rows = self.db.execute(
+            f"SELECT term, sum(count) FROM frequencies WHERE term IN ({_marks(terms)})"
+            f" AND +shelf IN ({self.shelves}) GROUP BY term",
+            list(terms),
+        ).fetchall()
+        if self.dated:
+            count = (
+                "SELECT count(*) FROM postings CROSS JOIN extents ON n = postings.rowid"
+                f" WHERE postings MATCH ? AND {self._visible}"
+            )
+            rows = [(t, self.db.execute(count, (self._match([t]),)).fetchone()[0]) for t, _ in rows]
+        return {term: count for term, count in rows if count}
+
+    def matching(
+        self,
+        groups: list[tuple[list[str], float]],
+        moment: int,
+        period: tuple[int, int] | None,
+        limit: int,
+    ) -> list[int]:
+        """The best memories by a rough score: the weights of the groups whose terms all occur.
+
+        Shorter and newer memories, and those of `period`, count for more.
+        """
+        if not groups:
+            return []
+        postings = " UNION ALL ".join(
+            ["SELECT rowid AS n, ? AS weight FROM postings WHERE postings MATCH ?"] * len(groups)
+        )
+        values = [value for terms, weight in groups for value in (weight, self._match(terms))]
+        # Whole numbers, because a sum of floats would depend on its order.
+        rough = f"""
+            SELECT n, time, total / (3.0 + length / ?)
+                * (1 + 0.6 / (1 + max(? - time, 0) / 1.2e12) + (time >= ? AND time < ?)) AS score
+            FROM (SELECT n, sum(CAST(weight * 1000 AS INTEGER)) AS total FROM ({postings}) GROUP BY n)
+            CROSS JOIN extents USING (n) WHERE {self._visible} {self._typed()}"""
+        mean = self.length / self.size + 1
+        return self._best(rough, [mean, moment, *(period or (0, 0)), *values, *self.types], limit)
+
+    def during(self, period: tuple[int, int], limit: int) -> list[int]:
+        """The newest memories of a period."""
+        rough = f"""
+            SELECT n, time, time AS score FROM extents
+            WHERE shelf IN ({self.shelves}) AND time >= ? AND time < ? {self._typed()}"""
+        return self._best(rough, [period[0], min(period[1], self.end), *self.types], limit)
+
+    def numbers(self, ids: Collection[str]) -> list[int]:
+        """The row numbers of memories, visible or not."""
+        where = f"SELECT n FROM memories WHERE id IN ({_marks(ids)})"
+        return [n for (n,) in self.db.execute(where, list(ids))]
+
+    def passages(self, numbers: Iterable[int]) -> dict[int, Passage]:
+        """Those of the memories that are visible, whatever their type."""
+        beside = (
+            "SELECT n FROM passages WHERE shelf = p.shelf AND session = p.session"
+            " AND p.session != '' AND (time, ord, id) {} (p.time, p.ord, p.id)"
+        )
+        rows = self.db.execute(f"""
+            SELECT n, ({beside.format("<")} ORDER BY {_NEWEST} LIMIT 1),
+                ({beside.format(">")} AND +time < {self.end:d} ORDER BY time, ord, id LIMIT 1),
+                id, shelf, session, time, ord, type, status, branch, recalls, pinned, files,
+                asking, label, title, paths, body
+            FROM passages AS p WHERE n IN ({_listed(numbers)}) AND {self._visible}""")
+        return {row[0]: Passage(*row) for row in rows}
+
+    def _best(self, rough: str, values: list[object], limit: int) -> list[int]:
+        """The first rows of `rough`. A tie at the cut is settled by age and id."""
+        ordered = f"{rough} ORDER BY score DESC, time DESC LIMIT ?"
+        rows = self.db.execute(ordered, [*values, 2 * limit]).fetchall()
+        if len(rows) <= limit:
+            return [row[0] for row in rows]
+        cut = rows[limit - 1][1:]
+        if len(rows) == 2 * limit and rows[-1][1:] == cut:
+            rows = self.db.execute(ordered, [*values, -1]).fetchall()
+        tied = [row[0] for row in rows if row[1:] == cut]
+        above = [row[0] for row in rows[:limit] if row[1:] != cut]
+        where = f"SELECT n FROM passages WHERE n IN ({_listed(tied)}) ORDER BY {_NEWEST} LIMIT ?"
+        return above + [n for (n,) in self.db.execute(where, (limit - len(above),))]
+
+    def _match(self, terms: list[str]) -> str:
+        return " AND ".join(f'"{term}"' for term in terms) + self._narrowed
+
+    def _typed(self) -> str:
+        if not self.types:
+            return ""
+        return f"AND (SELECT type FROM passages WHERE n = extents.n) IN ({_marks(self.types)})"
+
+
+def _listed(numbers: Iterable[int]) -> str:
+    return ",".join(map(str, numbers))
+
+
+def _marks(values: Collection[str]) -> str:
+    return ",".join("?" * len(values))

@@ -1,0 +1,127 @@
+"""The signals that rank a candidate. Each is a number, and a score is their weighted sum.
+
+Signals of the text are relative to the query's best match, so one set of weights serves short and
+long queries, and small and large stores. Context only ever adds to what a memory has by itself.
+"""
+
+from math import log1p
+
+from evlog.projections.search.candidates import Candidate
+from evlog.projections.search.dates import DAY
+from evlog.projections.search.query import Query
+from evlog.projections.search.scope import Passage
+from evlog.projections.search.topic import Topic
+
+Signals = dict[str, float]
+
+# Weights that are set by judgement, because no labelled data has these fields.
+STATED = {
+    "durable": 1.5,
+    "pinned": 1.0,
+    "recalled": 0.4,
+    "branch": 0.4,
+    "open_files": 1.0,
+    "linked": 1.0,
+    "closed": -3.0,
+    "stale": -2.5,
+}
+
+_DURABLE = frozenset({"decision", "preference", "lesson", "context"})
+_MAX_LENGTH, _MAX_FILES = 150, 30
+_BEFORE, _AFTER = (0.8, 0.7), (0.6, 0.5)
+
+
+def measure(found: dict[int, Candidate], query: Query, topic: Topic) -> dict[int, Signals]:
+    """Return the lexical signals of each candidate that the query may return."""
+    weights, moment = topic.weights, query.moment
+    best = max((c.score for c in found.values()), default=0.0)
+    best = max(best, max(weights.values(), default=1.0) / 2)
+    heaviest = max(weights.values(), default=1.0)
+    sessions: dict[tuple[int, str], float] = {}
+    for c in found.values():
+        key = (c.passage.shelf, c.passage.session or c.passage.id)
+        sessions[key] = max(sessions.get(key, 0.0), c.score)
+    pairs = [(a, b, f" {a} {b} ", weight) for (a, b), weight in topic.pairs.items()]
+
+    measured = {}
+    for n, c in found.items():
+        p, terms = c.passage, c.terms
+        if p.id in query.exclude or (query.types and p.type not in query.types):
+            continue
+        title, body = p.title.split(), f" {p.body} "
+        previous = found.get(p.previous or 0)
+        durable = p.type in _DURABLE
+        measured[n] = {
+            "words": c.score / best,
+            "coverage": matched(c, topic) / (topic.mass or 1.0),
+            "rarest": max(map(weights.__getitem__, terms), default=0.0) / heaviest,
+            "phrase": sum([w for a, b, s, w in pairs if a in terms and b in terms and s in body])
+            / best,
+            "title": len(terms.keys() & title) / (len(title) + 1),
+            "label": float(not terms.keys().isdisjoint(p.label.split())),
+            "paths": sum([topic.early[t] for t in c.paths]) / best / (1 + p.paths.count(" ") / 20),
+            "reply": _gain(terms, [(previous, 1.0)]) / best
+            if previous and previous.passage.asking
+            else 0.0,
+            "neighbours": _gain(terms, around(c, found)) / best,
+            "session": sessions[p.shelf, p.session or p.id] / best,
+            "opener": float(p.previous is None),
+            "asking": p.asking,
+            "length": log1p(min(c.length, _MAX_LENGTH)),
+            "breadth": log1p(min(p.files, _MAX_FILES)),
+            # What was decided stays true for longer than what merely happened.
+            "age": log1p(max(moment - p.time, 0) / DAY) * (0.5 if durable else 1.0),
+            "date": _nearness(p.time, topic.period) if topic.period else 0.0,
+            **_standing(p, query, durable and bool(terms)),
+        }
+    return measured
+
+
+def matched(candidate: Candidate, topic: Topic) -> float:
+    """The weight of the terms that the candidate holds, in its text or its paths."""
+    only_paths = [term for term in candidate.paths if term not in candidate.terms]
+    return sum(map(topic.weights.__getitem__, (*candidate.terms, *only_paths)))
+
+
+def around(candidate: Candidate, found: dict[int, Candidate]) -> list[tuple[Candidate, float]]:
+    """The two memories on each side in the session, with the share of their words that counts."""
+    beside = []
+    for shares, side in ((_BEFORE, "previous"), (_AFTER, "following")):
+        last = candidate
+        for share in shares:
+            if not (neighbour := found.get(getattr(last.passage, side))):
+                break
+            beside.append((last := neighbour, share))
+    return beside
+
+
+def _gain(own: dict[str, float], others: list[tuple[Candidate, float]]) -> float:
+    """What the others' terms add to a memory's own."""
+    gains: dict[str, float] = {}
+    for other, share in others:
+        for term, score in other.terms.items():
+            if (gain := score * share - own.get(term, 0.0)) > gains.get(term, 0.0):
+                gains[term] = gain
+    return sum(gains.values())
+
+
+def _nearness(time: int, period: tuple[int, int]) -> float:
+    """1 within the period. It fades more slowly afterwards, when things are told of."""
+    start, end = period
+    days = (start - time) / DAY if time < start else max(time - end, 0) / DAY / 5
+    return 1 / (1 + days)
+
+
+def _standing(passage: Passage, query: Query, durable: bool) -> Signals:
+    signals = {}
+    if durable:
+        signals["durable"] = 1.0
+    if passage.pinned:
+        signals["pinned"] = 1.0
+    if passage.recalls:
+        signals["recalled"] = log1p(min(passage.recalls, 10))
+    if query.branch and passage.branch == query.branch:
+        signals["branch"] = 1.0
+    if passage.status != "active":
+        signals["closed"] = 1.0
+    return signals

@@ -1,0 +1,68 @@
+"""A memory on one line: its first line, then the passage that best matches a query."""
+
+from evlog.projections.search.terms import terms
+from evlog.projections.search.topic import abridge, is_telling
+from evlog.projections.text import cut
+
+_GAP = " … "
+_READ = 12_000
+_UNSPACED_RUN = 12  # Characters; text without spaces is stepped through in pieces this long.
+
+
+def snippet(text: str, query_text: str, limit_bytes: int) -> str:
+    """Return at most `limit_bytes` of UTF-8 without a line break. It is not neutralised."""
+    text = text[:_READ].encode(errors="replace").decode().strip()
+    whole = " ".join(text.split())
+    if _size(whole) <= limit_bytes:
+        return whole
+    if limit_bytes < 4:
+        return ""
+    head = cut(text.partition("\n")[0], max(4, limit_bytes * 2 // 5))
+    room = limit_bytes - _size(head + _GAP)
+    pieces = _pieces(text)
+    # What the first line shows need not be shown again.
+    shown = set(terms(head))
+    wanted = {
+        term: (1.0 if is_telling(term) else 0.3) * (0.3 if term in shown else 1.0)
+        for term in terms(abridge(query_text))
+    }
+    skipped = len(_pieces(head.removesuffix("…")))
+    start = _best_start(pieces, skipped, wanted, room - 3) if room > 20 else skipped
+    if start == skipped:
+        return cut(whole, limit_bytes)
+    return head.removesuffix("…") + _GAP + cut("".join(pieces[start : start + room]), room)
+
+
+def _size(text: str) -> int:
+    return len(text.encode())
+
+
+def _pieces(text: str) -> list[str]:
+    """Words, each with the space or line break that ends it."""
+    pieces = []
+    for line in text.splitlines():
+        for word in line.split():
+            step = len(word) if word.isascii() or len(word) < 2 * _UNSPACED_RUN else _UNSPACED_RUN
+            pieces += [word[i : i + step] for i in range(0, len(word), step)]
+            pieces[-1] += " "
+        if pieces:
+            pieces[-1] = pieces[-1].rstrip() + "\n"
+    return pieces
+
+
+def _best_start(pieces: list[str], first: int, wanted: dict[str, float], room: int) -> int:
+    """Where the window with the most of the wanted terms begins, at a sentence if it can."""
+    sizes = [_size(piece) for piece in pieces]
+    held = [wanted.keys() & terms(piece) for piece in pieces]
+    best, best_score = first, 0.0
+    for start in range(first, len(pieces)):
+        opens = start == first or pieces[start - 1].endswith(("\n", ". ", "? ", "! ", ": "))
+        if not opens and not any(held[start + 2 : start + 3]) and not held[start]:
+            continue
+        end, used = start, 0
+        while end < len(pieces) and (used := used + sizes[end]) <= room:
+            end += 1
+        score = sum(wanted[term] for term in sorted(set[str]().union(*held[start:end])))
+        if (score := score * (1.25 if opens else 1.0)) > best_score:
+            best, best_score = start, score
+    return best

@@ -1,0 +1,125 @@
+"""Text to search terms. Any string is valid, and memories and queries are cut the same way.
+
+A term is lower case, has no accents, spaces or quotes, and is at most `MAX_LENGTH` characters long.
+An identifier gives its parts and itself, so `getUserName`, `get_user_name` and "user name" meet.
+Scripts written without spaces give overlapping pairs of characters.
+"""
+
+import unicodedata
+from functools import lru_cache
+from itertools import chain, groupby
+
+import Stemmer
+
+from evlog.projections.search import english
+
+MAX_LENGTH = 40
+
+_STOP = frozenset(english.STOP.split())
+_IRREGULAR = dict(pair.split(":") for pair in english.IRREGULAR.split())
+_PUNCTUATION = bytes(c if c > 127 or chr(c).isalnum() or c == ord("_") else 32 for c in range(256))
+_LANGUAGES = ((b"C++", b"cpp "), (b"c++", b"cpp "), (b"C#", b"csharp "), (b"c#", b"csharp "))
+_UNSPACED = (
+    (0x0E00, 0x0EFF),  # Thai, Lao
+    (0x1000, 0x109F),  # Myanmar
+    (0x1780, 0x17FF),  # Khmer
+    (0x3005, 0x30FF),  # iteration marks, kana
+    (0x3400, 0x9FFF),  # Han
+    (0xAC00, 0xD7AF),  # Hangul, whose particles join the word
+    (0xF900, 0xFAFF),
+    (0x20000, 0x323AF),
+)
+_GAP, _LATIN, _PAIRED, _OTHER = range(4)
+
+# Without its own cache the stemmer keeps no state between calls, so threads can share it.
+_stemmer = Stemmer.Stemmer("english", 0)
+
+
+def terms(text: str) -> list[str]:
+    """The terms of `text` in order, with repeats and without stop words."""
+    data = text.encode(errors="replace")
+    for name, spelled in _LANGUAGES:
+        data = data.replace(name, spelled)
+    words = data.translate(_PUNCTUATION).split()
+    return list(chain.from_iterable([_short(w) if len(w) < 64 else _cut(w) for w in words]))
+
+
+def is_paired(term: str) -> bool:
+    """Whether `term` is in a script that is cut into pairs of characters."""
+    return _script(term[0]) == _PAIRED
+
+
+def _cut(data: bytes) -> tuple[str, ...]:
+    word = data.decode()
+    if word.isascii():
+        return tuple(_identifier(word))
+    found: list[str] = []
+    for script, characters in groupby(_fold(word), _script):
+        run = "".join(characters)
+        if script == _PAIRED:
+            found += [run[i : i + 2] for i in range(max(1, len(run) - 1))]
+        elif script != _GAP:
+            found += _identifier(run)
+    return tuple(found)
+
+
+_short = lru_cache(maxsize=1 << 16)(_cut)
+
+
+def _fold(word: str) -> str:
+    """Drops accents, but not the marks that are letters in their script, such as kana voicing."""
+    plain = (c for c in unicodedata.normalize("NFKD", word) if not _is_accent(ord(c)))
+    return unicodedata.normalize("NFC", "".join(plain)).translate(_STROKED)
+
+
+_STROKED = str.maketrans(
+    {"ø": "o", "Ø": "O", "ł": "l", "Ł": "L", "đ": "d", "Đ": "D", "\u0131": "i", "ß": "ss"}
+    | {"æ": "ae", "Æ": "Ae", "œ": "oe", "Œ": "Oe"}
+)
+
+
+def _is_accent(code: int) -> bool:
+    return (
+        0x0300 <= code <= 0x036F
+        or 0x0591 <= code <= 0x05BD  # Hebrew points
+        or 0x064B <= code <= 0x0652  # Arabic vowel marks
+        or 0xFE00 <= code <= 0xFE0F  # variation selectors
+    )
+
+
+@lru_cache(maxsize=1 << 13)
+def _script(character: str) -> int:
+    if character != "_" and unicodedata.category(character)[0] not in "LMN":
+        return _GAP
+    code = ord(character)
+    if code < 0x0250:
+        return _LATIN
+    return _PAIRED if any(low <= code <= high for low, high in _UNSPACED) else _OTHER
+
+
+def _identifier(word: str) -> list[str]:
+    if word.isalpha() and (word.islower() or word.istitle()):
+        parts = [word]
+    else:
+        parts = [part for piece in word.split("_") for part in _humps(piece)]
+        if len(parts) > 1:
+            # Hashes and other random strings would shatter into meaningless scraps.
+            scraps = sum(len(part) < 3 or part.isdigit() for part in parts)
+            whole = "".join(parts)
+            random = scraps > 3 and "_" not in word
+            parts = [whole] if random else [whole, *(part for part in parts if len(part) > 1)]
+    folded = (part.casefold()[:MAX_LENGTH] for part in parts)
+    return [_stemmer.stemWord(_IRREGULAR.get(part, part)) for part in folded if part not in _STOP]
+
+
+def _humps(piece: str) -> list[str]:
+    """`parseHTTPHeader2` as parse, HTTP, Header, 2. A plural such as `URLs` stays whole."""
+    parts, start = [], 0
+    for i in range(1, len(piece)):
+        last, this, following = piece[i - 1], piece[i], piece[i + 1 : i + 3]
+        if last.isdigit() != this.isdigit() or (
+            this.isupper() and (last.islower() or (following[:1].islower() and following != "s"))
+        ):
+            parts.append(piece[start:i])
+            start = i
+    return [*parts, piece[start:]] if piece else []

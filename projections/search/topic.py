@@ -1,0 +1,96 @@
+"""What a query is about: its terms, each weighed by how much it tells, and the time it names.
+
+The work is bounded, however long the text. Weights stay meaningful in a store of one memory.
+"""
+
+from collections import Counter
+from itertools import pairwise
+from math import log
+
+import msgspec
+
+from evlog.projections.search import dates, english
+from evlog.projections.search.query import Query
+from evlog.projections.search.scope import Scope
+from evlog.projections.search.terms import is_paired, terms
+
+MAX_TERMS = 32
+
+# People put the request before or after what they paste.
+_HEAD, _TAIL = 1200, 400
+# Rarity is judged as if there were this many more memories, none of which holds the term.
+_UNSEEN = 30
+_FILLER = frozenset(terms(english.FILLER))
+_CHORES = frozenset(terms(english.CHORES))
+_COMMON = frozenset(terms(english.COMMON)) | _CHORES
+_ASKING = frozenset({"how", "where", "which"})
+
+
+class Topic(msgspec.Struct, frozen=True):
+    """A term that one memory alone holds weighs about 1, and a term that all hold next to 0."""
+
+    weights: dict[str, float]  # Of the terms that are searched for.
+    frequencies: dict[str, int]
+    early: dict[str, float]  # The weights, fading towards the end of the text.
+    pairs: dict[tuple[str, str], float]  # Terms that stand side by side.
+    mass: float  # The weight of all terms.
+    unknown: float  # The weight of those that no memory holds.
+    period: tuple[int, int] | None
+    trivial: bool  # It names no subject.
+
+
+def abridge(text: str) -> str:
+    """The part of a query that is read."""
+    return text if len(text) <= _HEAD + _TAIL else f"{text[:_HEAD]}\n{text[-_TAIL:]}"
+
+
+def is_telling(term: str) -> bool:
+    """Whether a term can name a subject."""
+    return not (term in _FILLER or term in _COMMON or (len(term) < 3 and term.isdigit()))
+
+
+def read(query: Query, scope: Scope) -> Topic:
+    """Weigh the query's terms by their rarity within the scope."""
+    text = abridge(query.text)
+    sequence = terms(text)
+    counts = Counter(sequence)
+    frequencies = scope.frequencies(counts)
+    size = scope.size + _UNSEEN
+    every = {
+        term: log(size / (frequencies.get(term, 0) + 0.5)) / log(size / 1.5)
+        * min(count, 3) ** 0.5
+        * _worth(term)
+        for term, count in counts.items()
+    }
+    early = {term: every[term] / (1 + sequence.index(term) / 8) for term in frequencies}
+    kept = sorted(frequencies, key=lambda term: (-every[term] - early[term], term))[:MAX_TERMS]
+    weights = {term: every[term] for term in kept}
+    return Topic(
+        weights=weights,
+        frequencies=frequencies,
+        early=early,
+        pairs={
+            (a, b): min(weights[a], weights[b])
+            for a, b in pairwise(sequence)
+            if a in weights and b in weights
+        },
+        mass=sum(every.values()),
+        unknown=sum(weight for term, weight in every.items() if term not in frequencies),
+        period=dates.period(text, query.moment, query.offset),
+        trivial=_is_trivial(text, set(counts)),
+    )
+
+
+def _worth(term: str) -> float:
+    if term in _FILLER:
+        return 0.5
+    if not term.isascii() and is_paired(term):
+        return 0.6  # A word makes several pairs, and some pairs straddle two words.
+    return 1.0 if is_telling(term) else 0.7
+
+
+def _is_trivial(text: str, found: set[str]) -> bool:
+    found = {term for term in found - _FILLER if len(term) > 2 or not term.isdigit()}
+    # "Run the tests" is an order, but "how do we run the tests" is a question for memory.
+    asking = not _ASKING.isdisjoint(text.lower().split()[:2])
+    return not (found if asking else found - _CHORES)
