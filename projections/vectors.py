@@ -26,7 +26,7 @@ CREATE INDEX waiting_by_time ON waiting(time);
 """
 
 
-class VectorsProjector(Ledger):
+class Vectors(Ledger):
     """Keeps the vectors. `progress` is told how many are done, and of how many."""
 
     name: ClassVar[str] = "vectors"
@@ -61,7 +61,7 @@ class VectorsProjector(Ledger):
         step = "SELECT data FROM waiting AS w CROSS JOIN memories USING (id) ORDER BY w.time DESC"
         while rows := db.execute(f"{step} LIMIT {_STEP}").fetchall():
             memories = [decode(data) for (data,) in rows]
-            vectors = [embedder.pack(memory.text) for memory in memories]
+            vectors = [embed.pack(embedder.embed(memory.text)) for memory in memories]
             with db:
                 db.execute("BEGIN IMMEDIATE")
                 for memory, vector in zip(memories, vectors, strict=True):

@@ -1,7 +1,8 @@
 """Chooses the few hundred memories that are worth scoring, reading as little as it can.
 
 The rarest terms are looked up until a budget of postings is spent. The best matches then bring
-their neighbours, since the answer often stands beside the turn that names the subject.
+their neighbours, since the answer often stands beside the turn that names the subject, and what
+they link to or were replaced by.
 """
 
 from collections import Counter
@@ -14,12 +15,15 @@ from evlog.projections.search.query import Query
 from evlog.projections.search.scope import Passage, Scope
 from evlog.projections.search.topic import Topic
 
-POSTINGS = 5000
+POSTINGS = 4000
 POOL = 120
 
 _WITH_NEIGHBOURS = 25
+_WITH_LINKS = 3
+_GENERATIONS = 8
 _FROM_PERIOD = 30
-_K1, _B = 0.9, 0.5
+_ENOUGH = 10
+_K1, _B = 0.9, 0.75
 
 
 class Candidate(msgspec.Struct, gc=False):
@@ -30,6 +34,7 @@ class Candidate(msgspec.Struct, gc=False):
     terms: dict[str, float]  # Each matched term's part of the BM25 score.
     paths: list[str]  # The terms that its files' paths match.
     score: float
+    linked: float = 0.0  # The weight of a link to it from one of the best matches.
 
 
 def gather(
@@ -39,21 +44,53 @@ def gather(
     pool += min(len(query.exclude), POOL)
     groups, left_out = _plan(topic, scope.size)
     numbers = scope.matching(groups, query.moment, topic.period, pool)
-    if left_out and len(numbers) < query.limit:
+    if left_out and len(numbers) < _ENOUGH:
         alone = [([term], topic.weights[term]) for term in left_out]
         numbers += scope.matching(alone, query.moment, topic.period, pool)
     if topic.period:
         numbers += scope.during(topic.period, _FROM_PERIOD)
     found = load(scope, topic, {*numbers, *scope.numbers(similar)})
-    edge = sorted(
+    matches = sorted(
         (candidate for candidate in found.values() if candidate.terms),
         key=lambda c: (c.score, c.passage.time, c.passage.id),
-    )[-_WITH_NEIGHBOURS:]
+        reverse=True,
+    )
+    edge = matches[:_WITH_NEIGHBOURS]
     for _ in range(2):
         beside = {n for c in edge for n in (c.passage.previous, c.passage.following) if n}
         found |= load(scope, topic, beside - found.keys())
         edge = [found[n] for n in beside]
+    for match in matches[:_WITH_LINKS]:
+        for _, name, weight in scope.memory(match.passage.n).links[:8]:
+            for other in _include(scope, topic, found, [name]):
+                other.linked = max(other.linked, min(weight, 1.0))
+    for match in matches[:_WITH_NEIGHBOURS]:
+        _bequeath(scope, topic, found, match)
     return found
+
+
+def _include(
+    scope: Scope, topic: Topic, found: dict[int, Candidate], ids: Collection[str]
+) -> list[Candidate]:
+    """Make candidates of these memories, and return the visible ones, oldest first."""
+    numbers = set(scope.numbers(ids))
+    found |= load(scope, topic, numbers - found.keys())
+    included = [found[n] for n in numbers if n in found]
+    return sorted(included, key=lambda c: (c.passage.time, c.passage.id))
+
+
+def _bequeath(scope: Scope, topic: Topic, found: dict[int, Candidate], match: Candidate) -> None:
+    """Let the words of a superseded memory find what stands in its place."""
+    heir = match
+    for _ in range(_GENERATIONS):
+        if heir.passage.status != "superseded":
+            break
+        if not (heirs := _include(scope, topic, found, scope.memory(heir.passage.n).superseded_by)):
+            break
+        heir = heirs[-1]
+    for term, score in match.terms.items():
+        heir.terms[term] = max(score, heir.terms.get(term, 0.0))
+    heir.score = sum(heir.terms.values())
 
 
 def load(scope: Scope, topic: Topic, numbers: Collection[int]) -> dict[int, Candidate]:

@@ -134,7 +134,7 @@ class Embedder:
         mean = self._session.run(None, feed)[0][0].mean(axis=0)
         return np.asarray(mean / np.linalg.norm(mean), dtype=np.float32)
 
-    def pack(self, text: str) -> bytes:
-        """Return the text's vector as it is stored: one signed byte for each dimension."""
-        vector = self.embed(text)
-        return (vector * (127 / abs(vector).max())).round().astype("int8").tobytes()
+
+def pack(vector: "NDArray[np.float32]") -> bytes:
+    """Return a vector as it is stored: its direction, in one signed byte for each dimension."""
+    return bytes((vector * (127 / abs(vector).max())).round().astype("int8").tobytes())

@@ -123,5 +123,7 @@ class Angles:
         units = self._matrix.units(list(rows.values())).astype(np.float64)
         apart, query = units - self._mean, self._vector - self._mean
         centred = apart @ query / (np.linalg.norm(apart, axis=1) * np.linalg.norm(query))
-        pairs = zip((units @ self._vector).round(4).tolist(), centred.round(4).tolist(), strict=True)
+        pairs = zip(
+            (units @ self._vector).round(4).tolist(), centred.round(4).tolist(), strict=True
+        )
         return dict(zip(rows, pairs, strict=True))

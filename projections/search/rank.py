@@ -1,56 +1,81 @@
 """Search: the memories that bear on any text, best first, each with its reasons.
 
-The answer depends on the query and the set of memories alone; the disk is looked at only if the
-query gives a `root`. Neither the first hits nor what is injected depends on `limit`.
+The answer depends on the query and the set of memories alone. The disk is looked at only if the
+query gives a `root`. What is injected does not depend on `limit`.
 """
 
+import os
 import sqlite3
-from operator import mul
+from itertools import islice
 
-import msgspec
+from msgspec.structs import replace
 
-from evlog.projections import queries
-from evlog.projections.search import candidates, signals, weights
-from evlog.projections.search.candidates import Candidate
+from evlog.projections.memory import Memory
+from evlog.projections.search import candidates, gate, signals, weights
 from evlog.projections.search.query import Hit, Query
-from evlog.projections.search.scope import Scope
-from evlog.projections.search.signals import Signals
-from evlog.projections.search.similarity import Comparer, add_meaning
-from evlog.projections.search.topic import Topic, read
+from evlog.projections.search.similarity import Comparer
+from evlog.projections.search.survey import Survey, survey
 
 __all__ = ["Hit", "Query", "search"]
 
-_SIMILAR = 30
-
-
-class Field(msgspec.Struct):
-    """A query's candidates, measured but not yet judged."""
-
-    scope: Scope
-    topic: Topic
-    found: dict[int, Candidate]
-    measured: dict[int, Signals]
-    cosines: dict[str, tuple[float, float]]
-
-
-def survey(db: sqlite3.Connection, query: Query, vectors: Comparer | None) -> Field | None:
-    scope = Scope(db, query)
-    if not scope.size:
-        return None
-    topic = read(query, scope)
-    comparison = vectors.compare(query) if vectors and topic.mass else None
-    similar = comparison.nearest(_SIMILAR) if comparison else []
-    found = candidates.gather(scope, query, topic, similar)
-    cosines = comparison.cosines([c.passage.id for c in found.values()]) if comparison else {}
-    return Field(scope, topic, found, signals.measure(found, query, topic), cosines)
+_CHECKED = 10  # So many of the best are known to be fresh or stale before the gate decides.
+_CHECKED_FILES = 20
 
 
 def search(db: sqlite3.Connection, query: Query, vectors: Comparer | None = None) -> list[Hit]:
-    field = survey(db, query, vectors)
+    """Search the graph view. With `vectors`, by meaning as well as by words."""
+    hits = _search(db, query, vectors, candidates.POOL)[: max(query.limit, 0)]
+    if query.limit > len(hits) > candidates.POOL // 2:
+        # A wider search could rank differently, so it only adds to the end.
+        known = {hit.memory.id for hit in hits}
+        wider = _search(db, query, vectors, query.limit)
+        hits += [Hit(h.memory, h.score, h.signals) for h in wider if h.memory.id not in known]
+    return hits[: query.limit]
+
+
+def _search(db: sqlite3.Connection, query: Query, vectors: Comparer | None, pool: int) -> list[Hit]:
+    field = survey(db, query, vectors, pool)
     if not field:
         return []
-    order = sorted(field.measured, key=lambda n: (-field.found[n].score, field.found[n].passage.id))
+    table = weights.LEXICAL
+    if field.cosines:
+        field.add_meaning(table)
+        table = weights.WITH_VECTORS
+    memories: dict[int, Memory] = {}
+    scores = _settle(field, query, field.scores(table), memories, _CHECKED)
+    confidences, injected = gate.confidences(field, scores)
+    scores = _settle(field, query, scores, memories, query.limit)
+    table = table | signals.STATED
     return [
-        Hit(next(queries.select(db, "n = ?", n)), field.found[n].score, {"words": field.found[n].score})
-        for n in order[: query.limit]
+        Hit(
+            memories[n],
+            score,
+            {name: table[name] * value for name, value in field.measured[n].items() if value},
+            confidences.get(n, 0.0),
+            n in injected,
+        )
+        for n, score in islice(scores.items(), max(query.limit, 0))
     ]
+
+
+def _settle(
+    field: Survey, query: Query, scores: dict[int, float], memories: dict[int, Memory], count: int
+) -> dict[int, float]:
+    """Read memories into `memories`, moving the stale down, until the first `count` are read."""
+    while unread := [n for n in list(scores)[: max(count, 0)] if n not in memories]:
+        for n in unread:
+            memories[n] = field.scope.memory(n)
+            if _is_stale(memories[n], query):
+                memories[n] = replace(memories[n], stale=True)
+                field.measured[n]["stale"] = 1.0
+                scores[n] += signals.STATED["stale"]
+        scores = dict(sorted(scores.items(), key=lambda item: -item[1]))
+    return scores
+
+
+def _is_stale(memory: Memory, query: Query) -> bool:
+    """Whether all of its files are gone. Another project's files are not under this root."""
+    if not (query.root and memory.files and memory.project == query.project):
+        return False
+    paths = (os.path.join(query.root, path) for path in memory.files[:_CHECKED_FILES])
+    return not any(map(os.path.lexists, paths)) and os.path.isdir(query.root)

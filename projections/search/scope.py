@@ -9,6 +9,8 @@ from collections.abc import Collection, Iterable
 
 import msgspec
 
+from evlog.projections import queries
+from evlog.projections.memory import Memory
 from evlog.projections.search.index import shelf_token
 from evlog.projections.search.query import Query
 
@@ -132,7 +134,20 @@ class Scope:
                 id, shelf, session, time, ord, type, status, branch, recalls, pinned, files,
                 asking, label, title, paths, body
             FROM passages AS p WHERE n IN ({_listed(numbers)}) AND {self._visible}""")
-        return {row[0]: Passage(*row) for row in rows}
+        passages = {row[0]: Passage(*row) for row in rows}
+        for passage in passages.values() if self.dated else ():
+            if passage.status == "superseded":
+                passage.status = self.memory(passage.n).status
+        return passages
+
+    def memory(self, n: int) -> Memory:
+        """The memory in a row. What would supersede it only later has not done so yet."""
+        memory = next(queries.select(self.db, "n = ?", n))
+        if self.dated and memory.superseded_by:
+            heirs = queries.shown(self.db, memory.superseded_by)
+            if heirs and all(heir.time >= self.end for heir in heirs):
+                return msgspec.structs.replace(memory, status=memory.own_status, superseded_by=())
+        return memory
 
     def _best(self, rough: str, values: list[object], limit: int) -> list[int]:
         """The first rows of `rough`. A tie at the cut is settled by age and id."""

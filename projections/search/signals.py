@@ -4,30 +4,31 @@ Signals of the text are relative to the query's best match, so one set of weight
 long queries, and small and large stores. Context only ever adds to what a memory has by itself.
 """
 
-from math import log1p
+from math import log, log1p
 
 from evlog.projections.search.candidates import Candidate
 from evlog.projections.search.dates import DAY
 from evlog.projections.search.query import Query
 from evlog.projections.search.scope import Passage
+from evlog.projections.search.terms import terms as terms_of
 from evlog.projections.search.topic import Topic
 
 Signals = dict[str, float]
 
 # Weights that are set by judgement, because no labelled data has these fields.
 STATED = {
-    "durable": 1.5,
+    "durable": 2.5,
     "pinned": 1.0,
     "recalled": 0.4,
     "branch": 0.4,
     "open_files": 1.0,
-    "linked": 1.0,
-    "closed": -3.0,
+    "linked": 2.0,
+    "closed": -5.0,
     "stale": -2.5,
 }
 
-_DURABLE = frozenset({"decision", "preference", "lesson", "context"})
-_MAX_LENGTH, _MAX_FILES = 150, 30
+DURABLE = frozenset({"decision", "preference", "lesson", "context"})
+_MAX_LENGTH, _MAX_FILES = 100, 20
 _BEFORE, _AFTER = (0.8, 0.7), (0.6, 0.5)
 
 
@@ -42,6 +43,9 @@ def measure(found: dict[int, Candidate], query: Query, topic: Topic) -> dict[int
         key = (c.passage.shelf, c.passage.session or c.passage.id)
         sessions[key] = max(sessions.get(key, 0.0), c.score)
     pairs = [(a, b, f" {a} {b} ", weight) for (a, b), weight in topic.pairs.items()]
+    # A file is known by its name and its folder, however the path to it was spelled.
+    names = (" ".join(path.replace("\\", "/").split("/")[-2:]) for path in query.files[:10])
+    open_files = [parts for name in names if (parts := set(terms_of(name)))]
 
     measured = {}
     for n, c in found.items():
@@ -50,7 +54,8 @@ def measure(found: dict[int, Candidate], query: Query, topic: Topic) -> dict[int
             continue
         title, body = p.title.split(), f" {p.body} "
         previous = found.get(p.previous or 0)
-        durable = p.type in _DURABLE
+        paths = sum([topic.early[t] for t in c.paths]) / best / (1 + p.paths.count(" ") / 20)
+        durable = p.type in DURABLE
         measured[n] = {
             "words": c.score / best,
             "coverage": matched(c, topic) / (topic.mass or 1.0),
@@ -59,7 +64,7 @@ def measure(found: dict[int, Candidate], query: Query, topic: Topic) -> dict[int
             / best,
             "title": len(terms.keys() & title) / (len(title) + 1),
             "label": float(not terms.keys().isdisjoint(p.label.split())),
-            "paths": sum([topic.early[t] for t in c.paths]) / best / (1 + p.paths.count(" ") / 20),
+            "paths": paths / (paths + 0.5),
             "reply": _gain(terms, [(previous, 1.0)]) / best
             if previous and previous.passage.asking
             else 0.0,
@@ -68,12 +73,18 @@ def measure(found: dict[int, Candidate], query: Query, topic: Topic) -> dict[int
             "opener": float(p.previous is None),
             "asking": p.asking,
             "length": log1p(min(c.length, _MAX_LENGTH)),
-            "breadth": log1p(min(p.files, _MAX_FILES)),
+            "breadth": log(min(max(p.files, 2) + 1, _MAX_FILES) / 3),
             # What was decided stays true for longer than what merely happened.
             "age": log1p(max(moment - p.time, 0) / DAY) * (0.5 if durable else 1.0),
             "date": _nearness(p.time, topic.period) if topic.period else 0.0,
-            **_standing(p, query, durable and bool(terms)),
+            **_standing(p, query),
         }
+        if durable and terms:
+            measured[n]["durable"] = c.score / best
+        if p.files and any(parts.issubset(p.paths.split()) for parts in open_files):
+            measured[n]["open_files"] = 1.0
+        if c.linked:
+            measured[n]["linked"] = c.linked
     return measured
 
 
@@ -112,10 +123,8 @@ def _nearness(time: int, period: tuple[int, int]) -> float:
     return 1 / (1 + days)
 
 
-def _standing(passage: Passage, query: Query, durable: bool) -> Signals:
+def _standing(passage: Passage, query: Query) -> Signals:
     signals = {}
-    if durable:
-        signals["durable"] = 1.0
     if passage.pinned:
         signals["pinned"] = 1.0
     if passage.recalls:

@@ -5,7 +5,9 @@ from typing import Protocol
 
 from evlog.projections.search.candidates import Candidate
 from evlog.projections.search.query import Query
-from evlog.projections.search.signals import Signals
+from evlog.projections.search.signals import Signals, around
+
+Cosines = dict[str, tuple[float, float]]
 
 
 class Comparison(Protocol):
@@ -14,7 +16,7 @@ class Comparison(Protocol):
     def nearest(self, count: int) -> list[str]:
         """The ids of the closest memories."""
 
-    def cosines(self, ids: Collection[str]) -> dict[str, tuple[float, float]]:
+    def cosines(self, ids: Collection[str]) -> Cosines:
         """For each memory that has a vector: its cosine, plain and about the scope's mean."""
 
 
@@ -26,16 +28,17 @@ class Comparer(Protocol):
 
 
 def add_meaning(
-    measured: dict[int, Signals],
-    found: dict[int, Candidate],
-    cosines: dict[str, tuple[float, float]],
-    order: list[int],
+    measured: dict[int, Signals], found: dict[int, Candidate], cosines: Cosines, order: list[int]
 ) -> None:
-    """Add the `meaning` signal. `order` is the lexical ranking.
+    """Add the signals of meaning. `order` is the ranking by words.
 
     A memory that has no vector yet keeps its place: the third by words gets the third best cosine.
     """
-    known = [cosines.get(found[n].passage.id) for n in order]
-    ladder = sorted((pair[1] for pair in known if pair), reverse=True) or [0.0]
-    for place, (n, pair) in enumerate(zip(order, known, strict=True)):
-        measured[n]["meaning"] = pair[1] if pair else ladder[min(place, len(ladder) - 1)]
+    meaning = {n: cosines[c.passage.id][1] for n, c in found.items() if c.passage.id in cosines}
+    ladder = sorted(meaning.values(), reverse=True)
+    for place, n in enumerate(order):
+        meaning.setdefault(n, ladder[min(place, len(ladder) - 1)])
+    for n in order:
+        nearby = (meaning.get(other.passage.n, -1.0) for other, _ in around(found[n], found))
+        measured[n]["meaning"] = meaning[n]
+        measured[n]["nearby_meaning"] = max(max(nearby, default=-1.0) - meaning[n], 0.0)

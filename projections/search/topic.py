@@ -57,7 +57,8 @@ def read(query: Query, scope: Scope) -> Topic:
     frequencies = scope.frequencies(counts)
     size = scope.size + _UNSEEN
     every = {
-        term: log(size / (frequencies.get(term, 0) + 0.5)) / log(size / 1.5)
+        term: log(size / (frequencies.get(term, 0) + 0.5))
+        / log(size / 1.5)
         * min(count, 3) ** 0.5
         * _worth(term)
         for term, count in counts.items()
