@@ -119,8 +119,10 @@ def parse_settings(source: bytes) -> Settings:
     import re
     import tomllib
 
+    from evlog.eventlog.encoding import decode
+
     try:
-        settings = msgspec.convert(tomllib.loads(source.decode("utf-8-sig")), Settings)
+        settings = msgspec.convert(tomllib.loads(decode(source, "its text")), Settings)
         for pattern in settings.redact:
             re.compile(pattern)
     except re.error as error:

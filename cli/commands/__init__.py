@@ -1,0 +1,1 @@
+"""The commands. Each module has a typer ``app``, and leaves the work to what it imports."""

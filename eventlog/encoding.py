@@ -1,0 +1,58 @@
+"""Text files as people have them: with a BOM, in UTF-16, with any line ends."""
+
+import codecs
+import io
+from collections.abc import Iterator
+
+from evlog.eventlog.errors import EvlogError
+
+_BOMS = (
+    (codecs.BOM_UTF8, "utf-8"),
+    (codecs.BOM_UTF16_LE, "utf-16-le"),
+    (codecs.BOM_UTF16_BE, "utf-16-be"),
+)
+
+
+def sniff(data: bytes) -> tuple[bytes, str]:
+    """Return a file's byte order mark, if it has one, and its codec."""
+    for bom, codec in _BOMS:
+        if data.startswith(bom):
+            return bom, codec
+    head = data[:64]
+    for codec, zeros, others in (
+        ("utf-16-le", head[1::2], head[::2]),
+        ("utf-16-be", head[::2], head[1::2]),
+    ):
+        if zeros.count(0) * 2 > len(zeros) and 0 not in others[:2]:
+            return b"", codec
+    return b"", "utf-8"
+
+
+def decode(data: bytes, name: str) -> str:
+    """Return the text without a BOM and with ``\\n`` line ends. ``name`` is for the error."""
+    bom, codec = sniff(data)
+    try:
+        text = data[len(bom) :].decode(codec)
+    except UnicodeDecodeError as error:
+        line = data[: error.start + len(bom)].count(b"\n") + 1
+        raise EvlogError(f"{name}, line {line}: this is not UTF-8 text; save it as UTF-8") from None
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def encode_like(text: str, model: bytes) -> bytes:
+    """Return text with the BOM, codec and line ends of the file ``model``."""
+    bom, codec = sniff(model)
+    if "\r\n".encode(codec) in model:
+        text = text.replace("\n", "\r\n")
+    return bom + text.encode(codec)
+
+
+def lines(file: io.BufferedReader, errors: str = "strict") -> Iterator[tuple[int, str]]:
+    """Yield each line that is not blank, with its number, without reading the file whole."""
+    bom, codec = sniff(file.peek(64))
+    file.read(len(bom))
+    reader = io.TextIOWrapper(file, codec, errors)
+    for number, line in enumerate(reader, 1):
+        if line := line.strip():
+            yield number, line
+    reader.detach()
