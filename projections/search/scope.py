@@ -100,12 +100,12 @@ class Scope:
         postings = " UNION ALL ".join(
             ["SELECT rowid AS n, ? AS weight FROM postings WHERE postings MATCH ?"] * len(groups)
         )
-        values = [value for terms, weight in groups for value in (weight, self._match(terms))]
         # Whole numbers, because a sum of floats would depend on its order.
+        values = [v for terms, weight in groups for v in (int(weight * 1000), self._match(terms))]
         rough = f"""
             SELECT n, time, total / (3.0 + length / ?)
                 * (1 + 0.6 / (1 + max(? - time, 0) / 1.2e12) + (time >= ? AND time < ?)) AS score
-            FROM (SELECT n, sum(CAST(weight * 1000 AS INTEGER)) AS total FROM ({postings}) GROUP BY n)
+            FROM (SELECT n, sum(weight) AS total FROM ({postings}) GROUP BY n)
             CROSS JOIN extents USING (n) WHERE {self._visible} {self._typed()}"""
         mean = self.length / self.size + 1
         return self._best(rough, [mean, moment, *(period or (0, 0)), *values, *self.types], limit)

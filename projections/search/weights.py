@@ -1,26 +1,73 @@
-"""Provisional weights, until `bench/fit_ranking.py --write` replaces them."""
+"""The fitted weights. `bench/fit_ranking.py --write` writes this file."""
 
 LEXICAL = {
-    "words": 4.0,
-    "coverage": 2.0,
-    "rarest": 0.5,
-    "phrase": 1.0,
-    "title": 1.0,
-    "label": 1.0,
-    "paths": 2.0,
-    "reply": 2.0,
-    "neighbours": 2.0,
-    "session": 2.0,
-    "opener": 0.5,
-    "asking": -1.0,
-    "length": 0.7,
-    "breadth": -0.3,
-    "age": -0.4,
-    "date": 4.0,
+    "words": 1.76,
+    "coverage": 2.09,
+    "rarest": 1.34,
+    "phrase": 0.7,
+    "title": 3.14,
+    "label": 1.19,
+    "paths": 8.42,
+    "reply": 2.73,
+    "neighbours": 2.02,
+    "session": 2.43,
+    "opener": 0.77,
+    "asking": -2.14,
+    "length": 0.59,
+    "breadth": 1.1,
+    "age": -0.7,
+    "date": 4.21,
 }
 
-WITH_VECTORS = LEXICAL | {"words": 2.5, "meaning": 6.0, "nearby_meaning": 2.0}
+WITH_VECTORS = {
+    "words": 0.89,
+    "coverage": 1.97,
+    "rarest": 1.14,
+    "phrase": 0.76,
+    "title": 2.14,
+    "label": 0.91,
+    "paths": 7.53,
+    "reply": 2.48,
+    "neighbours": 1.51,
+    "session": 1.7,
+    "opener": 0.78,
+    "asking": -2.22,
+    "length": 0.65,
+    "breadth": 1.11,
+    "age": -0.72,
+    "date": 4.11,
+    "meaning": 5.56,
+    "nearby_meaning": 2.68,
+}
 
-GATE_LEXICAL = {"bias": -3.0, "matches": 2.0, "coverage": 4.0, "unknown": -1.5, "rivals": -0.5}
+GATE_LEXICAL = {
+    "bias": 0.08,
+    "matches": 2.61,
+    "coverage": 2.12,
+    "title": 1.52,
+    "labels": 0.99,
+    "date": 1.09,
+    "staple": 3.92,
+    "unknown": -4.16,
+    "recurring": -0.92,
+    "rivals": -2.08,
+    "length": -0.41,
+    "store": -0.34,
+}
 
-GATE_WITH_VECTORS = GATE_LEXICAL | {"bias": -6.5, "closest": 6.0, "cosine": 4.0}
+GATE_WITH_VECTORS = {
+    "bias": -1.74,
+    "matches": 1.64,
+    "coverage": 1.71,
+    "title": 0.55,
+    "labels": 0.59,
+    "date": 1.23,
+    "staple": 3.43,
+    "unknown": -3.82,
+    "recurring": -1.95,
+    "rivals": -1.74,
+    "length": -0.33,
+    "store": -0.25,
+    "closest": 1.68,
+    "cosine": 8.49,
+}
