@@ -83,7 +83,7 @@ class Rollups(Pages):
                     self.touch(db, [(path_of(period), period)])
 
     def changed(self, db: sqlite3.Connection, changes: list[Change]) -> None:
-        days = set()
+        days: set[str] = set()
         for _, old, new in changes:
             if (some := new or old) and some.path:  # A person's note is no activity to report.
                 if some.path.startswith(PERIODS):

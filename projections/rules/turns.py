@@ -32,7 +32,7 @@ class Turn(Struct):
         """Return a memory that ``record`` bore in this turn. ``part`` tells apart its several."""
         name = make_id(record.id, kind + part)
         title = fields.pop("title", "") or headline(text)
-        defaults = {"records": (record.id,), "parent": self.id, "trust": "agent"}
+        defaults: dict[str, Any] = {"records": (record.id,), "parent": self.id, "trust": "agent"}
         return Memory(
             name,
             kind,
