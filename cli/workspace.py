@@ -124,7 +124,12 @@ class Workspace:
     def append(self, records: Iterable[Record]) -> list[Entry]:
         """Append what the caller may write, all or none. Return the records that were new."""
         records = list(records)
-        for namespace in {record.namespace for record in records} - {self.namespace}:
+        self.require_writable({record.namespace for record in records})
+        return self.log.append(records)
+
+    def require_writable(self, namespaces: set[str]) -> None:
+        """Refuse an agent the namespaces that it may not write to."""
+        for namespace in namespaces - {self.namespace}:
             if not self.agent:
                 break
             if namespace != BASE:
@@ -136,7 +141,6 @@ class Workspace:
                     f"the agent {self.agent} may not write to base; use the namespace "
                     f"{self.namespace}, or ask the user to run `evlog authorize {self.agent}`"
                 )
-        return self.log.append(records)
 
     def refresh(self, progress: Progress | None = None) -> None:
         """Bring the views and their files up to date. The worker sees to ``vectors``."""

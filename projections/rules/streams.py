@@ -4,7 +4,7 @@ from evlog.eventlog import events
 from evlog.eventlog.record import ERASED, Record
 from evlog.projections.memory import TYPES, Memory
 from evlog.projections.rules import notes, sessions
-from evlog.projections.text import headline, slug
+from evlog.projections.text import cut, headline, slug
 
 SESSION, NOTE, STATED = "s:", "n:", "m:"
 
@@ -46,7 +46,7 @@ def _stated(record: Record, event: events.MemoryAdded) -> Memory:
     external = record.trust not in ("user", "agent")
     kind = event.type if event.type in TYPES else "observation"
     status = event.status if event.status in ("done", "superseded") else "active"
-    title = headline(event.title or event.text)
+    title = cut(event.title, 255) or headline(event.text)
     return Memory(
         record.id,
         "observation" if external and kind == "preference" else kind,

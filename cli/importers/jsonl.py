@@ -1,0 +1,165 @@
+"""Memories, one JSON object a line: what ``export`` writes, or anything with a ``text``."""
+
+import io
+import json
+import re
+from collections.abc import Iterator
+from typing import Any, Literal
+
+import msgspec
+from msgspec.structs import replace
+
+from evlog.cli.importers import driver, times
+from evlog.cli.workspace import Workspace
+from evlog.eventlog import clock, encoding
+from evlog.eventlog.errors import EvlogError
+from evlog.eventlog.events import MemoryAdded
+from evlog.eventlog.record import BASE, Record, Trust, make_id
+from evlog.eventlog.scribe import namespace_of
+from evlog.projections.memory import TYPES
+
+MAX_LINE = 16_000_000  # Characters.
+MAX_DEPTH = 100
+_OWN_ID = re.compile(r"[0-9a-f]{20}")
+_UNDECODED = re.compile("[\udc80-\udcff]")
+
+
+class _Line(msgspec.Struct, frozen=True):
+    """The fields that are read. Others are ignored, and a null is as good as absent."""
+
+    text: str
+    id: str | int = ""
+    ref: str | int = ""
+    at: str | int | float = ""
+    type: str = "observation"
+    title: str = ""
+    project: str | None = None
+    session: str | int = ""
+    tags: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
+    status: Literal["active", "done", "superseded"] = "active"
+    source: str = "import"
+    trust: Trust = "user"
+    author: str = ""
+    namespace: str = ""
+    branch: str = ""
+    general: bool | None = None
+    pinned: bool = False
+    supersedes: tuple[str | int, ...] = ()
+
+
+def records(space: Workspace, file: io.BufferedReader, name: str) -> Iterator[Record]:
+    """Yield a record for each line, or raise an error that names the line."""
+    reader = _Reader(space)
+    replaced: set[str] = set()
+    waiting: list[tuple[Record, MemoryAdded]] = []
+    number = 0
+    try:
+        for order, (number, text) in enumerate(encoding.lines(file, "surrogateescape")):
+            try:
+                record = reader.record(_parse(text), order)
+            except EvlogError as error:
+                raise EvlogError(f"{name}, line {number}: {error}. Nothing was imported") from None
+            event = msgspec.msgpack.decode(record.body, type=MemoryAdded)
+            replaced.update(event.supersedes)
+            if event.status == "superseded":
+                waiting.append((record, event))
+            else:
+                yield record
+    except UnicodeError:
+        raise EvlogError(f"{name}, after line {number}: broken text; save it as UTF-8") from None
+    for record, event in waiting:
+        # Where its successor came too, let that say so: forgetting it then restores this one.
+        event = replace(event, status="active") if record.id in replaced else event
+        yield replace(record, body=msgspec.msgpack.encode(event))
+
+
+def _parse(text: str) -> _Line:
+    if len(text) > MAX_LINE:
+        raise EvlogError(f"it is longer than {MAX_LINE:,} characters; split it")
+    if not text.isascii() and _UNDECODED.search(text):
+        raise EvlogError("this is not UTF-8 text; save the file as UTF-8")
+    try:
+        value = json.loads(text.lstrip("\ufeff"))  # Files that were joined keep their BOMs.
+        deep = text.count("[") + text.count("{") > MAX_DEPTH and _too_deep(value)
+    except RecursionError:
+        deep = True
+    except ValueError as error:
+        cause = getattr(error, "msg", "a number is too long")
+        raise EvlogError(f"this is not JSON ({cause}); write one object a line") from None
+    if deep:
+        raise EvlogError(f"it is nested more than {MAX_DEPTH} deep; flatten it")
+    if not isinstance(value, dict) or not str(value.get("text") or "").strip():
+        raise EvlogError('it has no text; write one object a line, such as {"text": "..."}')
+    known = {key: value[key] for key in _Line.__struct_fields__ if value.get(key) is not None}
+    try:
+        line = msgspec.convert(known, _Line)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        raise EvlogError(f"{str(error).replace('$.', '')[:200]}; correct that field") from None
+    if line.type.lower() not in TYPES:
+        raise EvlogError(f"{line.type[:40]!r} is not a type; use one of {', '.join(TYPES)}")
+    if line.namespace not in ("", BASE, namespace_of(line.namespace.removeprefix("agent-"))):
+        raise EvlogError(f"{line.namespace[:70]!r} is not a namespace; use base or agent-ID")
+    return line
+
+
+def _too_deep(value: Any) -> bool:
+    level = [value]
+    for _ in range(MAX_DEPTH):
+        items = (i for v in level for i in (v.values() if isinstance(v, dict) else v))
+        level = [item for item in items if isinstance(item, (dict, list))]
+    return bool(level)
+
+
+class _Reader:
+    """Turns the lines of one file into records."""
+
+    def __init__(self, space: Workspace) -> None:
+        self.space = space
+        self.resolve = driver.resolver(space)
+        self.now = clock.now()
+        self.texts: dict[str, str] = {}  # For each id given out, a digest of its text.
+
+    def record(self, line: _Line, order: int) -> Record:
+        time, offset = times.parse(line.at) if line.at != "" else (self.now, None)
+        kind, own = line.type.lower(), _OWN_ID.fullmatch(str(line.id))
+        general = kind == "preference" if line.general is None else line.general
+        project = "" if general and line.project == "" else self.resolve(line.project or "")
+        # The project as written: what a short name resolves to may change between two imports.
+        scope = line.project or project
+        digest = make_id(line.text, "" if line.at == "" else str(time))
+        name = make_id("jsonl", scope, str(line.id) or str(line.ref) or digest)
+        if self.texts.setdefault(name, digest) != digest:  # Two memories may cite one ticket.
+            name = make_id(name, digest)
+        event = MemoryAdded(
+            text=line.text,
+            type=kind,
+            title=line.title,
+            source=line.source,
+            tags=line.tags,
+            files=line.files,
+            ref=str(line.ref if own or line.ref != "" else line.id),
+            status=line.status,
+            general=general,
+            pinned=line.pinned,
+            order=order,
+            branch=line.branch,
+            supersedes=tuple(_id(scope, old) for old in line.supersedes),
+        )
+        agent = self.space.agent  # An agent cannot borrow the user's name or trust.
+        record = self.space.scribe.record(
+            event,
+            project=project,
+            session=str(line.session),
+            trust="agent" if agent and line.trust == "user" else line.trust,
+            time=time,
+            offset=offset,
+            namespace=line.namespace,
+            author="" if agent else line.author,
+        )
+        return replace(record, id=str(line.id) if own else name)
+
+
+def _id(project: str, key: str | int) -> str:
+    """Return the id that goes with a source's key. evlog's own ids are kept."""
+    return str(key) if _OWN_ID.fullmatch(str(key)) else make_id("jsonl", project, str(key))
