@@ -75,3 +75,51 @@ def jsonl(
                 yield record
 
         bring_in(space, read, dry_run, as_json)
+
+
+Source = Annotated[str, typer.Argument(metavar="[PATH]", show_default=False)]
+Into = Annotated[
+    str, typer.Option("--project", metavar="NAME", help="Put everything in this project.")
+]
+
+
+@sources.command("claude-mem", epilog="Example: `evlog import claude-mem --dry-run`")
+def claude_mem(
+    path: Source = "",
+    dry_run: console.DryRun = False,
+    project: Into = "",
+    as_json: console.Json = False,
+) -> None:
+    """Import claude-mem's database, by default ~/.claude-mem/claude-mem.db."""
+    from evlog.cli.importers.claude_mem import find, records
+
+    space = Workspace()
+    bring_in(space, lambda _: records(space, find(path), project), dry_run, as_json)
+
+
+@sources.command(epilog="Example: `evlog import stm2 ~/code/shop`")
+def stm2(
+    path: Source = "",
+    dry_run: console.DryRun = False,
+    project: Into = "",
+    as_json: console.Json = False,
+) -> None:
+    """Import STM2's database, by default .stm/stm2.db in this project."""
+    from evlog.cli.importers.stm2 import find, records
+
+    space = Workspace()
+    bring_in(space, lambda _: records(space, find(space, path), project), dry_run, as_json)
+
+
+@sources.command("auto-memory", epilog="Example: `evlog import auto-memory --dry-run`")
+def auto_memory(
+    path: Source = "",
+    dry_run: console.DryRun = False,
+    project: Into = "",
+    as_json: console.Json = False,
+) -> None:
+    """Import the notes that Claude Code keeps for itself, by default those of every project."""
+    from evlog.cli.importers.auto_memory import records
+
+    space = Workspace()
+    bring_in(space, lambda _: records(space, path, project), dry_run, as_json)

@@ -45,7 +45,7 @@ def _readings(text: str) -> set[str]:
                 text,
                 default=filler,
                 dayfirst=day_first and not year_first,
-                tzinfos=zone,  # type: ignore[arg-type]
+                tzinfos=zone,
             ).isoformat()
             for day_first, filler in ((False, datetime(2000, 1, 1)), (True, datetime(2004, 3, 3)))
         }

@@ -1,0 +1,183 @@
+"""claude-mem's observations, summaries and prompts. Its copies of tool output are left behind."""
+
+import os
+import sqlite3
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache, cached_property
+
+from evlog.cli.importers import database, driver, folders
+from evlog.cli.importers.database import Row
+from evlog.cli.workspace import Workspace
+from evlog.eventlog import disk
+from evlog.eventlog.errors import EvlogError
+from evlog.eventlog.events import MemoryAdded
+from evlog.eventlog.project import Place, locate, name_of
+from evlog.eventlog.record import Record, Trust
+from evlog.projections.rules import prompts, streams
+
+SOURCE = "claude-mem"
+_TYPES = {
+    "bugfix": "error",
+    "decision": "decision",
+    "discovery": "context",
+    "feature": "milestone",
+    "security_alert": "error",
+    "security_note": "context",
+}
+_SECTIONS = ("investigated", "learned", "completed", "next_steps", "notes")
+
+
+def find(path: str) -> str:
+    """Return the database meant by a file, a folder, or nothing."""
+    default = os.environ.get("CLAUDE_MEM_DATA_DIR") or os.path.join("~", ".claude-mem")
+    if path and not os.path.isdir(path):
+        return path
+    return os.path.join(path or os.path.expanduser(default), "claude-mem.db")
+
+
+def records(space: Workspace, path: str, project: str = "") -> Iterator[Record]:
+    """Yield a record for each row, in ``project``, or else the one that the row was about."""
+    with database.copied(path, SOURCE, "observations") as db:
+        reader = _Reader(space, db, project)
+        yield from reader.prompts()
+        yield from reader.observations()
+        yield from reader.summaries()
+
+
+class _Reader:
+    """Reads the tables in an order that lets later rows link to earlier ones."""
+
+    def __init__(self, space: Workspace, db: sqlite3.Connection, project: str) -> None:
+        self.space, self.db, self.project = space, db, project
+        self.sessions: dict[tuple[str, str], Row] = {}
+        for row in database.rows(db, "sdk_sessions"):
+            for column in ("id", "memory_session_id", "content_session_id"):
+                self.sessions[column, row[column]] = row
+        self.cwds: defaultdict[str, Counter[str]] = defaultdict(Counter)  # By session and by name.
+        for row in database.rows(db, "tool_uses"):
+            for key in (row["content_session_id"], row["project"]) if row["cwd"] else ():
+                self.cwds[key][row["cwd"]] += 1
+        self.asked: dict[tuple[str, int], str] = {}  # A session and prompt number, to its episode.
+        self.observed: defaultdict[tuple[str, int], list[str]] = defaultdict(list)
+        self.resolve = driver.resolver(space)
+        self.locate = cache(locate)
+        self.landing = cache(self._landing)
+
+    def prompts(self) -> Iterator[Record]:
+        with self.space.graph() as graph:  # evlog has its own, fuller episodes of these sessions.
+            sql = "SELECT session FROM memories WHERE stream LIKE ? || '%'"
+            captured = {session for (session,) in graph.execute(sql, (streams.SESSION,))}
+        for row in database.rows(self.db, "user_prompts"):
+            text, turn = prompts.typed(str(row["prompt_text"])), self._turn(row)
+            if not (
+                turn[0] in captured or prompts.is_trivial(text) or prompts.is_from_client(text)
+            ):
+                record = self._record("user_prompts", row, "episode", text, trust="user")
+                self.asked[turn] = record.id
+                yield record
+
+    def observations(self) -> Iterator[Record]:
+        for row in database.rows(self.db, "observations"):
+            manual = row["subtitle"] == "Manual memory"
+            facts = "\n".join(f"- {fact}" for fact in database.strings(row["facts"]))
+            opening = ": ".join(filter(None, (row["title"], "" if manual else row["subtitle"])))
+            parts = dict.fromkeys((opening, row["narrative"], row["text"], facts))
+            if not (text := "\n\n".join(filter(None, parts)).strip()):
+                continue
+            concepts = database.strings(row["concepts"])
+            kind, turn = _TYPES.get(row["type"], "observation"), self._turn(row)
+            record = self._record(
+                "observations",
+                row,
+                "lesson" if kind == "context" and "gotcha" in concepts else kind,
+                text,
+                trust="user" if manual else "agent",
+                tags=tuple(filter(None, (row["type"], *concepts))),
+                links=(("part_of", self.asked[turn], 1.0),) if turn in self.asked else (),
+            )
+            self.observed[turn].append(record.id)
+            yield record
+
+    def summaries(self) -> Iterator[Record]:
+        table = "session_summaries"
+        last = {row["memory_session_id"]: row["id"] for row in database.rows(self.db, table)}
+        for row in database.rows(self.db, table):
+            parts = [row["request"]] + [
+                f"{name.replace('_', ' ').capitalize()}: {row[name]}"
+                for name in _SECTIONS
+                if str(row[name]).strip(" .").lower() not in ("", "none", "n/a")
+            ]
+            # There is one for each turn. Only the last stands for the session.
+            kind = "summary" if last[row["memory_session_id"]] == row["id"] else "episode"
+            links = tuple(("summarizes", name, 1.0) for name in self.observed[self._turn(row)])
+            if text := "\n\n".join(filter(None, parts)):
+                yield self._record(table, row, kind, text, links=links)
+
+    def _session(self, row: Row) -> Row:
+        keys = [("id", row["session_db_id"])]
+        keys += [(column, row[column]) for column in ("memory_session_id", "content_session_id")]
+        return next((self.sessions[key] for key in keys if key[1] and key in self.sessions), row)
+
+    def _turn(self, row: Row) -> tuple[str, int]:
+        session = self._session(row)["content_session_id"] or row["memory_session_id"]
+        return session, row["prompt_number"]
+
+    def _record(
+        self,
+        table: str,
+        row: Row,
+        kind: str,
+        text: str,
+        *,
+        trust: Trust = "agent",
+        tags: tuple[str, ...] = (),
+        links: tuple[tuple[str, str, float], ...] = (),
+    ) -> Record:
+        session, time = self._turn(row)[0], database.created(row, table)
+        name = row["merged_into_project"] or row["project"] or self._session(row)["project"]
+        project, place = self.landing(name, "" if row["merged_into_project"] else session)
+        columns = ("files_modified", "files_edited", "files_read")
+        paths = (path for column in columns for path in database.strings(row[column]))
+        event = MemoryAdded(
+            text=text,
+            type=kind,
+            title=row["title"] or row["request"],
+            source=SOURCE,
+            tags=tags,
+            files=tuple(dict.fromkeys(map(place.relative, paths) if place else paths)),
+            ref=f"{table}/{row['id']}",
+            links=links,
+        )
+        key = f"{SOURCE} {event.ref} {time}"  # Row numbers start again in every database.
+        return self.space.scribe.record(
+            event, project=project, session=session, trust=trust, key=key, time=time
+        )
+
+    def _landing(self, name: str, session: str) -> tuple[str, Place | None]:
+        """Return the project for claude-mem's name, which is only a folder's, and its place."""
+        short = name.partition("/")[0]  # A worktree is called `repository/worktree`.
+        cwds = [cwd for key in (session, name) if key for cwd, _ in self.cwds[key].most_common()]
+        places = [self.locate(cwd) for cwd in cwds]
+        places.sort(key=lambda place: os.path.basename(place.root) != short)
+        recorded = places[0] if places else None
+        if self.project:
+            return self.resolve(self.project), recorded
+        if recorded and os.path.isdir(recorded.root):
+            return self.resolve(recorded.project), recorded
+        for choices in ([self.space.place], self._worked_in):
+            named = {p.project: p for p in choices if os.path.basename(p.root) == short}
+            if len(named) == 1:
+                [(key, place)] = named.items()
+                return self.resolve(key), recorded or place
+        with suppress(EvlogError):  # Several projects have that name.
+            if (key := self.resolve(short)) != short and name_of(key) == short:
+                return key, recorded
+        return (recorded.project if recorded else short or self.space.project), recorded
+
+    @cached_property
+    def _worked_in(self) -> list[Place]:
+        top = folders.projects()
+        cwds = (folders.origin(os.path.join(top, name)) for name in disk.names(top))
+        return [locate(cwd) for cwd in cwds if os.path.isdir(cwd)]
