@@ -46,7 +46,10 @@ def gather(
     numbers = scope.matching(groups, query.moment, topic.period, pool)
     if left_out and len(numbers) < _ENOUGH:
         alone = [([term], topic.weights[term]) for term in left_out]
-        numbers += scope.matching(alone, query.moment, topic.period, pool)
+        # Terms this common are usually well served by the newest memories alone.
+        recent = scope.matching(alone, query.moment, topic.period, pool, newest=POSTINGS)
+        enough = len(recent) >= pool
+        numbers += recent if enough else scope.matching(alone, query.moment, topic.period, pool)
     if topic.period:
         numbers += scope.during(topic.period, _FROM_PERIOD)
     found = load(scope, topic, {*numbers, *scope.numbers(similar)})

@@ -90,23 +90,26 @@ class Scope:
         moment: int,
         period: tuple[int, int] | None,
         limit: int,
+        newest: int = 0,
     ) -> list[int]:
         """The best memories by a rough score: the weights of the groups whose terms all occur.
 
-        Shorter and newer memories, and those of `period`, count for more.
+        Shorter and newer memories, and those of `period`, count for more. With `newest`, only
+        about so many of the newest memories are considered.
         """
         if not groups:
             return []
-        postings = " UNION ALL ".join(
-            ["SELECT rowid AS n, ? AS weight FROM postings WHERE postings MATCH ?"] * len(groups)
-        )
+        since, first = self._newest(newest) if 0 < newest < self.size else (-_END_OF_TIME, 0)
+        posting = "SELECT rowid AS n, ? AS weight FROM postings WHERE postings MATCH ?"
+        postings = " UNION ALL ".join([f"{posting} AND rowid >= {first:d}"] * len(groups))
         # Whole numbers, because a sum of floats would depend on its order.
         values = [v for terms, weight in groups for v in (int(weight * 1000), self._match(terms))]
         rough = f"""
             SELECT n, time, total / (3.0 + length / ?)
                 * (1 + 0.6 / (1 + max(? - time, 0) / 1.2e12) + (time >= ? AND time < ?)) AS score
             FROM (SELECT n, sum(weight) AS total FROM ({postings}) GROUP BY n)
-            CROSS JOIN extents USING (n) WHERE {self._visible} {self._typed()}"""
+            CROSS JOIN extents USING (n)
+            WHERE {self._visible} AND +time >= {since:d} {self._typed()}"""
         mean = self.length / self.size + 1
         return self._best(rough, [mean, moment, *(period or (0, 0)), *values, *self.types], limit)
 
@@ -148,6 +151,14 @@ class Scope:
             if heirs and all(heir.time >= self.end for heir in heirs):
                 return msgspec.structs.replace(memory, status=memory.own_status, superseded_by=())
         return memory
+
+    def _newest(self, count: int) -> tuple[int, int]:
+        """When the newest memories begin, and their lowest row number, which only saves reading."""
+        where = f"FROM extents WHERE shelf IN ({self.shelves}) AND time < {self.end:d}"
+        nth = f"SELECT time {where} ORDER BY time DESC LIMIT 1 OFFSET ?"
+        (since,) = self.db.execute(nth, (count - 1,)).fetchone()
+        (first,) = self.db.execute(f"SELECT min(+n) {where} AND time >= ?", (since,)).fetchone()
+        return since, first
 
     def _best(self, rough: str, values: list[object], limit: int) -> list[int]:
         """The first rows of `rough`. A tie at the cut is settled by age and id."""
