@@ -306,6 +306,13 @@ class PeriodDescribed(Fact, frozen=True):
     cites: tuple[str, ...] = ()
 
 
+class TurnDistilled(Fact, frozen=True):
+    """A model has read the episode ``key``, when the last of its records was ``digest``."""
+
+    TAG = "turn.distilled"
+    digest: str = ""
+
+
 # The store itself.
 
 
@@ -326,3 +333,12 @@ class RecordsPurged(Event, frozen=True):
 
 
 del TYPES[""]
+
+# The types that change no memory.
+ROUTINE = frozenset(
+    kind.TAG
+    for kind in (
+        *(SessionStarted, SessionEnded, SubagentStarted, SubagentStopped),
+        *(CompactionStarted, ContextGiven),
+    )
+)

@@ -15,7 +15,7 @@ from evlog.eventlog.redact import DEFAULT_LIMIT, redact, scrub
 # Fields that hold evlog's own ids. A user's pattern must not be able to garble them.
 _IDS = frozenset(
     {"ids", "memories", "target", "by", "cites", "parents", "supersedes", "links", "note", "turn"}
-    | {"digest", "prompt", "sessions", "projects", "old"}
+    | {"digest", "prompt", "sessions", "projects", "old", "key"}
 )
 
 
