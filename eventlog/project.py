@@ -19,6 +19,11 @@ class Place(Struct, frozen=True):
     branch: str = ""
     git: str = ""  # The git common directory, if there is one.
 
+    @property
+    def main(self) -> str:
+        """The top of the main work tree."""
+        return os.path.dirname(self.git) if os.path.basename(self.git) == ".git" else self.root
+
     def relative(self, path: str) -> str:
         """Return a path inside the work tree from its top, and any other path unchanged."""
         path, root = path.replace("\\", "/"), self.root.replace("\\", "/").rstrip("/") + "/"

@@ -5,14 +5,16 @@ harmless for a record to be taken in twice.
 """
 
 import os
+from contextlib import suppress
 
 from evlog.eventlog import disk
 from evlog.eventlog.errors import DamagedError, EvlogError
 from evlog.eventlog.home import Home
 from evlog.eventlog.log import Log
-from evlog.eventlog.record import Record, pack, unpack
+from evlog.eventlog.record import Entry, Record, pack, unpack
 
 _SUFFIX = ".record"
+_DAMAGED = ".damaged"
 
 
 def put(home: Home, record: Record) -> str:
@@ -23,28 +25,32 @@ def put(home: Home, record: Record) -> str:
     return path
 
 
-def deliver(log: Log, record: Record) -> bool:
-    """Store the record durably: in the log if it can be had (True), else in the spool (False)."""
+def deliver(log: Log, record: Record) -> list[Entry] | None:
+    """Store the record durably. Return what the log added, or None if it went to the spool."""
     try:
         path = put(log.home, record)
     except OSError:
-        log.append([record])  # A full disk may still have room in the log's free pages.
-        return True
+        return log.append([record])  # A full disk may still have room in the log's free pages.
     try:
-        log.append([record])
+        added = log.append([record])
     except (EvlogError, OSError) as error:
         if os.path.exists(path):
             disk.flush(path)
             disk.flush(log.home.spool)
         log.home.report("spooled", error)
-        return False
+        return None
     disk.remove(path)
-    return True
+    return added
 
 
 def waiting(home: Home) -> list[str]:
     """Return the spooled files, oldest first."""
     return [os.path.join(home.spool, n) for n in disk.names(home.spool) if n.endswith(_SUFFIX)]
+
+
+def set_aside(home: Home) -> list[str]:
+    """Return the spooled files that failed their checksum."""
+    return [os.path.join(home.spool, n) for n in disk.names(home.spool) if n.endswith(_DAMAGED)]
 
 
 def drain(log: Log) -> int:
@@ -58,7 +64,8 @@ def drain(log: Log) -> int:
             try:
                 records[path] = unpack(stored)
             except DamagedError as error:
-                os.replace(path, path + ".damaged")
+                with suppress(FileNotFoundError):  # Another process is draining too.
+                    os.replace(path, path + _DAMAGED)
                 log.home.report("spool", f"{path} was set aside: {error}")
         added += len(log.append(records.values()))
         for path in records:

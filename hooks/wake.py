@@ -44,7 +44,7 @@ def pending(home: Home) -> dict[str, Job]:
 
 def detach(home: Home, module: str, *arguments: str) -> None:
     """Run a module in a process that outlives this one and holds none of its streams."""
-    command = [sys.executable, "-I", "-m", module, *arguments]
+    command = [sys.executable, "-EP", "-m", module, *arguments]
     environment = {**os.environ, "EVLOG_HOME": home.path}
     if sys.platform != "win32":
         null = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_RDWR, 0) for stream in (0, 1, 2)]

@@ -6,6 +6,7 @@ It reads no clock: age is measured from the project's latest memory.
 import sqlite3
 
 from evlog.eventlog import clock
+from evlog.eventlog.record import BASE
 from evlog.projections import queries
 from evlog.projections.memory import Memory
 from evlog.projections.text import cut, neutral, prose
@@ -22,10 +23,13 @@ STALE_TASK = 14 * clock.DAY
 _OLD_ERROR = 14 * clock.DAY
 
 
-def candidates(db: sqlite3.Connection, project: str, branch: str = "") -> dict[str, list[Memory]]:
+def candidates(
+    db: sqlite3.Connection, project: str, branch: str = "", namespaces: tuple[str, ...] = (BASE,)
+) -> dict[str, list[Memory]]:
     """Return the memories that each section would show, best first."""
     found = {
-        kind: queries.latest(db, project, kind, 40 if kind != "summary" else 5) for kind in SECTIONS
+        kind: queries.latest(db, project, kind, 40 if kind != "summary" else 5, namespaces)
+        for kind in SECTIONS
     }
     found = {
         kind: [m for m in ms if m.trust != "external" or kind != "task"]
@@ -92,28 +96,33 @@ def line(db: sqlite3.Connection, memory: Memory) -> tuple[str, list[Memory]]:
     return f"- {memory.day}{neutral(f'{where}{who} {text}')}\n", told
 
 
-def compose(db: sqlite3.Connection, project: str, branch: str = "") -> tuple[str, list[Memory]]:
-    """Return the block's sections and the memories told in them; nothing for an empty project."""
-    waiting = candidates(db, project, branch)
-    chosen: dict[str, list[str]] = {kind: [] for kind in SECTIONS}
-    told: list[Memory] = []
+def choose(
+    db: sqlite3.Connection, project: str, branch: str = "", namespaces: tuple[str, ...] = (BASE,)
+) -> list[tuple[str, str, list[Memory]]]:
+    """Return the lines that fit the block, each with its type and the memories that it tells."""
+    waiting = candidates(db, project, branch, namespaces)
+    rows = []
     room = (
         BUDGET - len(HEADER) - sum(len(f"\n### {title}\n- None\n") for title in SECTIONS.values())
     )
     for rank in range(12):  # In rounds, so that no section starves another.
         for kind, memories in waiting.items():
             if rank < len(memories):
-                text, tells = line(db, memories[rank])
+                text, told = line(db, memories[rank])
                 if (size := len(text.encode())) <= room:
                     room -= size
-                    chosen[kind].append(text)
-                    told += tells
+                    rows.append((kind, text, told))
                 else:
                     del memories[rank:]
-    if not told:
-        return "", []
-    lines = (
-        f"\n### {SECTIONS[kind]}\n{''.join(found) or '- None' + chr(10)}"
-        for kind, found in chosen.items()
-    )
-    return "".join(lines), told
+    return rows
+
+
+def compose(db: sqlite3.Connection, project: str) -> str:
+    """Return the block, or nothing for an empty project."""
+    if not (rows := choose(db, project)):
+        return ""
+    block = HEADER
+    for kind, title in SECTIONS.items():
+        lines = "".join(text for section, text, _ in rows if section == kind) or "- None\n"
+        block += f"\n### {title}\n{lines}"
+    return block

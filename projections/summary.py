@@ -24,8 +24,7 @@ class Summary(Ledger):
         found = {}
         for project, placed in queries.facts(db, events.SummaryPlaced):
             if placed.active:
-                sections = overview.compose(db, project)[0]
-                found[placed.key] = sections and overview.HEADER + sections
+                found[placed.key] = overview.compose(db, project)
         return found
 
     def publish(self, db: sqlite3.Connection, rebuilt: bool) -> None:

@@ -9,18 +9,7 @@ from evlog.projections.text import cut, headline, slug
 SESSION, NOTE, STATED = "s:", "n:", "m:"
 
 TAGS = frozenset({*sessions.TAGS, events.NoteSaved.TAG, events.MemoryAdded.TAG})
-IGNORED = frozenset(
-    {
-        ERASED,
-        events.AttachmentSaved.TAG,
-        events.CompactionStarted.TAG,
-        events.ContextGiven.TAG,
-        events.SessionEnded.TAG,
-        events.SessionStarted.TAG,
-        events.SubagentStarted.TAG,
-        events.SubagentStopped.TAG,
-    }
-)
+IGNORED = events.ROUTINE | {ERASED, events.AttachmentSaved.TAG}
 
 
 def key_of(record: Record) -> str:

@@ -1,0 +1,106 @@
+"""What Claude is told in the middle of work: at a prompt, a failure, and a subagent's start."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from evlog.eventlog import clock
+from evlog.hooks.context import Context, Injection, frame, item, size
+from evlog.projections import queries
+from evlog.projections.memory import Memory
+from evlog.projections.text import cut, neutral
+
+if TYPE_CHECKING:
+    from evlog.projections.search.query import Hit
+    from evlog.projections.search.similarity import Comparer
+
+PROMPT_BYTES, FAILURE_BYTES, SUBAGENT_BYTES = 1200, 600, 1200
+_LONGEST_LINE = 480
+
+
+def search(
+    context: Context, text: str, vectors: "Comparer | None" = None, types: tuple[str, ...] = ()
+) -> "list[Hit]":
+    """Search as the prompt hook does: for what this context did not live through."""
+    from evlog.projections.search import rank
+
+    now = clock.now()
+    query = rank.Query(
+        text,
+        context.project,
+        now,
+        namespaces=context.namespaces,
+        types=types,
+        branch=context.place.branch,
+        files=_files_in_hand(context),
+        root=context.place.root,
+        exclude=context.lived(),
+        offset=clock.local_offset(now),
+    )
+    return rank.search(context.db, query, vectors)
+
+
+def _files_in_hand(context: Context) -> tuple[str, ...]:
+    where = f"session = ? AND session != '' AND +type = 'episode' {queries.NEWEST} LIMIT 3"
+    return tuple(f for m in queries.select(context.db, where, context.session) for f in m.files)
+
+
+def for_prompt(context: Context, prompt: str, vectors: "Comparer | None" = None) -> Injection:
+    """Return the memories that bear on a prompt, usually none."""
+    from evlog.projections.search.snippet import snippet
+
+    # Repeats are dropped after the gate, or asking twice would bring up the next best.
+    hits = search(context, prompt, vectors)
+    memories = [h.memory for h in hits if h.injected and h.memory.id not in context.given.ids]
+    return _share(memories, PROMPT_BYTES, lambda m, room: snippet(m.text, prompt, room))
+
+
+def for_failure(context: Context, output: str) -> Injection:
+    """Return the last fix of the same failure, or else what someone wrote down about it."""
+    from evlog.projections.rules import signatures, topics
+    from evlog.projections.succession import topic_key
+
+    if not (signature := signatures.signature(output)):
+        return Injection()
+    probes = [
+        Memory("", "error", "", 0, project=context.project, namespace=n, signature=signature)
+        for n in context.namespaces
+    ]
+    keys = [topic_key(probe, topics.chain(probe)) for probe in probes]
+    where = f"id IN (SELECT id FROM topics WHERE key IN (?, ?)) {queries.NEWEST}"
+    found = queries.select(context.db, where, keys[0], keys[-1])
+    fixed = next((m for m in found if m.outcome or m.revisions), None)
+    if fixed is None:
+        hits = search(context, signatures.cause(output), types=("error", "lesson"))
+        fixed = next((h.memory for h in hits if h.injected and not h.memory.signature), None)
+    if fixed is None or fixed.id in context.given.ids or fixed.id in context.lived():
+        return Injection()
+
+    def tell(memory: Memory, room: int) -> str:
+        told = f"{cut(memory.title, 110)}. {memory.outcome}" if memory.outcome else memory.text
+        return cut(f"This failed before. {told}", room)
+
+    return _share([fixed], FAILURE_BYTES, tell)
+
+
+def for_subagent(context: Context) -> Injection:
+    """Return the user's preferences and the decisions in force, briefly."""
+    from evlog.hooks.briefing import preferences
+    from evlog.projections.overview import gist
+
+    decisions = queries.latest(context.db, context.project, "decision", 30, context.namespaces)
+    decisions = sorted((d for d in decisions if d.source != "plan"), key=lambda d: not d.pinned)
+    liked = preferences(context)
+    chosen = liked[: max(4, 8 - len(decisions))]
+    return _share([*chosen, *decisions][:8], SUBAGENT_BYTES, gist)
+
+
+def _share(memories: list[Memory], budget: int, tell: Callable[[Memory, int], str]) -> Injection:
+    """Fit all the memories into the budget. What a short one leaves goes to the longer."""
+    room, lines = budget - size(frame("")), {}
+    for index, memory in enumerate(sorted(memories, key=lambda m: len(m.text))):
+        limit = min(room // (len(memories) - index), _LONGEST_LINE) - size(item(memory, ""))
+        lines[memory.id] = item(memory, cut(neutral(tell(memory, limit)), limit))
+        room -= size(lines[memory.id])
+    if not lines:
+        return Injection()
+    return Injection(frame("".join(lines[m.id] for m in memories)), tuple(m.id for m in memories))

@@ -1,0 +1,73 @@
+"""JSON as the client writes it. Any field may be missing or of another type."""
+
+import re
+from typing import Any
+
+import msgspec
+
+Object = dict[str, Any]
+MAX_DEPTH = 64  # Kept of a value that is nested too deeply to be read whole.
+
+
+def objects(data: bytes) -> list[Object]:
+    """Return the objects in ``data``, despite bad UTF-8, lone surrogates and a cut-off end."""
+    try:
+        values = [msgspec.json.decode(data)]
+    except (ValueError, RecursionError):
+        source = data.decode(errors="replace").lstrip("\ufeff")
+        try:
+            values = _each(source)
+        except RecursionError:
+            values = _each(_flatten(source))
+    return [value for value in values if isinstance(value, dict)]
+
+
+def _each(source: str) -> list[Any]:
+    import json
+
+    decoder, values, position = json.JSONDecoder(strict=False), [], 0
+    while (position := source.find("{", position)) >= 0:
+        try:
+            value, position = decoder.raw_decode(source, position)
+        except ValueError:
+            break
+        values.append(value)
+    return values
+
+
+def _flatten(source: str) -> str:
+    """Put ``null`` in place of everything below ``MAX_DEPTH``."""
+    kept, position, depth = [], 0, 0
+    for token in re.finditer(r'(?s)"(?:[^"\\]++|\\.)*+"?|[][{}]', source):
+        if token[0] in "[{":
+            if (depth := depth + 1) == MAX_DEPTH:
+                kept.append(source[position : token.start()] + "null")
+        elif token[0] in "]}" and (depth := depth - 1) == MAX_DEPTH - 1:
+            position = token.end()
+    return "".join(kept) + (source[position:] if depth < MAX_DEPTH else "")
+
+
+def field(value: Any, *path: str) -> Any:
+    """Return what lies at a path of keys, or None."""
+    for key in path:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def text(value: Any, *path: str) -> str:
+    """Return the text or whole number at a path of keys, or an empty string."""
+    value = field(value, *path)
+    return value if isinstance(value, str) else str(value) if type(value) is int else ""
+
+
+def items(value: Any, *path: str) -> list[Object]:
+    """Return the objects in the list at a path of keys."""
+    value = field(value, *path)
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def content(value: Any) -> str:
+    """Return the text of a string or of a list of content blocks."""
+    if isinstance(value, str):
+        return value
+    return "\n".join(text(block, "text") for block in items(value) if block.get("type") == "text")
