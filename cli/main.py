@@ -16,6 +16,7 @@ from evlog.eventlog.errors import EvlogError
 _MODULES = [
     "imports",
     "views",
+    "upkeep",
 ]
 
 app = typer.Typer(

@@ -100,14 +100,14 @@ class Workspace:
         """Say whether the caller may see this."""
         return not self.readable or memory.namespace in self.readable
 
-    def find(self, prefix: str) -> Memory:
+    def find(self, prefix: str, *, forgotten: bool = False) -> Memory:
         """Return the one memory, in any project, whose id starts so."""
         prefix = prefix.strip().lower().encode(errors="replace").decode()
         if len(prefix) < _SHORTEST_PREFIX:
             raise EvlogError(f"{prefix!r} is too short for an id; give at least four characters")
         with self.graph() as db:
             where = "id >= ?1 AND id < ?1 || '~' ORDER BY id LIMIT 50"
-            found = [m for m in queries.select(db, where, prefix) if not m.forgotten]
+            found = [m for m in queries.select(db, where, prefix) if forgotten or not m.forgotten]
         found = [memory for memory in found if self.may_read(memory)]
         if not found:
             raise EvlogError(f"no memory has the id {prefix[:40]}; find it with `evlog recall`")

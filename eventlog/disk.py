@@ -6,6 +6,7 @@ import time
 
 from evlog.eventlog.errors import BusyError
 
+DRAFT = ".evlog-tmp"  # Ends the name of a file that is being written.
 _BINARY: int = getattr(os, "O_BINARY", 0)
 
 
@@ -21,7 +22,7 @@ def read(path: str) -> bytes | None:
 def write(path: str, data: bytes, *, durable: bool = False, mode: int = 0o600) -> None:
     """Replace the file in one step. With ``durable`` it also survives a power cut."""
     folder = os.path.dirname(path)
-    draft = os.path.join(folder, f".{os.urandom(6).hex()}.evlog-tmp")
+    draft = os.path.join(folder, f".{os.urandom(6).hex()}{DRAFT}")
     flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | _BINARY
     try:
         descriptor = os.open(draft, flags, mode)
@@ -66,6 +67,14 @@ def remove(path: str) -> None:
         os.unlink(path)
     except FileNotFoundError:
         pass
+
+
+def remove_tree(path: str) -> None:
+    """Delete a folder that may be gone already."""
+    if os.path.isdir(path):
+        import shutil
+
+        shutil.rmtree(path)
 
 
 def names(folder: str) -> list[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from evlog.eventlog.log import Log
+from evlog.hooks import erasure
 from evlog.projections import runner
 
 
@@ -14,4 +15,5 @@ def catch_up(
     progress: runner.Progress | None = None,
 ) -> None:
     """Apply everything that has been appended or spooled."""
+    erasure.carry_out(log)  # First, so that no view or edit is made from what is being erased.
     runner.update(log, projectors, rebuild=rebuild, progress=progress)

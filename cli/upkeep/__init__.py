@@ -1,0 +1,1 @@
+"""Looking after the store: purge, verify, repair, backup, restore and doctor."""

@@ -1,0 +1,59 @@
+"""From what the user typed after ``evlog purge`` to exactly one thing each, or an error."""
+
+import sys
+
+from evlog.cli.upkeep.purge import Target
+from evlog.cli.workspace import Workspace
+from evlog.eventlog import encoding
+from evlog.eventlog.errors import EvlogError
+from evlog.eventlog.project import name_of
+from evlog.projections import queries
+
+_SHORTEST = 4
+
+
+def choose(
+    space: Workspace, ids: list[str], session: str | None, project: str | None, text: str | None
+) -> Target:
+    """Return the target that one of the arguments names."""
+    if text is not None:
+        if text == "-":
+            text = encoding.decode(sys.stdin.buffer.read(), "stdin").strip()
+        if len(text.strip().encode(errors="replace")) < _SHORTEST:
+            raise EvlogError("that text would match nearly everything; give more of it")
+        return Target(text=text)
+    if session is not None:
+        return Target(sessions=(_session(space, session.strip()),))
+    if project is not None:
+        return Target(projects=_keys(space, project))
+    # A record's id, as `evlog tail` prints it, reaches what never became a memory.
+    known = {entry.record.id for entry in space.log.find(i for i in ids if len(i) == 20)}
+    memories = tuple(space.find(name, forgotten=True) for name in ids if name not in known)
+    return Target(memories, tuple(sorted(known)))
+
+
+def _session(space: Workspace, prefix: str) -> str:
+    names = {entry.record.session for entry in space.log.read()} - {""}
+    if prefix in names:
+        return prefix
+    found = [name for name in names if name.startswith(prefix) and len(prefix) >= _SHORTEST]
+    if len(found) > 1:
+        raise EvlogError(f"several sessions start with {prefix}; give more of the id")
+    if not found:
+        raise EvlogError(f"no session has the id {prefix[:60]!r}; find it with `evlog tail --json`")
+    return found[0]
+
+
+def _keys(space: Workspace, name: str) -> tuple[str, ...]:
+    held = {e.record.project for e in space.log.read()} - {""}
+    with space.graph() as db:
+        current = {key: queries.canonical(db, key) for key in held}
+        known = set(current.values())
+        meant = space.resolve(db, name) if name else ""
+        if meant not in known:  # Perhaps all its memories are forgotten, or it never had any.
+            named = [key for key in known if name_of(key) == name]
+            meant = named[0] if len(named) == 1 else ""
+        if not meant:
+            raise EvlogError(f"there is no project {name!r}; `evlog status` lists them")
+        aliases = db.execute("SELECT key FROM aliases WHERE canonical = ?", (meant,))
+        return tuple(sorted({meant, *(key for (key,) in aliases)}))

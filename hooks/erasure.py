@@ -1,0 +1,167 @@
+"""Carrying out a purge: its records leave the log, and then every copy of them leaves the disk.
+
+Each step may be repeated, and a marker stands from before the first until after the last. So
+whichever command or worker comes next finishes a purge that was killed, or that sync delivered.
+"""
+
+import os
+import re
+import time
+from contextlib import closing, suppress
+
+from evlog.eventlog import disk, events, spool
+from evlog.eventlog.errors import EvlogError
+from evlog.eventlog.home import Home
+from evlog.eventlog.log import Log
+from evlog.eventlog.record import Record
+from evlog.eventlog.redact import START
+from evlog.projections import mirror, queries, registry, runner, view
+
+_WAIT = 3600.0
+_GENERATED = re.compile(rb"(?m)^id: ['\"]?[0-9a-f]{20}\b|" + re.escape(START.encode()))
+_ABANDONED = 2  # Seconds after which a half-written file has no living writer.
+
+
+def is_due(log: Log) -> bool:
+    """Say whether a purge has been appended and not finished."""
+    return os.path.exists(_marker(log.home)) or log.erase_due()
+
+
+def carry_out(log: Log) -> bool:
+    """Finish every purge that has been appended. Return whether there was one."""
+    if not is_due(log):
+        return False
+    home = log.home
+    with home.lock("purge", _WAIT):
+        while is_due(log):
+            disk.write(_marker(home), b"", durable=True)
+            spool.drain(log)
+            if log.erase_due():
+                with mirror.opened(home) as files:
+                    log.erase(lambda record: _drop_original(files, record))
+            log.drop_leftovers()
+            _drop_views(log)
+            # Before the rebuild, so that whatever goes wrong in it can still be read afterwards.
+            _clean_state(home)
+            _rebuild(log)
+            _clean_vault(home)
+            _drop_drafts(home)
+            disk.remove(_marker(home))
+    return True
+
+
+def _marker(home: Home) -> str:
+    return os.path.join(home.log, "purging")
+
+
+def _drop_original(files: mirror.Mirror, record: Record) -> None:
+    """Delete the file that a person typed this record in, lest an edit of it bring the text back.
+
+    The rebuild writes it again from the records that remain.
+    """
+    if record.type in (events.NoteSaved.TAG, events.AttachmentSaved.TAG):
+        paths = [str(record.data.get("path"))]
+    elif record.type == events.MemoryRevised.TAG:
+        ending = f"%-{str(record.data.get('target'))[:8]}.md"
+        rows = files.db.execute("SELECT path FROM files WHERE path LIKE ?", (ending,))
+        paths = [path for (path,) in rows.fetchall()]
+    else:
+        return
+    for path in filter(mirror.is_safe, paths):
+        _drop(files, path)
+        stem, extension = os.path.splitext(os.path.basename(path))
+        namesake = re.compile(rf"{re.escape(stem)}(?: \d+)?{re.escape(extension)}")
+        for file in trash(files.root):
+            if namesake.fullmatch(os.path.basename(file)):
+                disk.remove(file)
+
+
+def _drop(files: mirror.Mirror, path: str) -> None:
+    """Delete a file, edited or not, in such a way that its going is no edit either."""
+    disk.remove(files.file(path))
+    files.db.execute("DELETE FROM files WHERE path = ?", (path,))
+    for depth in range(path.count("/"), 0, -1):
+        with suppress(OSError):
+            os.rmdir(files.file("/".join(path.split("/")[:depth])))
+
+
+def trash(vault: str) -> list[str]:
+    """Return the files in a vault's trash."""
+    top = os.path.join(vault, mirror.TRASH)
+    return [os.path.join(folder, name) for folder, _, names in os.walk(top) for name in names]
+
+
+def _drop_views(log: Log) -> None:
+    """Delete each view's files from before the erasing, even if its package has been removed."""
+    for name in disk.names(log.home.views):
+        folder = view.folder(log.home, name)
+        lock = log.home.lock(f"view-{name}", 0 if name == "vectors" else _WAIT)
+        lock.acquire()  # Embedding may hold its lock for an hour, and can lose its file unharmed.
+        try:
+            for entry in os.scandir(folder) if os.path.isdir(folder) else ():
+                if entry.is_dir():
+                    disk.remove_tree(entry.path)
+                elif entry.name != "CURRENT" and not entry.name.startswith(log.generation):
+                    disk.remove(entry.path)
+        finally:
+            lock.release()
+
+
+def _clean_state(home: Home) -> None:
+    """Delete the bookkeeping that may quote a record."""
+    disk.remove(home.errors)
+    disk.remove_tree(home.state("scratch"))
+    for path in spool.set_aside(home):
+        disk.remove(path)
+    with home.lock("mirror", _WAIT):
+        ours = os.path.basename(mirror.manifest_path(home))
+        for name in disk.names(home.state("manifests")):
+            if not name.startswith(ours):  # Of a folder that used to be the vault.
+                disk.remove(home.state("manifests", name))
+
+
+def _rebuild(log: Log) -> None:
+    runner.update(log, registry.built_in(log.home, "graph", "summary", "vault", "rollups"))
+    try:
+        runner.update(log, registry.added(log.home))
+    except EvlogError as error:  # Another package's fault must not hold up every command.
+        log.home.report("purge", error)
+
+
+def _clean_vault(home: Home) -> None:
+    """Delete the pages that a pending edit kept in place, and generated notes in the trash."""
+    with mirror.opened(home) as files:
+        for owner in ("vault", "rollups"):
+            if db := view.open_view(home, owner):
+                with closing(db):
+                    pages = {path for (path,) in db.execute("SELECT path FROM pages")}
+                for path in set(files.owned(owner)) - pages:
+                    _drop(files, path)
+        for file in trash(files.root):
+            ours = os.path.splitext(file)[0].endswith(mirror.REMOVED)
+            if ours or (file.endswith(".md") and _GENERATED.search(disk.read(file) or b"")):
+                disk.remove(file)
+        files.db.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE);")
+
+
+def _drop_drafts(home: Home) -> None:
+    """Delete the half-written files of processes that were killed."""
+    drafts = [
+        os.path.join(folder, name)
+        for top in (home.log, home.state(), home.vault)
+        for folder, _, names in os.walk(top)
+        for name in names
+    ]
+    if db := view.open_view(home, "summary"):
+        with closing(db):
+            for _, placed in queries.facts(db, events.SummaryPlaced):
+                folder = os.path.dirname(os.path.realpath(placed.key))
+                with suppress(OSError):
+                    drafts += [os.path.join(folder, name) for name in os.listdir(folder)]
+    for path in drafts:
+        if path.endswith(disk.DRAFT):
+            with suppress(FileNotFoundError):
+                # A living writer renames its draft in a moment; one that is still there is dead.
+                while 0 <= time.time() - os.path.getmtime(path) < _ABANDONED:
+                    time.sleep(0.02)
+                os.unlink(path)
