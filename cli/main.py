@@ -14,6 +14,7 @@ from evlog.eventlog.errors import EvlogError
 
 # The modules of `evlog.cli.commands`, in the order of the help page.
 _MODULES = [
+    "distill",
     "imports",
     "views",
     "upkeep",

@@ -8,4 +8,8 @@ def notices(home: Home, stored: bool) -> list[str]:
     lines = []
     if not stored:
         lines.append("evlog could not write to its log and is keeping events aside: `evlog doctor`")
+    if home.settings.distill.enabled:
+        from evlog.hooks.distiller import journal
+
+        lines += filter(None, [journal.warning(home)])
     return lines

@@ -15,6 +15,7 @@ from evlog.eventlog.log import Log
 from evlog.eventlog.project import locate
 from evlog.hooks import context, places, transcript_check, wake
 from evlog.hooks.catch_up import catch_up
+from evlog.hooks.distiller import trigger
 from evlog.hooks.wake import Job
 from evlog.projections import registry, runner, view
 from evlog.projections.search import embed
@@ -29,7 +30,7 @@ def run(home: Home) -> None:
         try:
             if waiting := wake.pending(home):
                 jobs = list(waiting.values())
-                _steps(log, jobs, _follow_places, transcript_check.check, _update_views)
+                _steps(log, jobs, _follow_places, transcript_check.check, _update_views, _distil)
                 done += jobs
             for path in waiting:
                 disk.remove(path)
@@ -55,6 +56,10 @@ def _follow_places(log: Log, jobs: list[Job]) -> None:
 
 def _update_views(log: Log, jobs: list[Job]) -> None:
     catch_up(log, registry.prompt_views(log.home))
+
+
+def _distil(log: Log, jobs: list[Job]) -> None:
+    trigger.follow(log.home, jobs)
 
 
 def _update_vectors(log: Log, jobs: list[Job]) -> None:

@@ -11,6 +11,7 @@ _SMALL_TALK = frozenset(
     push re retry right run s see so sounds start stop sure test tests thank thanks that the them
     there this thx to try up us very wait we what work works y yeah yep yes you""".split()  # noqa: SIM905
 )
+DISTILLER = "[evlog distiller]"  # Opens every prompt that evlog itself sends to a model.
 _CLIENT = (
     *("<task-notification", "<local-command", "<bash-", "<teammate-message", "<user-prompt-submit"),
     *("[Request interrupted", "Caveat: The messages below", "Operation stopped by hook"),

@@ -20,6 +20,8 @@ TAGS = (
 def derive(steps: list[Step]) -> list[Memory]:
     """Return the memories of one session, apart from its summary."""
     turns = group(steps)
+    if turns and turns[0].prompt.text.startswith(prompts.DISTILLER):
+        return []  # The transcript of a distiller command that keeps one.
     found: list[Memory] = []
     for turn in turns:
         stated = statements.derive(turn)

@@ -76,10 +76,14 @@ def _plan(turn: Turn, record: Record, text: str) -> Memory:
     return turn.memory(record, "plan", "decision", text, title=title, tags=("plan",), trust="user")
 
 
+def own_words(text: str) -> str:
+    """Return a prompt without what was pasted into it as code or as a quotation."""
+    return re.sub(r"(?s)```.*?(?:```|\Z)|(?m:^\s*>[^\n]*)", "", text)
+
+
 def _remembered(turn: Turn, record: Record, text: str) -> list[Memory]:
-    own_words = re.sub(r"(?s)```.*?(?:```|\Z)|(?m:^\s*>[^\n]*)", "", text)  # Not what was pasted.
     found = []
-    for index, match in enumerate(_REMEMBER.finditer(own_words)):
+    for index, match in enumerate(_REMEMBER.finditer(own_words(text))):
         said = match[1].strip().removeprefix("to ")
         habit = bool(_HABIT.search(said))
         found.append(

@@ -1,0 +1,120 @@
+"""What this machine's distiller has spent, how it last fared, and which sessions await it.
+
+The journal holds ids, numbers and fixed phrases, never the text of a memory or of an answer.
+Progress is not here but in the log. The SessionStart hook reads this, so its imports are light.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import msgspec
+
+from evlog.eventlog import clock, disk
+from evlog.eventlog.home import Home
+from evlog.eventlog.settings import DistillSettings
+
+ATTEMPTS = 3  # Unusable answers after which a turn or period is parked.
+UNUSABLE = "unusable"
+_FIRST_PAUSE = 300 * clock.SECOND
+_LONGEST_PAUSE = 4 * 3600 * clock.SECOND
+
+
+class Failure(msgspec.Struct, frozen=True):
+    """A call that gave nothing. ``message`` names the cause and the next step."""
+
+    time: int
+    kind: str  # login, limit, billing, missing, failed or unusable.
+    message: str
+
+
+class Spend(msgspec.Struct):
+    """Calls made, the size of their prompts, and their cost in dollars as the client reports it."""
+
+    calls: int = 0
+    bytes: int = 0
+    cost: float = 0.0
+
+
+class Journal(msgspec.Struct):
+    """Times are UTC microseconds; 0 is never."""
+
+    day: str = ""
+    today: Spend = msgspec.field(default_factory=Spend)
+    total: Spend = msgspec.field(default_factory=Spend)
+    last_success: int = 0
+    last_failure: Failure | None = None
+    failures: int = 0  # Since the last success.
+    attempts: dict[str, int] = {}  # Unusable answers, by episode or period.
+    due: dict[str, int] = {}  # Sessions that hooks have seen here, and when to distil each.
+
+    @property
+    def parked(self) -> set[str]:
+        """The episodes and periods that only ``evlog distill --retry`` tries again."""
+        return {name for name, count in self.attempts.items() if count >= ATTEMPTS}
+
+    @property
+    def failure(self) -> Failure | None:
+        """The last failure, unless a call has succeeded since."""
+        return self.last_failure if self.failures else None
+
+    @property
+    def resumes(self) -> int:
+        """The time before which no automatic run starts: each failure doubles the pause."""
+        if not self.failure:
+            return 0
+        return self.failure.time + min(_FIRST_PAUSE << min(self.failures - 1, 10), _LONGEST_PAUSE)
+
+    def affords(self, settings: DistillSettings, size: int) -> bool:
+        """Say whether today's caps leave room for a prompt of ``size`` bytes."""
+        return (
+            self.today.calls < settings.daily_calls
+            and self.today.bytes + size <= settings.daily_kilobytes * 1000
+        )
+
+
+def read(home: Home) -> Journal:
+    """Return the journal as it stands today. A missing or damaged one is empty."""
+    try:
+        journal = msgspec.json.decode(disk.read(home.state("distiller.json")) or b"", type=Journal)
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        journal = Journal()
+    now = clock.now()
+    if journal.day != (day := clock.day(now, clock.local_offset(now))):
+        journal.day, journal.today = day, Spend()
+    return journal
+
+
+@contextmanager
+def edit(home: Home) -> Iterator[Journal]:
+    """Hold the journal, and save it unless the block raises."""
+    with home.lock("distiller-journal", 10):
+        journal = read(home)
+        yield journal
+        disk.write(home.state("distiller.json"), msgspec.json.encode(journal), durable=True)
+
+
+def warning(home: Home) -> str:
+    """Return the one line that a user must see at the start of a session, if there is one."""
+    journal = read(home)
+    failure = journal.failure
+    if failure is None or (failure.kind == UNUSABLE and not journal.parked):
+        return ""  # One bad answer is no news: it will be asked for again.
+    return f"evlog's distiller is waiting, and nothing is lost: {failure.message}"
+
+
+def to_json(home: Home) -> dict[str, Any]:
+    """Return what ``evlog status`` shows of the distiller."""
+    settings, journal = home.settings.distill, read(home)
+    success, failure = journal.last_success, journal.failure
+    return {
+        "enabled": settings.enabled,
+        "calls_today": journal.today.calls,
+        "daily_calls": settings.daily_calls,
+        "cost_today": round(journal.today.cost, 6),
+        "calls": journal.total.calls,
+        "cost": round(journal.total.cost, 6),
+        "last_success": clock.iso(success, clock.local_offset(success)) if success else None,
+        "failure": failure.message if failure else None,
+        "parked": len(journal.parked),
+    }
