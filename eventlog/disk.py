@@ -3,6 +3,9 @@
 import os
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import BinaryIO
 
 from evlog.eventlog.errors import BusyError
 
@@ -21,6 +24,13 @@ def read(path: str) -> bytes | None:
 
 def write(path: str, data: bytes, *, durable: bool = False, mode: int = 0o600) -> None:
     """Replace the file in one step. With ``durable`` it also survives a power cut."""
+    with writing(path, durable=durable, mode=mode) as file:
+        file.write(data)
+
+
+@contextmanager
+def writing(path: str, *, durable: bool = False, mode: int = 0o600) -> Iterator[BinaryIO]:
+    """Give a file that takes the place of ``path`` once it is written whole."""
     folder = os.path.dirname(path)
     draft = os.path.join(folder, f".{os.urandom(6).hex()}{DRAFT}")
     flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | _BINARY
@@ -31,7 +41,7 @@ def write(path: str, data: bytes, *, durable: bool = False, mode: int = 0o600) -
         descriptor = os.open(draft, flags, mode)
     try:
         with open(descriptor, "wb") as file:
-            file.write(data)
+            yield file
             if durable:
                 file.flush()
                 os.fsync(descriptor)
@@ -63,10 +73,8 @@ def flush(path: str) -> None:
 
 def remove(path: str) -> None:
     """Delete a file that may be gone already."""
-    try:  # noqa: SIM105 - importing contextlib would cost every hook
+    with suppress(FileNotFoundError):
         os.unlink(path)
-    except FileNotFoundError:
-        pass
 
 
 def remove_tree(path: str) -> None:

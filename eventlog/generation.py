@@ -1,7 +1,7 @@
 """One generation of the log: an LMDB environment with three tables.
 
 ``records`` maps a cursor to a stored record, and ``meta`` holds the head and what is barred.
-``ids`` maps an id to its cursor, or to nothing once it is purged, so that it can never come back.
+``ids`` maps an id to its cursor, and keeps a mark for each purged id, so that none can come back.
 """
 
 import os
@@ -42,6 +42,10 @@ def key_of(cursor: int) -> bytes:
 def cursor_of(key: bytes | None) -> int:
     """Return the cursor that a key stands for."""
     return int.from_bytes(key or b"", "big")
+
+
+def _mark(name: str) -> bytes:
+    return b"!" + name.encode()[:100]
 
 
 class Generation:
@@ -112,7 +116,7 @@ class Generation:
             barred = self.barred(txn)
             for record in records:
                 if barred and self.is_purged(txn, record, barred):
-                    txn.put(record.id.encode(), b"", overwrite=False, db=self.ids)
+                    self.mark(txn, record.id)  # For the sake of what was made from it.
                     continue
                 if not txn.put(record.id.encode(), key_of(head), overwrite=False, db=self.ids):
                     continue
@@ -139,9 +143,10 @@ class Generation:
                 record, key = unpack(stored), key_of(cursor)
                 if cursor >= head or not txn.put(key, stored, append=True, db=self.records):
                     raise DamagedError(f"record {cursor} is out of order")
-                place = b"" if record.type == ERASED else key
-                txn.put(record.id.encode(), place, overwrite=False, db=self.ids)
-                if record.type == RecordsPurged.TAG:
+                txn.put(record.id.encode(), key, db=self.ids)
+                if record.type == ERASED:
+                    self.mark(txn, record.id)
+                elif record.type == RecordsPurged.TAG:
                     self._bar(txn, record, barred)
 
         rows = iter(rows)
@@ -158,13 +163,16 @@ class Generation:
         except msgspec.DecodeError:
             return
         for name in purge.ids:
-            if 0 < len(name) < 100:
-                txn.put(name.encode(), b"", db=self.ids)
+            self.mark(txn, name)
         names = [f"s {s}" for s in purge.sessions if s] + [f"p {p}" for p in purge.projects if p]
         for name in ["any", *names]:
             barred[name] = max(barred.get(name, 0), record.time)
         txn.put(b"barred", msgspec.msgpack.encode(barred), db=self.meta)
         txn.put(b"erase", b"due", db=self.meta)
+
+    def mark(self, txn: Any, name: str) -> None:
+        """Note that the record or memory with this id is purged."""
+        txn.put(_mark(name), b"", db=self.ids)
 
     def barred(self, txn: Any) -> dict[str, int]:
         """Return the purged sessions and projects, each with its time. Empty before any purge."""
@@ -178,8 +186,8 @@ class Generation:
         """Say whether a purge covers the record, or something that it was made from."""
         if record.type in LASTING:
             return False
-        names = (name.encode() for name in (record.id, *sources(record)) if 0 < len(name) < 100)
-        return is_barred(record, barred) or any(txn.get(n, db=self.ids) == b"" for n in names)
+        marks = (txn.get(_mark(name), db=self.ids) for name in (record.id, *sources(record)))
+        return is_barred(record, barred) or any(mark is not None for mark in marks)
 
     def doomed(self) -> list[int]:
         """Return the cursors of the records that the appended purges have yet to erase."""

@@ -19,9 +19,11 @@ import msgspec
 
 from evlog.eventlog import disk
 from evlog.eventlog.errors import BusyError, DamagedError, EvlogError
-from evlog.eventlog.generation import REMEDY, Generation, cursor_of, key_of
+from evlog.eventlog.generation import REMEDY, Generation, cursor_of, is_barred, key_of
 from evlog.eventlog.home import Home
 from evlog.eventlog.record import Entry, Record, erased, pack, unpack
+
+__all__ = ["Batch", "Log", "is_barred"]
 
 _one_environment = allocate_lock()  # LMDB allows one open environment per process.
 
@@ -174,8 +176,8 @@ class Log:
             for key in map(key_of, doomed):
                 record = unpack(txn.get(key, db=generation.records))
                 notice(record)
-                txn.put(key, pack(erased(record)), db=generation.records)
-                txn.put(record.id.encode(), b"", db=generation.ids)
+                txn.put(key, pack(erased(record.id)), db=generation.records)
+                generation.mark(txn, record.id)
 
         with self.opened(write=True) as generation:
             doomed = generation.doomed()

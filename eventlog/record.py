@@ -87,6 +87,6 @@ def unpack(stored: bytes) -> Record:
         raise DamagedError(f"not a record: {error}") from None
 
 
-def erased(record: Record) -> Record:
+def erased(name: str) -> Record:
     """Return what stands in a purged record's place: its id and nothing else."""
-    return Record(record.id, "", "", 0, 0, "", "", "", "", ERASED, 1, b"\x80")
+    return Record(name, "", "", 0, 0, "", "", "", "", ERASED, 1, b"\x80")

@@ -62,8 +62,8 @@ def _drop_original(files: mirror.Mirror, record: Record) -> None:
     if record.type in (events.NoteSaved.TAG, events.AttachmentSaved.TAG):
         paths = [str(record.data.get("path"))]
     elif record.type == events.MemoryRevised.TAG:
-        ending = f"%-{str(record.data.get('target'))[:8]}.md"
-        rows = files.db.execute("SELECT path FROM files WHERE path LIKE ?", (ending,))
+        target = str(record.data.get("target"))
+        rows = files.db.execute("SELECT path FROM files WHERE id = ?", (target,))
         paths = [path for (path,) in rows.fetchall()]
     else:
         return

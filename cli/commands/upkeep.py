@@ -1,18 +1,27 @@
 """Looking after the store."""
 
+import os
 from typing import Annotated
 
 import typer
+from msgspec import to_builtins
+from msgspec.structs import asdict
 
 from evlog.cli import console
 from evlog.cli.console import count
 from evlog.cli.workspace import Workspace
-from evlog.eventlog.errors import EvlogError
+from evlog.eventlog import disk
+from evlog.eventlog.errors import DamagedError, EvlogError
 
 app = typer.Typer()
 PANEL = "Upkeep"
 
 _PREVIEW = 20
+_VERDICTS = {
+    "equal": "equals a fresh replay",
+    "differs": "differs from a fresh replay: ",
+    "unbuilt": "will be built at its next use",
+}
 _BEYOND_REACH = (
     "backups and snapshots of this disk",
     "Claude Code's own transcripts",
@@ -85,3 +94,114 @@ def purge(
                 "beyond_reach": _BEYOND_REACH,
             }
         )
+
+
+@app.command(rich_help_panel=PANEL, epilog="Example: `evlog verify --repair`")
+def verify(
+    repair: Annotated[
+        bool,
+        typer.Option("--repair", help="Keep every readable record and set the damaged file aside."),
+    ] = False,
+    as_json: console.Json = False,
+) -> None:
+    """Check every record's checksum, and that each view equals a fresh replay."""
+    from evlog.cli.commands.views import build
+    from evlog.cli.upkeep import verify as verifying
+
+    space = Workspace()
+    if repair:
+        space.require_user("repair the store")
+    with console.progress("Replaying") as progress:
+        report = verifying.check(space.log, progress)
+    sound = report.log_is_sound and not report.differing
+    lines = [f"log: {count(report.records, 'sound record')}"]
+    lines += [f"log: damaged at {_cursors(report.damaged)}"] if report.damaged else []
+    lines += [f"log: {fault}" for fault in report.faults]
+    for name, verdict in report.views.items():
+        more = f" and {len(verdict.parts) - 5} more" if len(verdict.parts) > 5 else ""
+        lines.append(f"{name}: {_VERDICTS[verdict.state]}{', '.join(verdict.parts[:5])}{more}")
+    if not as_json:
+        console.show("\n".join(lines))
+
+    mended = None
+    if repair and not report.log_is_sound:
+        mended = verifying.repair(space.log)
+        console.say(
+            f"Kept {count(mended.kept, 'record')}. Damaged files are in {mended.set_aside}."
+        )
+        if mended.lost:
+            console.say(
+                f"Lost: {_cursors(mended.lost)}. `evlog restore` or `sync` can refill them."
+            )
+        if mended.rescued:
+            console.say(f"Failing that, `evlog import jsonl {mended.rescued}` has their memories.")
+        space.refresh()
+    elif repair and report.differing:
+        build(report.differing, rebuild=True)
+        console.say(f"Rebuilt {', '.join(report.differing)}.")
+    if as_json:
+        console.show_json(to_builtins({"sound": sound, **asdict(report), "repair": mended}))
+    if not (sound or repair):
+        raise EvlogError("the store is not sound; run `evlog verify --repair`")
+
+
+def _cursors(cursors: list[int]) -> str:
+    more = f" and {len(cursors) - _PREVIEW:,} more" if len(cursors) > _PREVIEW else ""
+    return f"cursor{'s' * (len(cursors) > 1)} {', '.join(map(str, cursors[:_PREVIEW]))}{more}"
+
+
+@app.command(rich_help_panel=PANEL, epilog="Example: `evlog backup ~/backups/`")
+def backup(
+    path: Annotated[str, typer.Argument(help="A new file, or a folder to make one in.")],
+    as_json: console.Json = False,
+) -> None:
+    """Copy the log and the settings into one file. Sessions can go on meanwhile."""
+    from evlog.cli.upkeep import backup as backups
+
+    space = Workspace()
+    space.require_user("take a backup")
+    try:
+        space.refresh()  # Takes in the spool and edits of the vault.
+    except DamagedError:
+        raise
+    except EvlogError as error:  # When a view is in trouble, a backup is wanted most.
+        console.say(f"evlog: {error}")
+    file, contents = backups.write(space.log, os.path.expanduser(path))
+    if as_json:
+        console.show_json({"path": file, "records": contents.records, "head": contents.head})
+    else:
+        console.show(file)
+        console.say(f"Saved {count(contents.records, 'record')}. Keep the file private.")
+
+
+@app.command(rich_help_panel=PANEL, epilog="Example: `evlog restore ~/backups/evlog.zip`")
+def restore(
+    path: Annotated[str, typer.Argument(help="A file that `evlog backup` wrote.")],
+    yes: console.Yes = False,
+    dry_run: console.DryRun = False,
+    as_json: console.Json = False,
+) -> None:
+    """Bring back what a backup holds and the log lacks. Newer records and purges stay."""
+    from evlog.cli.upkeep import backup as backups
+
+    space = Workspace()
+    space.require_user("restore a backup")
+    log, config = space.log, disk.read(space.home.config)
+    with backups.opened(os.path.expanduser(path)) as saved:
+        added = sum(len(log.unknown(batch)) for batch in saved.batches())
+        if not dry_run:
+            if added and log.head():
+                question = f"This store is in use. Add {count(added, 'record')} to what it holds?"
+                console.confirm(question, yes)
+            added = saved.restore(log)
+            if config is None and saved.config is not None:
+                disk.write(space.home.config, saved.config, durable=True)
+    verb = "Would restore" if dry_run else "Restored"
+    console.say(f"{verb} {added:,} of the backup's {count(saved.contents.records, 'record')}.")
+    if config is not None and saved.config not in (None, config):
+        console.say("Your config.toml was kept. The backup's differs; unzip it to compare them.")
+    if not dry_run:
+        with console.progress("Replaying") as progress:
+            space.refresh(progress)
+    if as_json:
+        console.show_json({"added": added, "records": saved.contents.records, "done": not dry_run})

@@ -7,6 +7,7 @@ from evlog.cli.workspace import Workspace
 from evlog.eventlog import encoding
 from evlog.eventlog.errors import EvlogError
 from evlog.eventlog.project import name_of
+from evlog.eventlog.record import ERASED
 from evlog.projections import queries
 
 _SHORTEST = 4
@@ -27,7 +28,8 @@ def choose(
     if project is not None:
         return Target(projects=_keys(space, project))
     # A record's id, as `evlog tail` prints it, reaches what never became a memory.
-    known = {entry.record.id for entry in space.log.find(i for i in ids if len(i) == 20)}
+    found = space.log.find(name for name in ids if name.isascii() and len(name) == 20)
+    known = {entry.record.id for entry in found if entry.record.type != ERASED}
     memories = tuple(space.find(name, forgotten=True) for name in ids if name not in known)
     return Target(memories, tuple(sorted(known)))
 
