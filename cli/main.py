@@ -14,10 +14,19 @@ from evlog.eventlog.errors import EvlogError
 
 # The modules of `evlog.cli.commands`, in the order of the help page.
 _MODULES = [
+    "setup",
+    "settings",
+    "memories",
+    "recall",
     "distill",
+    "insight",
+    "tail",
     "imports",
     "views",
+    "vault",
     "upkeep",
+    "sync",
+    "stm2",
 ]
 
 app = typer.Typer(

@@ -7,7 +7,7 @@ namespace. Commands, the MCP server and the public API all go through here.
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import cached_property
 
 from evlog.eventlog import events
@@ -17,7 +17,7 @@ from evlog.eventlog.log import Log
 from evlog.eventlog.project import Place, locate, name_of
 from evlog.eventlog.record import BASE, Entry, Record
 from evlog.eventlog.scribe import Scribe, namespace_of
-from evlog.hooks import wake
+from evlog.hooks import places, wake
 from evlog.hooks.catch_up import catch_up
 from evlog.projections import queries, registry, view
 from evlog.projections.memory import Memory
@@ -37,6 +37,7 @@ class Workspace:
         home: Home | None = None,
         cwd: str = "",
         agent: str | None = None,
+        thorough: bool = True,
     ) -> None:
         self.home = home or Home()
         self.log = Log(self.home)
@@ -45,6 +46,7 @@ class Workspace:
         self.namespace = namespace_of(self.agent)
         self.readable = (BASE, self.namespace) if self.agent else ()  # Empty means all.
         self._named = project
+        self._thorough = thorough  # A command looks at the whole vault once; a server need not.
 
     @cached_property
     def scribe(self) -> Scribe:
@@ -59,12 +61,16 @@ class Workspace:
     @cached_property
     def project(self) -> str:
         """The key of the project that was named, or else of the working directory's."""
+        with suppress(OSError):
+            places.follow(self.log, self.place)
         with self.graph() as db:
             return self.resolve(db, self._named)
 
-    @property
+    @cached_property
     def here(self) -> Place | None:
         """The working directory's place, unless another project was named."""
+        if not self._named:
+            return self.place
         with self.graph() as db:
             same = queries.canonical(db, self.place.project) == self.project
         return self.place if same else None
@@ -89,7 +95,8 @@ class Workspace:
     @contextmanager
     def graph(self) -> Iterator[sqlite3.Connection]:
         """Catch the graph view up, and open a snapshot of it."""
-        catch_up(self.log, registry.built_in(self.home, "graph"))
+        catch_up(self.log, registry.built_in(self.home, "graph"), thorough=self._thorough)
+        self._thorough = False
         db = view.open_view(self.home, "graph")
         if db is None:
             raise EvlogError("the graph view cannot be opened; run `evlog replay graph`")

@@ -163,6 +163,7 @@ class ContextGiven(Event, frozen=True):
     memories: tuple[str, ...] = ()
     tokens: int = 0
     prompt: str = ""
+    loaded: tuple[str, ...] = ()  # Left out, because the summary file told them.
 
 
 # What people, agents and reactors say of memories.
@@ -237,6 +238,34 @@ class MemoryRevised(Mark, frozen=True):
     parents: tuple[str, ...] = ()
 
 
+class MemoryMoved(Mark, frozen=True):
+    """The user moved or renamed the memory's note, which now lies at ``path`` in the vault."""
+
+    TAG = "memory.moved"
+    path: str = ""
+
+
+class MemoryShared(Mark, frozen=True):
+    """The user gave the memory, as it read then, to the team of the record's project."""
+
+    TAG = "memory.shared"
+    LIMITS: ClassVar = {"text": 0}
+    text: str = ""
+    type: str = ""
+    title: str = ""
+    tags: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
+    status: str = "active"
+    time: int = 0
+    offset: int = 0
+
+
+class MemoryUnshared(Mark, frozen=True):
+    """The user withdrew the shares that this cites."""
+
+    TAG = "memory.unshared"
+
+
 class MemoriesRecalled(Event, frozen=True):
     """Someone searched and was shown these. Automatic injection never counts."""
 
@@ -253,9 +282,11 @@ class NoteSaved(Event, frozen=True):
     TAG = "note.saved"
     LIMITS: ClassVar = {"text": 0, "after": 0}
     path: str = ""
-    note: str = ""  # With the path, names its memory. Changed to start afresh after a forget.
-    text: str = ""
+    note: str = ""  # The same in every version of one note, wherever it moves. Default: by path.
+    text: str = ""  # Exact: with any BOM and its own line ends.
     after: str = ""
+    codec: str = ""  # Of the file, unless that is UTF-8.
+    type: str = ""  # Of its memory, unless the note or its folder is to say.
     source: str = "vault"
     ref: str = ""
     removed: bool = False
@@ -271,6 +302,7 @@ class AttachmentSaved(Event, frozen=True):
     part: int = 0
     parts: int = 1
     data: bytes = b""
+    removed: bool = False
 
 
 # Facts: for each tag and key, the newest record holds.
@@ -287,6 +319,7 @@ class SummaryPlaced(Fact, frozen=True):
 
     TAG = "summary.placed"
     active: bool = True
+    fixed: bool = False  # The user chose the file, so it is never moved.
 
 
 class AgentAuthorized(Fact, frozen=True):
@@ -294,6 +327,14 @@ class AgentAuthorized(Fact, frozen=True):
 
     TAG = "agent.authorized"
     allowed: bool = True
+
+
+class VaultMapped(Fact, frozen=True):
+    """The vault in the folder ``key`` is migrated under this mapping, given as JSON."""
+
+    TAG = "vault.mapped"
+    LIMITS: ClassVar = {"mapping": 0}
+    mapping: str = ""
 
 
 class PeriodDescribed(Fact, frozen=True):

@@ -54,7 +54,7 @@ class _Page:
 def compose(context: Context) -> Injection:
     """Return the briefing, or nothing if there is nothing to tell."""
     db, project = context.db, context.project
-    loaded = _loaded_block(context)
+    loaded = _loaded_block(context) if context.cwd else ""
     footer = f"Notes are in {cut(neutral(context.home.vault), 200)}. The recall tool finds more.\n"
     page = _Page(context, loaded, BUDGET - size(frame(footer)))
     rows = overview.choose(db, project, context.place.branch, context.namespaces)

@@ -54,7 +54,7 @@ class Context(Struct, frozen=True):
     home: Home
     db: sqlite3.Connection
     place: Place
-    cwd: str
+    cwd: str  # Empty if no summary file counts as loaded.
     given: Given
     session: str = ""
     namespace: str = BASE

@@ -15,7 +15,6 @@ from evlog.hooks import reminders
 from evlog.hooks.capture import Scene
 from evlog.hooks.context import Context, Given, Injection
 from evlog.projections import view
-from evlog.projections.rules import prompts
 from evlog.projections.text import tokens
 
 if TYPE_CHECKING:
@@ -35,7 +34,7 @@ def tell(
 ) -> str:
     """Return the text for Claude. ``log`` is None if it could not be had a moment ago."""
     body = record.data
-    if moment == "prompt" and (prompts.is_trivial(body["text"]) or body["text"][:7] == "/evlog:"):
+    if moment == "prompt" and not reminders.has_subject(body["text"]):
         return ""
     given = Given(home, scene.session, scene.subagent)
     if moment == "start":
@@ -54,9 +53,10 @@ def tell(
         injection = _choose(context, moment, body.get("text") or body.get("output", ""), vectors)
     try:
         if injection.told or injection.loaded:
-            given.add([*injection.told, *injection.loaded])
-        if injection.text:
-            event = events.ContextGiven(moment, injection.told, tokens(injection.text), record.id)
+            fixes = [reminders.FIX + name for name in injection.told if moment == "failure"]
+            given.add([*injection.told, *injection.loaded, *fixes])
+            spent = tokens(injection.text)
+            event = events.ContextGiven(moment, injection.told, spent, record.id, injection.loaded)
             receipt = replace(scene, time=scene.time + 1).record(event)
             spool.deliver(log, receipt) if log else spool.put(home, receipt)
     except (EvlogError, OSError) as error:  # A full disk is no reason to keep Claude in the dark.

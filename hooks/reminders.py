@@ -7,6 +7,7 @@ from evlog.eventlog import clock
 from evlog.hooks.context import Context, Injection, frame, item, size
 from evlog.projections import queries
 from evlog.projections.memory import Memory
+from evlog.projections.rules import prompts
 from evlog.projections.text import cut, neutral
 
 if TYPE_CHECKING:
@@ -14,7 +15,15 @@ if TYPE_CHECKING:
     from evlog.projections.search.similarity import Comparer
 
 PROMPT_BYTES, FAILURE_BYTES, SUBAGENT_BYTES = 1200, 600, 1200
+FIX = "fix:"  # Before an id in `Given`: it was told as the fix of a failure.
 _LONGEST_LINE = 480
+
+
+def has_subject(prompt: str) -> bool:
+    """Say whether a prompt is worth a search: no assent, notification or command of ours."""
+    return not (
+        prompts.is_trivial(prompt) or prompts.is_from_client(prompt) or prompt[:7] == "/evlog:"
+    )
 
 
 def search(
@@ -72,7 +81,8 @@ def for_failure(context: Context, output: str) -> Injection:
     if fixed is None:
         hits = search(context, signatures.cause(output), types=("error", "lesson"))
         fixed = next((h.memory for h in hits if h.injected and not h.memory.signature), None)
-    if fixed is None or fixed.id in context.given.ids or fixed.id in context.lived():
+    # A briefing names the latest errors in a few words. The fix is wanted whole now, though once.
+    if fixed is None or FIX + fixed.id in context.given.ids or fixed.id in context.lived():
         return Injection()
 
     def tell(memory: Memory, room: int) -> str:

@@ -13,7 +13,7 @@ from evlog.eventlog.errors import BusyError
 from evlog.eventlog.home import Home
 from evlog.eventlog.log import Log
 from evlog.eventlog.project import locate
-from evlog.hooks import context, places, transcript_check, wake
+from evlog.hooks import context, places, summary_file, syncing, transcript_check, wake
 from evlog.hooks.catch_up import catch_up
 from evlog.hooks.distiller import trigger
 from evlog.hooks.wake import Job
@@ -30,14 +30,21 @@ def run(home: Home) -> None:
         try:
             if waiting := wake.pending(home):
                 jobs = list(waiting.values())
-                _steps(log, jobs, _follow_places, transcript_check.check, _update_views, _distil)
+                _steps(
+                    log,
+                    jobs,
+                    _follow_places,
+                    transcript_check.check,
+                    _update_views,
+                    _distil,
+                )
                 done += jobs
             for path in waiting:
                 disk.remove(path)
         finally:
             lock.release()
     if done:  # Without the lock, so that slow work holds back no later turn.
-        _steps(log, done, _update_vectors, _prepare_briefings)
+        _steps(log, done, _sync, _update_vectors, _prepare_briefings)
 
 
 def _steps(log: Log, jobs: list[Job], *steps: Callable[[Log, list[Job]], None]) -> None:
@@ -50,8 +57,9 @@ def _steps(log: Log, jobs: list[Job], *steps: Callable[[Log, list[Job]], None]) 
 
 
 def _follow_places(log: Log, jobs: list[Job]) -> None:
-    for cwd, launch in {(job.cwd, job.launch) for job in jobs if job.cwd}:
-        places.follow(log, locate(cwd, launch))
+    for place in {locate(job.cwd, job.launch) for job in jobs if job.cwd}:
+        places.follow(log, place)
+        summary_file.review(log, place)
 
 
 def _update_views(log: Log, jobs: list[Job]) -> None:
@@ -60,6 +68,10 @@ def _update_views(log: Log, jobs: list[Job]) -> None:
 
 def _distil(log: Log, jobs: list[Job]) -> None:
     trigger.follow(log.home, jobs)
+
+
+def _sync(log: Log, jobs: list[Job]) -> None:
+    syncing.follow(log.home, jobs)
 
 
 def _update_vectors(log: Log, jobs: list[Job]) -> None:

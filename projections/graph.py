@@ -2,8 +2,10 @@
 
 import sqlite3
 
-from evlog.projections import links
+from evlog.eventlog.record import Entry
+from evlog.projections import links, receipts
 from evlog.projections.ledger import RULES_VERSION, Change, Ledger
+from evlog.projections.runner import Feed
 from evlog.projections.search import index
 
 
@@ -12,8 +14,12 @@ class Graph(Ledger):
 
     name = "graph"
     version = RULES_VERSION
-    schema = Ledger.schema + links.SCHEMA + index.SCHEMA
+    schema = Ledger.schema + links.SCHEMA + index.SCHEMA + receipts.SCHEMA
     whole_episodes = True
+
+    def apply_batch(self, db: sqlite3.Connection, entries: list[Entry], feed: Feed) -> None:
+        super().apply_batch(db, entries, feed)
+        receipts.index(db, entries)
 
     def changed(self, db: sqlite3.Connection, changes: list[Change]) -> None:
         for _, old, new in changes:

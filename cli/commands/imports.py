@@ -83,6 +83,24 @@ Into = Annotated[
 ]
 
 
+@sources.command(epilog="Example: `evlog import transcripts --dry-run`")
+def transcripts(
+    path: Source = "",
+    dry_run: console.DryRun = False,
+    project: Into = "",
+    as_json: console.Json = False,
+) -> None:
+    """Import Claude Code's transcripts: a file, a folder, or by default all of your history."""
+    from evlog.cli.importers.transcripts import find, records
+
+    space, files = Workspace(project), find(path)
+
+    def read(progress: Progress) -> Iterable[Record]:
+        return records(space, files, space.project if project else "", progress)
+
+    bring_in(space, read, dry_run, as_json, ("event", "events"))
+
+
 @sources.command("claude-mem", epilog="Example: `evlog import claude-mem --dry-run`")
 def claude_mem(
     path: Source = "",

@@ -33,6 +33,7 @@ class Turn(Struct):
         name = make_id(record.id, kind + part)
         title = fields.pop("title", "") or headline(text)
         defaults: dict[str, Any] = {"records": (record.id,), "parent": self.id, "trust": "agent"}
+        defaults["branch"] = self.prompt.branch
         return Memory(
             name,
             kind,
@@ -47,7 +48,7 @@ class Turn(Struct):
             author=record.author,
             namespace=record.namespace,
             cwd=self.prompt.cwd,
-            **({"branch": self.prompt.branch} | defaults | fields),
+            **(defaults | fields),
         )
 
 

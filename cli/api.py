@@ -1,0 +1,88 @@
+"""The Python API. The names in ``__all__`` are public and stay; all else in evlog may change."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+from evlog.cli import memories
+from evlog.cli.workspace import Workspace
+from evlog.eventlog import clock, events, spool
+from evlog.eventlog.errors import EvlogError
+from evlog.eventlog.home import Home
+from evlog.eventlog.record import ERASED, Entry, Record, Trust
+from evlog.projections.memory import Memory
+from evlog.projections.runner import Projector
+from evlog.projections.search.dense import Vectors
+
+__all__ = ["Entry", "EvlogError", "Memory", "Projector", "Record", "Store"]
+
+
+class Store:
+    """One home folder. It holds nothing open, so any number may be in use at once.
+
+    ``home`` defaults to ``EVLOG_HOME``, ``project`` to that of the working directory, and
+    ``agent`` to ``EVLOG_AGENT``.
+    """
+
+    def __init__(
+        self,
+        home: str | os.PathLike[str] | None = None,
+        *,
+        project: str | None = None,
+        agent: str | None = None,
+    ) -> None:
+        folder = Home(os.fspath(home) if home else None)
+        self._space = Workspace(project, home=folder, agent=agent)
+
+    def append(self, type: str, body: Mapping[str, Any], *, key: str = "") -> Entry | None:
+        """Redact and append an event of a type of your own. A ``key`` used before adds none."""
+        if not type or type in events.TYPES or type == ERASED:
+            raise EvlogError(f"the event type {type!r} is not free; use one such as `ci.finished`")
+        space = self._space
+        trust: Trust = "agent" if space.agent else "user"
+        try:
+            record = space.scribe.record(
+                (type, dict(body)), project=space.project, trust=trust, key=key and f"{type} {key}"
+            )
+        except (TypeError, OverflowError, RecursionError) as error:
+            raise EvlogError(f"the body cannot be stored ({error}); use plain values") from None
+        return next(iter(space.append([record])), None)
+
+    def read(self, cursor: int = 0) -> Iterator[Entry]:
+        """Yield the records from ``cursor`` on. To go on after an entry, pass its cursor plus 1."""
+        spool.drain(self._space.log)
+        entries = self._space.log.read(max(cursor, 0))
+        return (entry for entry in entries if self._space.may_read(entry.record))
+
+    def remember(
+        self,
+        text: str,
+        type: str = "context",
+        *,
+        tags: Sequence[str] = (),
+        supersedes: Sequence[str] = (),
+        namespace: str = "",
+    ) -> Memory:
+        """Store a memory, by default in the caller's own namespace."""
+        tags, supersedes = ([v] if isinstance(v, str) else v for v in (tags, supersedes))
+        return memories.remember(
+            self._space, text, type, tags=tags, supersedes=supersedes, namespace=namespace
+        )
+
+    def recall(
+        self, query: str, limit: int = 10, *, before: str | None = None, lexical: bool = False
+    ) -> list[Memory]:
+        """Return the project's memories that bear on ``query``, best first."""
+        moment = clock.parse(before)[0] if before else None
+        asked = memories.query(self._space, query, self._space.project, limit=limit, before=moment)
+        hits = memories.recall(self._space, asked, None if lexical else self._vectors)
+        return [hit.memory for hit in hits]
+
+    def forget(self, id: str) -> None:
+        """Hide a memory for good."""
+        memories.forget(self._space, id)
+
+    @cached_property
+    def _vectors(self) -> Vectors | None:
+        return Vectors.load(self._space.home)

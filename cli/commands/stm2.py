@@ -1,0 +1,92 @@
+"""The commands that users of STM2 know, as thin names for what evlog does anyway."""
+
+import re
+from typing import Annotated
+
+import typer
+
+from evlog.cli import console, memories
+from evlog.cli.commands.memories import report
+from evlog.cli.commands.views import build
+from evlog.cli.workspace import Workspace
+from evlog.eventlog.errors import EvlogError
+from evlog.hooks import summary_file
+from evlog.projections import queries
+
+app = typer.Typer()
+PANEL = "As in STM2"
+
+# What is ingested, to the memory's type, the start of its text, and its tag.
+_EVENTS = {
+    "edit": ("context", "File edited: ", "edit"),
+    "commit": ("milestone", "Git commit: ", "git"),
+    "test": ("milestone", "Test result: ", "test"),
+    "fix": ("error", "Fix applied: ", "fix"),
+} | {
+    kind: (kind, "", kind)
+    for kind in ("error", "decision", "task", "milestone", "context", "observation", "lesson")
+}
+
+
+@app.command(
+    rich_help_panel=PANEL, epilog='Example: `evlog ingest --type task --data "Add a cache"`'
+)
+def ingest(
+    event: Annotated[str, typer.Option("--type", metavar="TYPE", help=", ".join(_EVENTS))],
+    data: Annotated[str, typer.Option(metavar="TEXT")],
+    output: Annotated[str, typer.Option(metavar="TEXT", help="What the command printed.")] = "",
+    project: console.Project = None,
+    as_json: console.Json = False,
+) -> None:
+    """Store an event as a memory, like `remember`."""
+    if event not in _EVENTS:
+        raise EvlogError(f"{event[:40]!r} cannot be ingested; choose from {', '.join(_EVENTS)}")
+    if not data.strip():
+        raise EvlogError("there is nothing to ingest; give --data some text")
+    space, (kind, start, tag) = Workspace(project), _EVENTS[event]
+    text = f"{start}{data}\n\n{space.scribe.redact(output)[:1000]}"
+    if event == "test" and re.search(r"(?i)(?<!\b0 )\b(?:fail|error)", text):
+        kind = "error"
+    report("Ingested", memories.remember(space, text, kind, tags=[tag], source="ingest"), as_json)
+
+
+@app.command(rich_help_panel=PANEL, epilog="Example: `evlog summarize-session --json`")
+def summarize_session(project: console.Project = None, as_json: console.Json = False) -> None:
+    """Show the latest session's summary, which is always kept current."""
+    space = Workspace(project)
+    space.refresh()
+    with space.graph() as db:
+        found = queries.latest(db, space.project, "summary", 1, space.readable)
+    if as_json:
+        console.show_json(found[0].to_json() if found else None)
+    elif found:
+        console.show(found[0].text)
+    else:
+        console.say("No session has been captured in this project yet.")
+
+
+@app.command(rich_help_panel=PANEL, epilog="Example: `evlog update-claude-md`")
+def update_claude_md() -> None:
+    """Write this project's summary block, like `update summary`, choosing a file if none is."""
+    space = Workspace()
+    with space.graph() as db:
+        placed = summary_file.placed(db, space.place)
+    if not placed and (path := summary_file.choose(space.place)):
+        space.require_user("choose a summary file")
+        summary_file.move(space.log, space.place, [], path)
+    build(["summary"])
+    console.say("The summary block is up to date.")
+
+
+@app.command(rich_help_panel=PANEL, epilog="Example: `evlog update-index`")
+def update_index() -> None:
+    """Write the vault and its index.md, like `update vault`."""
+    build(["vault"])
+    console.say("The index is up to date.")
+
+
+@app.command(rich_help_panel=PANEL, epilog="Example: `evlog orbit`")
+def orbit() -> None:
+    """Link the memories afresh, like `replay graph`."""
+    build(["graph"], rebuild=True)
+    console.say("The memories are linked afresh.")

@@ -1,0 +1,1 @@
+"""Registering evlog with Claude Code, and taking it out again."""

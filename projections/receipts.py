@@ -1,0 +1,38 @@
+"""An index of the sessions' starts and of what was injected, for ``status`` and ``why``."""
+
+import sqlite3
+
+from evlog.eventlog import events
+from evlog.eventlog.record import Entry
+
+SCHEMA = """
+CREATE TABLE receipts(
+    project TEXT, time INTEGER, id TEXT, session TEXT, tokens INTEGER,
+    PRIMARY KEY(project, time, id)) WITHOUT ROWID;
+"""
+_TYPES = (events.ContextGiven.TAG, events.SessionStarted.TAG)
+_OF_PROJECT = "project IN (SELECT ?1 UNION SELECT key FROM aliases WHERE canonical = ?1)"
+
+
+def index(db: sqlite3.Connection, entries: list[Entry]) -> None:
+    """Note the starts and injections among the entries."""
+    records = [entry.record for entry in entries if entry.record.type in _TYPES]
+    rows = [(r.project, r.time, r.id, r.session, int(r.data.get("tokens", 0))) for r in records]
+    db.executemany("INSERT INTO receipts VALUES (?, ?, ?, ?, ?)", rows)
+
+
+def spent(db: sqlite3.Connection, project: str) -> tuple[int, int, int]:
+    """Return a project's number of sessions, of injections, and of tokens injected."""
+    sums = "count(DISTINCT session), total(tokens > 0), total(tokens)"
+    row = db.execute(f"SELECT {sums} FROM receipts WHERE {_OF_PROJECT}", (project,)).fetchone()
+    return row[0], int(row[1]), int(row[2])
+
+
+def of_session(db: sqlite3.Connection, project: str, prefix: str) -> tuple[str, list[str]]:
+    """Return the latest session whose id starts so, and the ids of its records here."""
+    where = f"FROM receipts WHERE {_OF_PROJECT} AND substr(session, 1, length(?2)) = ?2"
+    row = db.execute(f"SELECT session {where} ORDER BY time DESC", (project, prefix)).fetchone()
+    if row is None:
+        return "", []
+    rows = db.execute(f"SELECT id {where} AND session = ?2 ORDER BY time", (project, row[0]))
+    return row[0], [name for (name,) in rows]
