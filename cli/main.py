@@ -64,16 +64,32 @@ def main(arguments: list[str] | None = None) -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
     try:
-        app(arguments, prog_name="evlog")
-    except EvlogError as error:
-        failure = str(error)
-    except OSError as error:
+        sys.exit(app(arguments, prog_name="evlog", standalone_mode=False) or 0)
+    except Exception as error:
+        if (failure := _describe(error)) is None:
+            if os.environ.get("EVLOG_DEBUG"):
+                raise
+            failure = f"unexpected {type(error).__name__}: {error}; EVLOG_DEBUG=1 shows where"
+        if failure:
+            console.say(f"evlog: {' '.join(failure.split())}")
+        sys.exit(getattr(error, "exit_code", 1))
+
+
+def _describe(error: Exception) -> str | None:
+    """Return the cause and the next step, or None if the error is a fault of ours."""
+    if isinstance(error, EvlogError):
+        return str(error)
+    if isinstance(error, OSError):
         where = f"{os.fsdecode(error.filename)}: " if error.filename else ""
-        failure = f"{where}{error.strerror or error}; check the path, permissions and free space"
-    except sqlite3.Error as error:
-        failure = f"a view cannot be read ({error}); run `evlog replay`"
-    console.say(f"evlog: {' '.join(failure.split())}")
-    sys.exit(1)
+        return f"{where}{error.strerror or error}; check the path, permissions and free space"
+    if isinstance(error, sqlite3.Error):
+        return f"a view cannot be read ({error}); run `evlog replay`"
+    if isinstance(error, typer.Abort):
+        return "nothing more was done"
+    if usage := getattr(error, "format_message", None):  # Empty if help was printed instead.
+        command = getattr(getattr(error, "ctx", None), "command_path", "evlog")
+        return usage() and f"{usage().rstrip('.')}; see `{command} --help`"
+    return None
 
 
 if __name__ == "__main__":

@@ -82,6 +82,9 @@ def remove_tree(path: str) -> None:
     if os.path.isdir(path):
         import shutil
 
+        for folder, _, files in os.walk(path) if sys.platform == "win32" else ():
+            for name in files:  # Windows deletes no read-only file, and git's are.
+                os.chmod(os.path.join(folder, name), 0o600)
         shutil.rmtree(path)
 
 

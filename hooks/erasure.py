@@ -15,6 +15,7 @@ from evlog.eventlog.home import Home
 from evlog.eventlog.log import Log
 from evlog.eventlog.record import Record
 from evlog.eventlog.redact import START
+from evlog.hooks import syncing
 from evlog.projections import mirror, queries, registry, runner, view
 
 _WAIT = 3600.0
@@ -37,8 +38,7 @@ def carry_out(log: Log) -> bool:
             disk.write(_marker(home), b"", durable=True)
             spool.drain(log)
             if log.erase_due():
-                with mirror.opened(home) as files:
-                    log.erase(lambda record: _drop_original(files, record))
+                _erase(log)
             log.drop_leftovers()
             _drop_views(log)
             # Before the rebuild, so that whatever goes wrong in it can still be read afterwards.
@@ -54,32 +54,37 @@ def _marker(home: Home) -> str:
     return os.path.join(home.log, "purging")
 
 
-def _drop_original(files: mirror.Mirror, record: Record) -> None:
-    """Delete the file that a person typed this record in, lest an edit of it bring the text back.
+def _erase(log: Log) -> None:
+    """Erase the records, and first each file that a person typed one of them in.
 
-    The rebuild writes it again from the records that remain.
+    An edit of such a file would bring the text back. The rebuild writes what remains of it.
     """
-    if record.type in (events.NoteSaved.TAG, events.AttachmentSaved.TAG):
-        paths = [str(record.data.get("path"))]
-    elif record.type == events.MemoryRevised.TAG:
-        target = str(record.data.get("target"))
-        rows = files.db.execute("SELECT path FROM files WHERE id = ?", (target,))
-        paths = [path for (path,) in rows.fetchall()]
-    else:
-        return
-    for path in filter(mirror.is_safe, paths):
-        _drop(files, path)
-        stem, extension = os.path.splitext(os.path.basename(path))
-        namesake = re.compile(rf"{re.escape(stem)}(?: \d+)?{re.escape(extension)}")
-        for file in trash(files.root):
-            if namesake.fullmatch(os.path.basename(file)):
+
+    def notice(record: Record) -> None:
+        if path := showing.get(record.id):
+            _drop(files, path)
+        if record.type in (events.NoteSaved.TAG, events.AttachmentSaved.TAG):
+            for file in trashed.pop(_plain_name(str(record.data.get("path"))), ()):
                 disk.remove(file)
+
+    with mirror.opened(log.home) as files:
+        rows = files.db.execute("SELECT path, parents FROM files").fetchall()
+        showing = {name: path for path, parents in rows for name in parents.split()}
+        trashed: dict[str, list[str]] = {}
+        for file in trash(files.root):
+            trashed.setdefault(_plain_name(file), []).append(file)
+        log.erase(notice)
+
+
+def _plain_name(path: str) -> str:
+    """Return a file's name without the number that Obsidian gives a second one in the trash."""
+    return re.sub(r" \d+(?=\.\w+$)", "", os.path.basename(path))
 
 
 def _drop(files: mirror.Mirror, path: str) -> None:
     """Delete a file, edited or not, in such a way that its going is no edit either."""
     disk.remove(files.file(path))
-    files.db.execute("DELETE FROM files WHERE path = ?", (path,))
+    files.drop(path)
     for depth in range(path.count("/"), 0, -1):
         with suppress(OSError):
             os.rmdir(files.file("/".join(path.split("/")[:depth])))
@@ -109,6 +114,7 @@ def _drop_views(log: Log) -> None:
 
 def _clean_state(home: Home) -> None:
     """Delete the bookkeeping that may quote a record."""
+    syncing.forget_local(home)
     disk.remove(home.errors)
     disk.remove_tree(home.state("scratch"))
     for path in spool.set_aside(home):

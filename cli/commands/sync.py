@@ -1,0 +1,155 @@
+"""Syncing with the user's other machines, and sharing with a team."""
+
+import sys
+from collections.abc import Collection
+from typing import TYPE_CHECKING, Annotated
+
+import msgspec
+import typer
+
+from evlog.cli import console
+from evlog.cli.workspace import Workspace
+from evlog.eventlog.errors import EvlogError
+from evlog.projections import queries
+
+if TYPE_CHECKING:
+    from evlog.cli.sync.rounds import Report
+
+app = typer.Typer()
+PANEL = "Sync"
+
+
+def _attended() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty()
+
+
+def _exchange(
+    space: Workspace, only: Collection[str | None] | None = None, *, yes: bool = False
+) -> list["Report"]:
+    """Sync for a person: say what each remote did, then fail if any did."""
+    from evlog.cli.sync import remotes
+
+    attended = _attended()
+    for project, url in remotes.configured(space).items():
+        if only is None or project in only:
+            remotes.announce(space, url, project, ask=attended and not yes)
+    results = remotes.sync(space, only, attended=attended, watch=console.progress)
+    for report, failure in results:
+        if not failure or report.received:
+            sent = console.count(report.sent, "record")
+            console.say(f"{report.remote}: sent {sent}, received {report.received:,}.")
+        for note in report.notes:
+            console.say(note)
+    failures = [failure for _, failure in results if failure]
+    for failure in failures[:-1]:
+        console.say(f"evlog: {failure}")
+    if failures:
+        raise failures[-1]
+    return [report for report, _ in results]
+
+
+def _unattended(space: Workspace) -> None:
+    """Sync for the worker. Nobody sees the output, so ``status`` and ``doctor`` are told."""
+    from evlog.cli.sync import remotes
+
+    try:
+        for report, failure in remotes.sync(space):
+            for message in filter(None, [*report.notes, failure]):
+                space.home.report("sync", str(message))
+    except Exception as error:
+        space.home.report("sync", error)
+
+
+@app.command(
+    rich_help_panel=PANEL,
+    epilog="Example: `evlog sync --remote git@example.com:me/memory.git`, and from then on "
+    "`evlog sync`. With `evlog config sync.auto true` it runs as sessions start and end.",
+)
+def sync(
+    remote: Annotated[
+        str | None,
+        typer.Option(metavar="URL", help="Set your own remote, which gets everything; '' unsets."),
+    ] = None,
+    team: Annotated[
+        str | None,
+        typer.Option(metavar="URL", help="Set this project's team remote; '' unsets."),
+    ] = None,
+    project: console.Project = None,
+    yes: console.Yes = False,
+    as_json: console.Json = False,
+    auto: Annotated[bool, typer.Option("--auto", hidden=True)] = False,
+) -> None:
+    """Exchange records with your other machines, and shared memories with teams, through git."""
+    from evlog.cli.sync import remotes
+    from evlog.cli.sync.rounds import WrongRemoteError
+
+    space = Workspace(project)
+    if auto:
+        return _unattended(space)
+    before = remotes.configured(space)
+    chosen: dict[str | None, str] = {} if remote is None else {None: remote}
+    if team is not None:
+        chosen[space.project] = team
+    for whose, url in chosen.items():
+        remotes.choose(space, url, whose, ask=_attended() and not yes)
+        if not url:
+            console.say("The remote is unset. What it holds, and what came from it, stays.")
+    if not chosen and not before:
+        raise EvlogError(
+            "no remote is set; make an empty private git repository, "
+            "then run `evlog sync --remote URL`"
+        )
+    try:
+        reports = _exchange(
+            space, [w for w, url in chosen.items() if url] if chosen else None, yes=yes
+        )
+    except WrongRemoteError:
+        for whose in chosen:
+            remotes.choose(space, before.get(whose, ""), whose, ask=False)
+        raise
+    if as_json:
+        console.show_json(msgspec.to_builtins(reports))
+    return None
+
+
+@app.command(rich_help_panel=PANEL, epilog="Example: `evlog share 3f9a1c2e`")
+def share(
+    name: Annotated[str | None, typer.Argument(metavar="[ID]", help="Omit it to list.")] = None,
+    project: console.Project = None,
+    as_json: console.Json = False,
+) -> None:
+    """Give one memory, as it reads now, to its project's team; or list those that you gave."""
+    from evlog.cli.sync import shares
+
+    space = Workspace(project)
+    if name is None:
+        here = space.project
+        with space.graph() as db:
+            ids = [s.event.target for s in shares.own(db) if s.live and s.project == here]
+            memories = list(filter(space.may_read, queries.shown(db, dict.fromkeys(ids))))
+        if as_json:
+            console.show_json([memory.to_json() for memory in memories])
+        elif memories:
+            console.show_memories(memories)
+        else:
+            console.say("You share nothing in this project.")
+        return
+    memory = space.find(name)
+    whose, given = shares.share(space, memory)
+    if as_json:
+        console.show_json(memory.to_json())
+    else:
+        console.say(f"Sharing this {given.type} with the team of {whose}:")
+        console.show(given.text)
+    _exchange(space, [whose])
+
+
+@app.command(rich_help_panel=PANEL, epilog="Example: `evlog unshare 3f9a1c2e`")
+def unshare(name: Annotated[str, typer.Argument(metavar="ID")]) -> None:
+    """Withdraw a memory that you shared. You keep it; teammates lose it at their next sync."""
+    from evlog.cli.sync import shares
+
+    space = Workspace()
+    projects = shares.unshare(space, space.find(name))
+    console.say("The share is withdrawn.")
+    _exchange(space, projects)

@@ -1,0 +1,39 @@
+"""The URL of a remote. None that holds a secret is accepted, so none is stored or printed."""
+
+import os
+import re
+
+from evlog.eventlog.errors import EvlogError
+from evlog.eventlog.project import normalise_remote
+from evlog.eventlog.redact import redact
+
+_USER = re.compile(r"(?<=://)\S*@")
+_PASSWORD = re.compile(r"://[^/:@]*:(?!\d+/).*@")
+
+
+def accept(url: str, cwd: str = "") -> str:
+    """Return the URL as it is kept, a folder's made absolute, or refuse it."""
+    url = url.strip()
+    if not url or url.startswith("-") or not url.isprintable():
+        raise EvlogError(
+            "that is not a git URL; give one such as git@example.com:me/memory.git, or a folder"
+        )
+    if "://" in url and (_PASSWORD.search(url) or "?" in url or redact(url) != url):
+        raise EvlogError(
+            "the remote's URL holds a password or token, which evlog will not store; give the URL "
+            "without it, and let an SSH key or a git credential helper log in"
+        )
+    first = url.replace("\\", "/").partition("/")[0]
+    if first.find(":") > 1:  # A scheme or a host; one letter is a drive.
+        return url
+    return os.path.normpath(os.path.join(cwd or os.getcwd(), os.path.expanduser(url)))
+
+
+def shown(text: str) -> str:
+    """Return a URL, or what git said of one, without the user part, which may be a token."""
+    return redact(_USER.sub("", text))
+
+
+def same(one: str, other: str) -> bool:
+    """Say whether two URLs name one repository."""
+    return normalise_remote(one) == normalise_remote(other)

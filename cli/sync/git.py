@@ -1,0 +1,269 @@
+"""A remote's default branch, reached with the user's own git through a bare, shallow copy.
+
+The copy is only a cache: it holds nothing that the log or the remote lacks. A commit is always
+made on the remote's tip and never forced, so a push either lands whole or changes nothing.
+"""
+
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import chain
+from typing import IO
+
+from evlog.cli.sync import address
+from evlog.eventlog import disk
+from evlog.eventlog.errors import EvlogError
+
+File = tuple[str, bytes | None]  # A path and its new content; None deletes it.
+
+UNATTENDED_SECONDS = 900
+_FETCHED, _NEXT = "refs/evlog/fetched", "refs/evlog/next"
+_OPTIONS = (
+    "gc.autoDetach=false",  # Nothing may go on writing to a copy that a purge has dropped.
+    "maintenance.autoDetach=false",
+    "core.bigFileThreshold=256k",  # Full segments share no text; looking for deltas is wasted.
+    "push.gpgSign=false",
+)
+# Set inside a git hook, these would turn our commands on the user's own repository.
+_REPOSITORY = frozenset(
+    f"GIT_{name}"
+    for name in (
+        *("DIR", "WORK_TREE", "INDEX_FILE", "COMMON_DIR", "NAMESPACE", "SHALLOW_FILE"),
+        *("OBJECT_DIRECTORY", "ALTERNATE_OBJECT_DIRECTORIES", "QUARANTINE_PATH"),
+    )
+)
+_NO_PROMPTS = {
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_ASKPASS": "",
+    "SSH_ASKPASS_REQUIRE": "never",
+    "GCM_INTERACTIVE": "never",
+}
+
+
+class CopyError(EvlogError):
+    """The local copy cannot be used. Dropping it is always safe."""
+
+    def __init__(self, reason: object) -> None:
+        super().__init__(
+            f"the local copy of the remote cannot be used ({reason}); "
+            "check free space, then run `evlog sync` again"
+        )
+
+
+class RejectedError(EvlogError):
+    """A push did not land."""
+
+
+class _GitError(Exception):
+    """Git failed. The message is its telling line."""
+
+
+class Remote:
+    """One remote and its copy under ``folder``. Unless ``attended``, git may ask for nothing."""
+
+    def __init__(self, url: str, folder: str, *, attended: bool = False) -> None:
+        self.url = address.accept(url)
+        self.name = address.shown(self.url)
+        self.folder = folder
+        self.attended = attended
+        self.branch = ""
+        self.tip = ""  # Empty while the remote is.
+        self._copy = os.path.join(folder, "git")
+
+    def fetch(self) -> None:
+        """Bring the copy up to the remote's tip."""
+        try:
+            self.branch, self.tip = self._look()
+            try:
+                self._update()
+            except _GitError:  # The remote answers, so the copy is missing, locked or damaged.
+                self._clone()
+            self.branch = self.branch or self._text("symbolic-ref", "--short", "HEAD")
+        except _GitError as error:
+            raise EvlogError(
+                f"{self.name} cannot be reached ({error}); nothing is lost: check the URL, "
+                "the network and your git login, then run `evlog sync` again"
+            ) from None
+
+    def _look(self) -> tuple[str, str]:
+        heads, default = {}, ""
+        listing = self._text("ls-remote", "--symref", "--", self.url, "HEAD", "refs/heads/*")
+        for line in listing.splitlines():
+            value, _, name = line.partition("\t")
+            if value.startswith("ref: "):
+                default = default or value.removeprefix("ref: refs/heads/")
+            elif name.startswith("refs/heads/"):
+                heads[name.removeprefix("refs/heads/")] = value
+        branch = default if default in heads else min(heads, default="")
+        return branch, heads.get(branch, "")
+
+    def _update(self) -> None:
+        known = self._text("for-each-ref", "--format=%(objectname)").split()
+        if self.tip and self.tip not in known:
+            refspec = f"+refs/heads/{self.branch}:{_FETCHED}"
+            self._run("fetch", "--quiet", "--depth=1", "--no-tags", "--", self.url, refspec)
+            self.tip = self._text("rev-parse", _FETCHED)
+
+    def _clone(self) -> None:
+        os.makedirs(self.folder, 0o700, exist_ok=True)
+        for name in os.listdir(self.folder):
+            if name.startswith("draft-"):
+                disk.remove_tree(os.path.join(self.folder, name))
+        draft = os.path.join(self.folder, f"draft-{os.urandom(4).hex()}")
+        # No history is fetched: it may hold what was purged.
+        options = ["--quiet", "--bare", "--depth=1", "--no-local", "--no-tags", "--template="]
+        options += [f"--branch={self.branch}"] if self.branch else []
+        self._run("clone", *options, "--", self.url, draft)
+        disk.remove_tree(self._copy)
+        os.rename(draft, self._copy)
+        self.tip = self.tip and self._text("rev-parse", "HEAD")
+
+    def top(self) -> list[str]:
+        """Return the names at the top of the repository."""
+        return self._fields("ls-tree", "-z", "--name-only", self.tip) if self.tip else []
+
+    def files(self, folder: str) -> dict[str, str]:
+        """Return each file under ``folder`` with its blob's id."""
+        rows = self._fields("ls-tree", "-z", "-r", self.tip, "--", folder) if self.tip else []
+        pairs = ((about.split(), path) for about, _, path in (r.partition("\t") for r in rows))
+        return {path: about[2] for about, path in pairs if about[1] == "blob"}
+
+    def added(self, since: str, folder: str) -> dict[str, str] | None:
+        """Return the files added after the commit ``since``, or None if others changed too."""
+        if since == self.tip:
+            return {}
+        if not since or not self.tip:
+            return None if since else self.files(folder)
+        try:
+            rows = self._fields("diff-tree", "-z", "-r", since, self.tip, "--", folder)
+        except CopyError:  # That commit is not in the copy.
+            return None
+        changes = {path: about.split() for about, path in zip(rows[::2], rows[1::2], strict=True)}
+        if any(about[4] != "A" for about in changes.values()):
+            return None
+        return {path: about[3] for path, about in changes.items() if about[1] != "160000"}
+
+    @contextmanager
+    def reading(self) -> Iterator[Callable[[str], bytes]]:
+        """Give a function that returns a blob's content."""
+        with self._piped("cat-file", "--batch") as (source, output):
+
+            def read(blob: str) -> bytes:
+                source.write(f"{blob}\n".encode())
+                source.flush()
+                about = output.readline().split()
+                if len(about) != 3 or len(data := output.read(int(about[2]) + 1)) <= int(about[2]):
+                    raise CopyError(f"the object {blob} is missing")
+                return data[:-1]
+
+            yield read
+
+    def push(self, files: Iterable[File], message: str) -> None:
+        """Commit the files, if there are any, on the tip, and push that."""
+        files = iter(files)
+        if (first := next(files, None)) is None:
+            return
+        try:
+            committer = self._text("var", "GIT_COMMITTER_IDENT")
+        except _GitError:  # A new container has no git identity, and should need none.
+            committer = f"evlog <evlog@localhost> {int(time.time())} +0000"
+        with self._piped("fast-import", "--quiet", "--force", "--done") as (stream, _):
+            stream.write(f"commit {_NEXT}\ncommitter {committer}\n".encode(errors="replace"))
+            stream.write(_data(message.encode()) + f"from {self.tip}\n".encode() * bool(self.tip))
+            for path, content in chain([first], files):
+                if content is None:
+                    stream.write(f"D {path}\n".encode())
+                else:
+                    stream.write(f"M 100644 inline {path}\n".encode() + _data(content))
+            stream.write(b"done\n")
+        try:
+            commit = self._text("rev-parse", _NEXT)
+            self._run("push", "--quiet", "--", self.url, f"{commit}:refs/heads/{self.branch}")
+        except _GitError as error:
+            raise RejectedError(
+                f"{self.name} did not accept the push ({error}); nothing is lost: check that "
+                f"you may push to its branch {self.branch}, then run `evlog sync` again"
+            ) from None
+        self.tip = commit
+
+    def _start(self, arguments: tuple[str, ...], stdin: int, errors: IO[bytes]) -> "_Process":
+        environment = {k: v for k, v in os.environ.items() if k not in _REPOSITORY}
+        options = [word for option in _OPTIONS for word in ("-c", option)]
+        options += [] if arguments[0] == "clone" else [f"--git-dir={self._copy}"]
+        try:
+            return subprocess.Popen(
+                ["git", *options, *arguments],
+                env=environment if self.attended else environment | _NO_PROMPTS,
+                stdin=stdin,
+                stdout=subprocess.PIPE,
+                stderr=errors,
+                start_new_session=not self.attended,  # Without a terminal, ssh cannot ask either.
+                creationflags=0 if self.attended else getattr(subprocess, "CREATE_NO_WINDOW", 0),
+            )
+        except FileNotFoundError:
+            raise EvlogError("git was not found; install it, then run `evlog sync` again") from None
+
+    def _stop(self, process: "_Process") -> None:
+        if process.poll() is None:
+            if sys.platform == "win32" or self.attended:
+                process.terminate()
+            else:
+                os.killpg(process.pid, signal.SIGKILL)
+        with suppress(OSError), process:
+            pass  # Leaving the block closes its pipes and waits.
+
+    def _run(self, *arguments: str) -> bytes:
+        with tempfile.TemporaryFile() as errors:  # A shared SSH connection would hold a pipe open.
+            process = self._start(arguments, subprocess.DEVNULL, errors)
+            try:
+                output, _ = process.communicate(None, None if self.attended else UNATTENDED_SECONDS)
+            except subprocess.TimeoutExpired:
+                raise _GitError(f"no answer in {UNATTENDED_SECONDS} s") from None
+            finally:
+                self._stop(process)
+            if process.returncode:
+                raise _GitError(_reason(errors))
+        return output
+
+    @contextmanager
+    def _piped(self, *arguments: str) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
+        with tempfile.TemporaryFile() as errors:
+            process = self._start(arguments, subprocess.PIPE, errors)
+            assert process.stdin and process.stdout
+            try:
+                with suppress(BrokenPipeError):  # Its status says why.
+                    yield process.stdin, process.stdout
+                    process.stdin.close()
+                if process.wait():
+                    raise CopyError(_reason(errors))
+            finally:
+                self._stop(process)
+
+    def _text(self, *arguments: str) -> str:
+        return self._run(*arguments).decode(errors="replace").strip()
+
+    def _fields(self, *arguments: str) -> list[str]:
+        try:
+            return self._run(*arguments).decode(errors="replace").split("\0")[:-1]
+        except _GitError as error:
+            raise CopyError(error) from None
+
+
+_Process = subprocess.Popen[bytes]
+
+
+def _data(content: bytes) -> bytes:
+    return b"data %d\n%b\n" % (len(content), content)
+
+
+def _reason(errors: IO[bytes]) -> str:
+    errors.seek(0)
+    lines = [line.strip() for line in errors.read(8000).decode(errors="replace").splitlines()]
+    telling = (line for line in lines if line and not line.startswith(("To ", "hint:", "warning:")))
+    line = next(telling, "git gave no reason").removeprefix("fatal: ").removeprefix("remote: ")
+    return address.shown(" ".join(line.split()))[:200]

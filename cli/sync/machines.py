@@ -1,0 +1,244 @@
+"""The user's own remote: take in what the log lacks, then send what the remote lacks.
+
+Both steps are set differences by record id, so repeating or interrupting either is harmless, and
+whatever the remote loses is sent again by any machine that has it.
+
+Two machines can make different records under one id, as when both import one file. A push lands
+only on the tip that was read, so just one of those versions reaches the remote. Every other
+machine adopts it in place of its own.
+"""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing
+from itertools import chain
+
+import msgspec
+
+from evlog.cli import console
+from evlog.cli.sync import rounds, segment, state
+from evlog.cli.sync.git import CopyError, File, Remote
+from evlog.cli.sync.inventory import LOCAL, Inventory, outgoing, purged
+from evlog.cli.sync.rounds import MACHINES, Report, Watch
+from evlog.eventlog import disk, events
+from evlog.eventlog.errors import DamagedError
+from evlog.eventlog.generation import REMEDY
+from evlog.eventlog.log import Log
+from evlog.eventlog.record import Record, pack, unpack
+from evlog.hooks import erasure
+from evlog.projections.runner import Progress
+
+_BATCH_BYTES = 16 << 20
+_MOST_RIVALS = 200_000
+_TAINTED = "tainted"  # This file says that the copy holds purged text.
+_REMEDY = (
+    "Run `evlog sync` on the machine that wrote it; if that machine is gone, "
+    "delete the file from the repository."
+)
+
+_Batch = dict[tuple[str, str], list[segment.Line]]  # By path and blob.
+
+
+def exchange(log: Log, remote: Remote, known: state.State, report: Report, watch: Watch) -> None:
+    """Sync, holding the lock. If a purge arrives, nothing is sent: carry it out and call again."""
+
+    def attempt() -> None:
+        with closing(Inventory(log, remote.folder)) as inventory:
+            work = Round(log, remote, inventory, known, report)
+            with watch("Receiving") as progress:
+                work.take(progress)
+            if not erasure.is_due(log):
+                work.send()
+
+    try:
+        try:
+            rounds.repeat(remote, MACHINES, attempt)
+        except (CopyError, sqlite3.Error, msgspec.DecodeError):
+            disk.remove_tree(remote.folder)
+            rounds.repeat(remote, MACHINES, attempt)
+    except sqlite3.Error as error:
+        raise CopyError(error) from None
+    finally:
+        if _TAINTED in disk.names(remote.folder):
+            disk.remove_tree(remote.folder)
+
+
+class Round:
+    """One exchange with one tip of the remote."""
+
+    def __init__(
+        self, log: Log, remote: Remote, inventory: Inventory, known: state.State, report: Report
+    ) -> None:
+        self.log = log
+        self.remote = remote
+        self.inventory = inventory
+        self.known = known
+        self.report = report
+        self.tainted: dict[str, str] = {}  # Segments that hold purged records, with their blobs,
+        self.damaged: dict[str, str] = {}  # and those that cannot be read whole.
+        self.rivals: dict[str, Record] = {}  # The remote's versions of records that differ here.
+        self.assembly = segment.Assembly()
+        self.strange = 0
+        self.sent = 0
+        self.purging = False
+
+    def take(self, progress: Progress | None = None) -> None:
+        """Append what the remote has gained."""
+        inventory = self.inventory
+        self._claim()
+        fresh = None
+        if inventory.current:
+            fresh = self.remote.added(inventory.position.commit, MACHINES)
+        if fresh is None:
+            inventory.start_again()
+            fresh = self.remote.files(MACHINES)
+        todo = rounds.segments(inventory.position.unread | fresh)
+        inventory.position.unread = {}
+        for batch in self._read(todo, progress) if todo else ():
+            self._append(batch)
+        inventory.position.unread |= self.tainted | self.damaged
+        self._adopt()
+        if self.strange:
+            self.report.note(
+                f"{console.count(self.strange, 'record')} came from a newer evlog or a plug-in. "
+                "They are kept, and count once this evlog knows their kind."
+            )
+        inventory.position.commit = self.remote.tip
+        inventory.commit()
+
+    def _claim(self) -> None:
+        home = self.log.home
+        copied = state.claim(home, self.known)
+        names = map(os.path.basename, self.remote.files(f"{MACHINES}/{self.known.origin}"))
+        numbers = [int(n) for name in names if (n := name.removesuffix(".jsonl")).isdecimal()]
+        if state.claim(home, self.known, max(numbers, default=0)) or copied:
+            self.report.note(
+                "This home was copied or restored from another, so it is now an installation "
+                f"of its own, {self.known.origin}."
+            )
+
+    def _read(self, todo: dict[str, str], progress: Progress | None) -> Iterator[_Batch]:
+        batch: _Batch = {}
+        size = 0
+        with self.remote.reading() as read:
+            for done, (path, blob) in enumerate(todo.items(), 1):
+                found = segment.read(content := read(blob))
+                remedy = "This sync mends it." if self._is_own(path) else _REMEDY
+                self.report.note_fault(path, found, remedy)
+                if found.damage:
+                    self.damaged[path] = blob
+                elif found.newer:
+                    self.inventory.position.unread[path] = blob
+                batch[path, blob] = [line for line in found.lines if line.record.type not in LOCAL]
+                size += len(content)
+                if size >= _BATCH_BYTES or done == len(todo):
+                    yield batch
+                    batch, size = {}, 0
+                    if progress:
+                        progress(done, len(todo))
+
+    def _is_own(self, path: str) -> bool:
+        return path.startswith(f"{MACHINES}/{self.known.origin}/")
+
+    def _append(self, batch: _Batch) -> None:
+        lines = list(chain.from_iterable(batch.values()))
+        records = list(self.assembly.records(lines))
+        ours = {entry.record.id: entry.record for entry in self.log.append(records)}
+        self.report.received += len(ours)
+        for record in ours.values():
+            kind = events.TYPES.get(record.type)
+            self.strange += kind is None or record.version > kind.VERSION
+        gone: set[str] = set()
+        if refused := [line.record for line in lines if line.record.id not in ours]:
+            gone = purged(self.log, refused)
+            ours |= {e.record.id: e.record for e in self.log.find(r.id for r in refused)}
+        for (path, blob), found in batch.items() if gone else ():
+            if any(line.record.id in gone for line in found):
+                self._taint()
+                self.tainted[path] = blob
+        for record in records:
+            if record.id not in gone:
+                first = self.inventory.hold(record)
+                mine = self.rivals.get(record.id) or ours.get(record.id, record)
+                # A remote that was pieced together may hold two versions: all must pick the same.
+                if mine != record and (first or pack(record) < pack(mine)):
+                    self.rivals[record.id] = record
+        if len(self.rivals) >= _MOST_RIVALS:
+            self._adopt()
+
+    def _taint(self) -> None:
+        if _TAINTED not in disk.names(self.remote.folder):
+            disk.write(os.path.join(self.remote.folder, _TAINTED), b"")
+
+    def _adopt(self) -> None:
+        if self.rivals:
+            _swap(self.log, self.rivals)
+            self.report.note(
+                "Some records had also been made on another machine, from the same source. "
+                "This machine now has that machine's version of them."
+            )
+            self.rivals = {}
+
+    def send(self) -> None:
+        """Push what the remote lacks, and take what was purged out of its files."""
+        position, head = self.inventory.position, self.log.head()
+        mended: set[str] = set()
+        self.remote.push(chain(self._new(), self._mend(mended)), f"Sync {self.known.origin}")
+        position.commit, position.cursor = self.remote.tip, head
+        position.unread = {p: blob for p, blob in position.unread.items() if p not in mended}
+        self.inventory.commit()
+        self.known.of(self.remote.url).cursor = head
+        self.report.sent += self.sent
+        if self.tainted or (self.purging and mended):
+            self.report.note_history(self.remote)
+
+    def _unsent(self) -> Iterator[Record]:
+        for record in outgoing(self.log, self.inventory.position.cursor):
+            if self.inventory.hold(record):
+                self.sent += 1
+                self.purging |= record.type == events.RecordsPurged.TAG
+                yield record
+
+    def _new(self) -> Iterator[File]:
+        for content in segment.write(self._unsent()):
+            self.known.segments = number = self.known.segments + 1
+            state.save(self.log.home, self.known)  # Before the push, or a kill would fake a copy.
+            yield f"{MACHINES}/{self.known.origin}/{number // 1000:03}/{number:06}.jsonl", content
+
+    def _mend(self, mended: set[str]) -> Iterator[File]:
+        # A line that cannot be read may hold purged text, so a purge drops those as well.
+        todo = self.tainted | {
+            path: blob for path, blob in self.damaged.items() if self.purging or self._is_own(path)
+        }
+        if not todo:
+            return
+        if self.purging:
+            self._taint()
+        with self.remote.reading() as read:
+            for path, blob in todo.items():
+                lines = segment.read(read(blob)).lines
+                mended.add(path)
+                gone = purged(self.log, (line.record for line in lines))
+                yield path, segment.join([one.text for one in lines if one.record.id not in gone])
+
+
+def _swap(log: Log, rivals: dict[str, Record]) -> None:
+    """Rewrite the log with these versions under the same cursors. The views are then rebuilt."""
+
+    def rows() -> Iterator[tuple[int, bytes]]:
+        cursor = 0
+        while cursor < head:
+            found, cursor, _ = generation.scan(cursor, 5000)
+            for place, stored in found:
+                try:
+                    mine = unpack(stored)
+                except DamagedError:
+                    raise DamagedError(f"record {place} is damaged; {REMEDY}") from None
+                swapped = mine.id in rivals and mine.type not in LOCAL
+                yield place, pack(rivals[mine.id]) if swapped else stored
+        generation.close()  # Its files are about to be deleted.
+
+    with log.opened() as generation:
+        head = generation.scan(0, 0)[2]
+        log.replace(rows(), head, keep=False)

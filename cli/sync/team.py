@@ -1,0 +1,122 @@
+"""A team remote: it is given the user's shares, and is trusted with nothing.
+
+Nothing in it is appended as it stands. A teammate's memory is made anew as external text in one
+project, a withdrawal forgets only the copy that its key opens, and all else is dropped. Such a
+remote is small, so each sync reads it whole and keeps no copy.
+"""
+
+from collections.abc import Iterator
+
+import msgspec
+
+from evlog.cli import console
+from evlog.cli.sync import inventory, rounds, segment, shares, state
+from evlog.cli.sync.git import File, Remote
+from evlog.cli.sync.rounds import TEAM, Report
+from evlog.cli.sync.shares import Share, Withdrawal
+from evlog.eventlog import disk
+from evlog.eventlog.log import Log
+from evlog.eventlog.record import Record, erased, make_id
+from evlog.eventlog.scribe import Scribe
+
+
+def exchange(
+    log: Log, remote: Remote, known: state.State, report: Report, project: str, own: list[Share]
+) -> None:
+    """Sync, holding the lock. ``own`` are the user's shares, in every project."""
+    known.shares |= {share.key: shares.digest(share.wire) for share in own}
+    state.save(log.home, known)
+    live = [share for share in own if share.live and share.project == project]
+    ended = ended_keys(log, known, own)
+
+    def attempt() -> None:
+        files = _read(remote, report)
+        withdrawals = [w for records in files.values() for r in records if (w := _withdrawal(r))]
+        gone = {(shares.seal(w.key), w.digest) for w in withdrawals}
+        _take(log, known, report, project, files, gone)
+
+        there = {path: {(r.id, shares.digest(r)) for r in rs} for path, rs in files.items()}
+        present = set().union(*there.values())
+        named = {key: (shares.seal(key), content) for key, content in known.shares.items()}
+        # A teammate may hold a share whose file has since been deleted.
+        sent = set(known.of(remote.url).sent)
+        ending = [key for key in sorted(ended) if named[key] in present or key in sent]
+        new = [s.wire for s in live if s.key not in ended and named[s.key] not in present | gone]
+        origin = log.home.origin
+        new += [shares.withdrawal(k, named[k][1], origin) for k in ending if named[k] not in gone]
+        dead = {named[key] for key in ending}
+        stale = [path for path, held in there.items() if held and held <= dead]
+        remote.push(_changes(new, stale, origin), f"Sync {origin}")
+        report.sent += len(new)
+        known.of(remote.url).sent = [share.key for share in live if share.key not in ended]
+        if stale:
+            report.note_history(remote)
+
+    try:
+        disk.remove_tree(remote.folder)
+        rounds.repeat(remote, TEAM, attempt)
+    finally:
+        disk.remove_tree(remote.folder)
+
+
+def ended_keys(log: Log, known: state.State, own: list[Share]) -> set[str]:
+    """Return the keys of the shares that were withdrawn, forgotten or purged."""
+    gone = inventory.purged(log, map(erased, known.shares))
+    return gone | {share.key for share in own if not share.live}
+
+
+def _read(remote: Remote, report: Report) -> dict[str, list[Record]]:
+    files = {}
+    with remote.reading() as read:
+        for path, blob in rounds.segments(remote.files(TEAM)).items():
+            found = segment.read(read(blob))
+            report.note_fault(path, found, "The next sync of whoever shared it mends it.")
+            files[path] = [line.record for line in found.lines if line.parts == 1]
+    return files
+
+
+def _withdrawal(record: Record) -> Withdrawal | None:
+    if record.type != shares.WITHDRAWN:
+        return None
+    try:
+        return msgspec.msgpack.decode(record.body, type=Withdrawal)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        return None
+
+
+def _take(
+    log: Log,
+    known: state.State,
+    report: Report,
+    project: str,
+    files: dict[str, list[Record]],
+    gone: set[tuple[str, str]],
+) -> None:
+    scribe = Scribe(log.home)
+    mine = {(shares.seal(key), content) for key, content in known.shares.items()}
+    memories, dropped = [], 0
+    for wire in (record for records in files.values() for record in records):
+        if (wire.id, shares.digest(wire)) in gone or (wire.id, shares.digest(wire)) in mine:
+            continue
+        if memory := shares.admit(scribe, wire, project):
+            memories.append(memory)
+        else:
+            dropped += not _withdrawal(wire)
+    if dropped:
+        report.note(
+            f"{console.count(dropped, 'record')} in {report.remote} had no effect: "
+            "a team remote may hold only shared memories and their withdrawals."
+        )
+    # The user's own share is here twice if it came by the team before it came from their machine.
+    copies = log.find(make_id(shares.source_key(*name)) for name in sorted(gone | mine))
+    endings = [shares.retract(e.record) for e in copies if e.record.origin == shares.SOURCE]
+    report.received += len(log.append(memories + endings))
+
+
+def _changes(new: list[Record], stale: list[str], origin: str) -> Iterator[File]:
+    """One file for each record, so that a share can leave without touching another."""
+    yield from ((path, None) for path in stale)
+    for record in new:
+        folder = record.origin if record.origin.isalnum() else origin
+        for content in segment.write([record]):
+            yield f"{TEAM}/{folder}/{record.id}.jsonl", content

@@ -1,0 +1,22 @@
+"""What the worker and a purge do for sync, which itself lives in ``cli`` and runs apart."""
+
+from evlog.eventlog import disk
+from evlog.eventlog.home import Home
+from evlog.hooks import wake
+
+WAIT = 120.0  # For a sync that is under way.
+_BOUNDARIES = ("SessionStart", "SessionEnd")
+
+
+def follow(home: Home, jobs: list[wake.Job]) -> None:
+    """Start a sync if the user asked for one at session boundaries. Nothing waits for it."""
+    settings = home.settings.sync
+    wanted = settings.auto and (settings.remote or settings.teams)
+    if wanted and any(job.event in _BOUNDARIES for job in jobs):
+        wake.detach(home, "evlog.cli.main", "sync", "--auto")
+
+
+def forget_local(home: Home) -> None:
+    """Drop the copies of remotes, and with them any purged text. The next sync fetches afresh."""
+    with home.lock("sync", WAIT):
+        disk.remove_tree(home.state("sync"))

@@ -1,0 +1,223 @@
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from machines import checkout, make_remote, objects, paths
+from msgspec.structs import replace
+from play import EVLOG, files_holding, git
+
+from evlog.cli.sync import git as transport
+from evlog.cli.sync import segment
+from evlog.eventlog import events
+
+posix = pytest.mark.skipif(sys.platform == "win32", reason="needs sh and signals")
+
+
+def script(path, body):
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(f"#!/bin/sh\n{body}\n")
+    path.chmod(0o755)
+    return path
+
+
+def test_without_a_remote_it_says_how_to_set_one(laptop):
+    assert "evlog sync --remote URL" in laptop("sync", fails=True).err
+
+
+def test_offline_loses_nothing_and_the_next_sync_continues(laptop, remote):
+    laptop.sync("--remote", remote)
+    laptop.remember("on the train")
+    away = remote.rename(remote.with_name("away"))
+    (line,) = laptop("sync", fails=True).err.splitlines()
+    assert "cannot be reached" in line
+    assert "1 record unsent" in (status := laptop("status").out)
+    assert "cannot be reached" in status
+    away.rename(remote)
+    assert laptop.sync()["sent"] == 1
+    assert "failed" not in laptop("status").out
+
+
+@posix
+def test_a_rejected_push_gives_the_reason_and_still_receives(laptop, desktop, remote):
+    desktop.remember("theirs")
+    desktop.sync("--remote", remote)
+    laptop.remember("mine")
+    hook = script(remote / "hooks/pre-receive", "echo over quota >&2; exit 1")
+    assert (
+        "did not accept the push (over quota)" in laptop("sync", "--remote", remote, fails=True).err
+    )
+    assert (laptop.texts(), laptop.unsent()) == (["mine", "theirs"], [1])
+    hook.unlink()
+    assert laptop.sync() | {"remote": ""} == {
+        "remote": "", "project": None, "sent": 1, "received": 0, "notes": []
+    }  # fmt: skip
+
+
+def test_losing_a_race_to_push_is_retried(laptop, desktop, remote, monkeypatch):
+    laptop.remember("mine")
+    desktop.remember("theirs")
+    push = transport.Remote.push
+
+    def overtaken(*arguments):
+        monkeypatch.setattr(transport.Remote, "push", push)
+        desktop.sync("--remote", remote)
+        push(*arguments)
+
+    monkeypatch.setattr(transport.Remote, "push", overtaken)
+    report = laptop.sync("--remote", remote)
+    assert (report["sent"], report["received"], len(paths(remote))) == (1, 1, 2)
+
+
+@posix
+@pytest.mark.parametrize("step", ["clone", "cat-file", "fast-import", "push", "after push"])
+def test_a_kill_at_any_step_loses_and_doubles_nothing(laptop, desktop, remote, tmp_path, step):
+    desktop.remember("theirs")
+    desktop.sync("--remote", remote)
+    laptop.remember("mine")
+    real = f'"{shutil.which("git")}" "$@"'
+    before = f"{real};" * step.startswith("after")
+    kill = f'case " $* " in *" {step.split()[-1]} "*) {before} kill -9 $PPID; exit;; esac'
+    shim = script(tmp_path / "shim/git", f"{kill}\nexec {real}")
+    path = f"{shim.parent}{os.pathsep}{os.environ['PATH']}"
+    environment = {**os.environ, "PATH": path, "EVLOG_HOME": laptop.home.path}
+    command = [*EVLOG, "sync", "--remote", str(remote)]
+    killed = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, capture_output=True)
+    assert killed.returncode == -signal.SIGKILL
+    assert laptop.sync()["notes"] == []
+    assert (laptop.texts(), laptop.unsent()) == (["mine", "theirs"], [0])
+    assert objects(remote, "HEAD").count(b'"memory.added"') == 2
+
+
+@pytest.mark.parametrize("harm", ["lock", "objects", "inventory", "state"])
+def test_damaged_bookkeeping_is_made_anew(laptop, desktop, remote, harm):
+    laptop.remember("first")
+    laptop.sync("--remote", remote)
+    desktop.remember("theirs")
+    desktop.sync("--remote", remote)
+    laptop.remember("second")
+    (folder,) = Path(laptop.home.state("sync")).iterdir()
+    victims = {
+        "lock": [folder / "git/refs/evlog/next.lock", folder / "git/shallow.lock"],
+        "objects": list(folder.glob("git/objects/??/*")),
+        "inventory": [folder / "inventory.db"],
+        "state": [Path(laptop.home.state("sync.json"))],
+    }[harm]
+    assert victims
+    for victim in victims:
+        victim.unlink(missing_ok=True)
+        victim.write_bytes(b"\xffnoise" * 500)
+    report = laptop.sync()
+    assert (report["sent"], report["received"]) == (1, 1)
+    assert objects(remote, "HEAD").count(b'"memory.added"') == 3
+
+
+def test_a_damaged_segment_is_named_and_its_writer_mends_it(laptop, desktop, remote):
+    laptop.remember("sound")
+    laptop.remember("harmed")
+    laptop.sync("--remote", remote)
+    (path,) = paths(remote)
+    with checkout(remote) as tree:
+        (tree / path).write_bytes((tree / path).read_bytes().replace(b"harmed", b"hermit"))
+    (note,) = desktop.sync("--remote", remote)["notes"]
+    assert note.startswith(f"{path} is damaged: 1 of its 2 lines")
+    assert desktop.texts() == ["sound"]
+    assert laptop.sync()["sent"] == 1
+    assert desktop.sync()["notes"] == laptop.sync()["notes"] == []
+    assert desktop.texts() == ["harmed", "sound"]
+
+
+def test_a_remote_that_was_emptied_is_filled_again(laptop, remote):
+    laptop.remember("hello")
+    laptop.sync("--remote", remote)
+    remote.rename(remote.with_name("lost"))
+    make_remote(remote)
+    assert laptop.sync()["sent"] == 1
+    assert b"hello" in objects(remote, "HEAD")
+
+
+def test_a_record_from_a_newer_version_is_kept_whole(laptop, desktop, remote):
+    known = laptop.append(events.MemoryAdded("today"))
+    later = [replace(known, id="a" * 20, version=9), replace(known, id="b" * 20, type="dream.had")]
+    laptop.log.append(later)
+    laptop.sync("--remote", remote)
+    (note,) = desktop.sync("--remote", remote)["notes"]
+    assert "2 records" in note and "newer evlog" in note
+    assert desktop.records() == laptop.records()
+    assert desktop.texts() == ["today"]
+
+
+def test_a_segment_in_a_newer_format_waits_for_the_upgrade(laptop, desktop, remote, monkeypatch):
+    laptop.remember("tomorrow")
+    with monkeypatch.context() as patch:
+        patch.setattr(segment, "FORMAT", 2)
+        laptop.sync("--remote", remote)
+    desktop.remember("today")
+    report = desktop.sync("--remote", remote)
+    assert (report["sent"], report["received"]) == (1, 0)
+    assert "upgrade" in report["notes"][0]
+    monkeypatch.setattr(segment, "FORMAT", 2)
+    assert desktop.sync()["received"] == 1
+
+
+def test_a_repository_of_code_is_refused_and_a_readme_is_not(laptop, remote, tmp_path):
+    laptop.remember("private")
+    code = make_remote(tmp_path / "remotes/code.git")
+    for repository, name in ((code, "setup.py"), (remote, "README.md")):
+        with checkout(repository) as tree:
+            (tree / name).write_text("hello")
+    assert laptop.sync("--remote", remote)["sent"] == 1
+    assert "README.md" in paths(remote)
+    assert "such as setup.py" in laptop("sync", "--remote", code, fails=True).err
+    assert b"private" not in objects(code)
+    assert laptop.home.settings.sync.remote == str(remote)
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "--hunter2",
+        "file://me:hunter2@/memory.git",
+        "file://me:hun/ter2hunter2@/memory.git",
+        "file:///memory.git?token=hunter2",
+        "file://ghp_" + "hunter2AbC9" * 3 + "xYz@/memory.git",
+    ],
+)
+def test_a_url_that_is_an_option_or_holds_a_secret_is_neither_kept_nor_printed(laptop, url):
+    result = laptop("sync", f"--remote={url}", fails=True)
+    assert "hunter2" not in result.err + result.out
+    assert len(result.err.splitlines()) == 1
+    assert not files_holding(laptop.folder, "hunter2")
+
+
+@posix
+def test_an_automatic_sync_cannot_prompt_and_gives_up_on_silence(
+    laptop, remote, tmp_path, monkeypatch
+):
+    laptop.sync("--remote", remote)
+    seen = tmp_path / "seen"
+    probe = "import os, time; e = os.environ; print(e['GIT_TERMINAL_PROMPT'], e['GIT_ASKPASS'] or"
+    probe += " 'none', os.getsid(0) == os.getpid(), flush=True); time.sleep(60)"
+    shim = script(tmp_path / "shim/git", f'exec "{sys.executable}" -S -c "{probe}" > "{seen}"')
+    monkeypatch.setenv("GIT_ASKPASS", "ask-in-a-window")
+    monkeypatch.setattr(transport, "UNATTENDED_SECONDS", 2)
+    with monkeypatch.context() as patch:
+        patch.setenv("PATH", str(shim.parent))
+        laptop("sync", "--auto")
+    assert seen.read_text().split() == ["0", "none", "True"]
+    assert "no answer" in laptop("status").out
+
+
+def test_without_git_it_says_so(laptop, remote, monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path / "nowhere"))
+    assert "git was not found" in laptop("sync", "--remote", remote, fails=True).err
+
+
+def test_a_remote_whose_default_branch_is_unborn_is_still_one_remote(laptop, desktop, remote):
+    laptop.remember("hello")
+    laptop.sync("--remote", remote)
+    git(remote, "symbolic-ref", "HEAD", "refs/heads/trunk")
+    assert desktop.sync("--remote", remote)["received"] == 1
