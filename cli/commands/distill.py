@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from evlog.cli import console
+from evlog.cli.memories import MAX_TEXT, remember
 from evlog.cli.workspace import Workspace
 from evlog.eventlog import clock, encoding, events
 from evlog.eventlog.errors import EvlogError
@@ -24,7 +25,6 @@ if TYPE_CHECKING:
 app = typer.Typer()
 PANEL = "Memories"
 _SHORT_NOTE = 200
-_LARGEST_NOTE = 1_000_000
 
 
 @app.command(
@@ -57,7 +57,7 @@ def distill(
 
     outcome, before, failure = run.Outcome(), journal.read(space.home).total, None
     try:
-        with run.alone(space.home, 5):
+        with run.alone(space.home, 1):
             if retry:
                 with journal.edit(space.home) as book:
                     book.attempts.update(dict.fromkeys(book.parked, journal.ATTEMPTS - 1))
@@ -202,13 +202,10 @@ def inject(
     kept, long = [note], len(note.text) > _SHORT_NOTE or "\n\n" in note.text
     if split is None and long:
         split = space.home.settings.distill.enabled
-    try:
-        if note.status != "active":
-            console.say("This note was injected before.")
-        elif split:
-            kept = _split(space, note)
-    finally:
-        space.refresh()
+    if note.status != "active":
+        console.say("This note was injected before.")
+    elif split:
+        kept = _split(space, note)
     if as_json:
         console.show_json([memory.to_json() for memory in kept])
     else:
@@ -221,14 +218,14 @@ def _note(text: str, file: Path | None) -> str:
     name = "the note" if file is None else str(file)
     if file is not None:
         with file.open("rb") as source:
-            data = source.read(_LARGEST_NOTE + 1)
+            data = source.read(MAX_TEXT + 1)
     elif text == "-" or not (text or sys.stdin.isatty()):
-        data = sys.stdin.buffer.read(_LARGEST_NOTE + 1)
+        data = sys.stdin.buffer.read(MAX_TEXT + 1)
     elif os.path.isfile(text):
         raise EvlogError(f"{text} is a file; add --file to inject what it holds")
     else:
         data = text.encode(errors="replace")
-    if len(data) > _LARGEST_NOTE:
+    if len(data) > MAX_TEXT:
         raise EvlogError(f"{name} is over 1 MB; inject the part that is worth keeping")
     if "\0" in (text := encoding.decode(data, name)):
         raise EvlogError(f"{name} is not text; inject plain text or Markdown")
@@ -245,19 +242,7 @@ def _keep(space: Workspace, text: str) -> Memory:
         for memory in queries.select(db, where, space.project, space.namespace, text.encode()):
             if memory.source == "inject" and memory.text == text:
                 return memory
-    here = space.here
-    event = events.MemoryAdded(
-        text=text,
-        type="observation",
-        source="inject",
-        cwd=space.cwd if here else "",
-        branch=here.branch if here else "",
-    )
-    record = space.scribe.record(
-        event, project=space.project, trust="agent" if space.agent else "user"
-    )
-    space.append([record])
-    return _memories(space, [record])[0]
+    return remember(space, text, "observation", source="inject")
 
 
 def _split(space: Workspace, note: Memory) -> list[Memory]:
@@ -271,5 +256,5 @@ def _split(space: Workspace, note: Memory) -> list[Memory]:
     except EvlogError as error:
         console.say(f"The note is kept whole: {str(error).partition(';')[0]}.")
         return [note]
-    space.append(records)
+    space.write(*records)
     return _memories(space, records) or [note]

@@ -126,8 +126,8 @@ def last_words(printed: Printed) -> str:
     return " ".join(str(said).split())[-200:]
 
 
-def read(printed: Printed, kind: type[A]) -> A:
-    """Return the answer, or raise CallError."""
+def read(printed: Printed, kind: type[A], *, may_be_silent: bool = False) -> A:
+    """Return the answer, or raise CallError. The client is never silent when all went well."""
     envelope = _envelope(printed.out)
     text = str(envelope.get("result") or "") if envelope else printed.out
     failed = printed.status != 0 or bool(envelope.get("is_error"))
@@ -136,14 +136,17 @@ def read(printed: Printed, kind: type[A]) -> A:
         if (answer := _checked(value, kind)) is not None:
             return answer
     said = text if text.strip() and not failed else f"{text}\n{printed.err[-2000:]}"
-    telling = said if failed or len(said) < _SHORT else ""
+    telling = said if failed or (len(said) < _SHORT and '"text"' not in said) else ""
     status = envelope.get("api_error_status")
     if cause := _TOO_MUCH.get(str(envelope.get("terminal_reason"))):
         raise unusable(cause)
     if status == 429 or re.search(_LIMIT, telling):
         raise CallError("limit", "a usage limit was reached; it will go on when that resets")
     if status in (401, 403) or re.search(_LOGIN, telling):
-        raise CallError("login", "the client is not logged in; run `claude`, then /login")
+        raise CallError(
+            "login",
+            "the client is not logged in; run `claude` and /login, or set distill.use_api_key",
+        )
     if status in (400, 413):
         raise unusable("the API refused the prompt")
     if isinstance(status, int):
@@ -156,7 +159,7 @@ def read(printed: Printed, kind: type[A]) -> A:
             "failed",
             f"the model's command failed (status {printed.status}); check it with `evlog distill`",
         )
-    if not envelope and not text.strip():
+    if may_be_silent and not printed.out.strip():
         return kind()
     raise unusable("the model's answer was not the JSON asked for")
 

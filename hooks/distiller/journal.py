@@ -118,3 +118,15 @@ def to_json(home: Home) -> dict[str, Any]:
         "failure": failure.message if failure else None,
         "parked": len(journal.parked),
     }
+
+
+def line(report: dict[str, Any]) -> str:
+    """Return that report for a person."""
+    parts = ["on" if report["enabled"] else "off"]
+    if report["enabled"] or report["calls"]:
+        today = f"{report['calls_today']} of {report['daily_calls']} calls today"
+        parts += [f"{today} (${report['cost_today']:.2f})"]
+        parts += [f"{report['calls']:,} in all (${report['cost']:.2f} at list price)"]
+        parts += [f"last success {(report['last_success'] or 'never')[:16].replace('T', ' ')}"]
+    parts += [f"{report['parked']} parked"] * bool(report["parked"])
+    return ", ".join(parts) + (f". Waiting: {report['failure']}" if report["failure"] else "")

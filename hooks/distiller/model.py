@@ -3,6 +3,7 @@
 The command has no tools, no hooks, no project and no billing key. It cannot outlive this process.
 """
 
+import json
 import os
 import shutil
 import signal
@@ -24,8 +25,7 @@ from evlog.hooks.distiller.answers import A, CallError, Printed
 _SYSTEM = "You keep the long-term memory of a programmer. Answer only through StructuredOutput."
 _CONFINED = (
     *("-p", "--safe-mode", "--tools", "", "--strict-mcp-config", "--disable-slash-commands"),
-    *("--no-session-persistence", "--settings", '{"disableAllHooks":true}'),
-    *("--system-prompt", _SYSTEM, "--output-format", "json"),
+    *("--no-session-persistence", "--system-prompt", _SYSTEM, "--output-format", "json"),
 )
 _SET = {
     "EVLOG_OFF": "1",
@@ -36,7 +36,8 @@ _OF_THE_SESSION = (
     *("CLAUDECODE", "CLAUDE_PID", "CLAUDE_PROJECT_DIR", "CLAUDE_ENV_FILE", "CLAUDE_PLUGIN_"),
     *("CLAUDE_CODE_SESSION_", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_SSE_PORT", "OLDPWD"),
 )
-_KEYS = ("_API_KEY", "ANTHROPIC_AUTH_TOKEN", "AWS_BEARER_TOKEN_BEDROCK")
+_CLIENT_KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
+_KEYS = (*_CLIENT_KEYS, "_API_KEY", "AWS_BEARER_TOKEN_BEDROCK")
 _CLOUDS = ("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY")
 _MOST_OUTPUT = 2_000_000
 
@@ -56,7 +57,7 @@ def ask(home: Home, prompt: str, kind: type[A], subjects: Iterable[str] = ()) ->
         command = _command(settings, answers.schema(kind))
         _charge(home, settings, len(data))
         printed = _run(command, data, settings)
-        answer = answers.read(printed, kind)
+        answer = answers.read(printed, kind, may_be_silent=bool(settings.command))
     except CallError as error:
         _note(home, printed, subjects, error)
         error.printed = answers.last_words(printed)
@@ -106,6 +107,9 @@ def _command(settings: DistillSettings, schema: str) -> list[str]:
     for place in ("claude", "~/.local/bin/claude", "~/.claude/local/claude"):
         if program := shutil.which(os.path.expanduser(place)):
             options = ["--model", settings.model, "--json-schema", schema]
+            # The client's own settings can put a key back into its environment.
+            blank = {} if settings.use_api_key else dict.fromkeys(_CLIENT_KEYS, "")
+            options += ["--settings", json.dumps({"disableAllHooks": True, "env": blank})]
             return [os.path.abspath(program), *_CONFINED, *options]
     raise CallError("missing", "`claude` was not found; put it on PATH, or set distill.command")
 

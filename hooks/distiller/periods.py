@@ -29,13 +29,15 @@ class Period(Struct, frozen=True):
 
 
 def waiting(
-    db: sqlite3.Connection, parked: Collection[str], newest: int | None
+    db: sqlite3.Connection, scribe: Scribe, parked: Collection[str], newest: int | None
 ) -> Iterator[list[Period]]:
     """Yield calls' worth of the ``newest`` periods that lack prose. ``db`` is the rollups view."""
     batch: list[Period] = []
     for key in rollups.periods(db)[:newest]:
         items, digest, _ = rollups.describe(db, key)
         fact = queries.fact(db, events.PeriodDescribed, key)
+        admitted = {p for p in {item.project for item in items} if scribe.admits(p, 0)}
+        items = [item for item in items if item.project in admitted]
         if not items or key in parked or (fact and fact.digest == digest):
             continue
         period = _period(db, key, digest, items)
@@ -56,7 +58,7 @@ def _period(db: sqlite3.Connection, key: str, digest: str, items: list[rollups.I
     lines, members = [], []
     for item in items:
         memory = queries.get(db, item.id) if item.id in chosen else None
-        if memory is None or memory.trust == "external":
+        if memory is None or memory.trust == "external" or (item.done and item.type == "milestone"):
             continue
         kind = "session" if item.type == "summary" else item.type
         note = " (later replaced)" if item.done else ""

@@ -49,7 +49,7 @@ def compose(db: sqlite3.Connection, batch: list[Source]) -> Request:
             session = memory.session
             branch = f", on the branch {inert(memory.branch[:80])}" if memory.branch else ""
             material += f"\n<session>A session of {memory.day}{branch}</session>\n"
-        material += f'\n<turn id="{label}">\n'
+        material += f'\n<turn id="{label}" edited="{len(memory.files)}">\n'
         material += "".join(f"<{who}>{inert(text)}</{who}>\n" for who, text in source.parts)
         material += "</turn>\n"
     task = "turns.md" if session else "note.md"

@@ -5,7 +5,7 @@ call and loses nothing, and a replay needs no model.
 """
 
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from itertools import islice
 
@@ -24,6 +24,7 @@ from evlog.hooks.distiller.answers import CallError, Descriptions, Findings
 from evlog.hooks.distiller.backlog import Source
 from evlog.projections import registry, view
 
+_AHEAD = 20  # Sessions.
 _RECENT_PERIODS = 4  # About two weeks and their months.
 
 
@@ -57,27 +58,25 @@ def snapshot(log: Log, name: str = "graph") -> Iterator[sqlite3.Connection]:
         yield db
 
 
-def batches(
-    log: Log, sessions: Iterable[str], *, automatic: bool = False
-) -> Iterator[list[Source]]:
-    """Yield the waiting turns of these sessions, a call's worth at a time."""
+def batches(log: Log, sessions: list[str], *, own_only: bool = False) -> Iterator[list[Source]]:
+    """Yield the waiting turns of these sessions, a call's worth at a time, reading few ahead."""
     book, scribe, now = journal.read(log.home), Scribe(log.home), clock.now()
     parked = book.parked
 
     def sources() -> Iterator[Source]:
-        for session in sessions:
+        for start in range(0, len(sessions), _AHEAD):
             with snapshot(log) as db:
-                episodes = backlog.waiting(db, session)
-            if episodes and backlog.is_running(episodes[-1], now):
-                episodes.pop()
+                found = [backlog.waiting(db, name) for name in sessions[start : start + _AHEAD]]
             episodes = [
                 episode
-                for episode in episodes
-                if episode.id not in parked
+                for turns in found
+                for episode in turns
+                if not (episode is turns[-1] and backlog.is_running(episode, now))
+                and episode.id not in parked
                 and scribe.admits(episode.project, episode.time, episode.cwd)
             ]
             yield from backlog.sources(
-                log, backlog.captured_here(log, episodes) if automatic else episodes
+                log, backlog.captured_here(log, episodes) if own_only else episodes
             )
 
     return backlog.batches(sources(), book.attempts)
@@ -105,7 +104,7 @@ def distil(log: Log, batch: list[Source], outcome: Outcome) -> None:
 def undescribed(log: Log, newest: int | None, calls: int) -> list[list[periods.Period]]:
     """Return up to ``calls`` batches of the ``newest`` periods that lack prose."""
     with snapshot(log, "rollups") as db:
-        found = periods.waiting(db, journal.read(log.home).parked, newest)
+        found = periods.waiting(db, Scribe(log.home), journal.read(log.home).parked, newest)
         return list(islice(found, max(calls, 0)))
 
 
@@ -140,7 +139,7 @@ def automatic(home: Home) -> None:
 
 def _take(log: Log, due: dict[str, int], outcome: Outcome) -> None:
     home, before = log.home, outcome.turns
-    for batch in batches(log, due, automatic=True):
+    for batch in batches(log, list(due), own_only=True):
         if not home.settings.distill.enabled:
             return
         distil(log, batch, outcome)
