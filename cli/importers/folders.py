@@ -8,12 +8,12 @@ from contextlib import suppress
 from itertools import islice
 
 from evlog.eventlog import disk, encoding
+from evlog.hooks import client
 
 
 def projects() -> str:
     """Return the folder in which Claude Code keeps a subfolder for each project."""
-    config = os.environ.get("CLAUDE_CONFIG_DIR") or os.path.join("~", ".claude")
-    return os.path.join(os.path.expanduser(config), "projects")
+    return os.path.join(client.folder(), "projects")
 
 
 def slug(path: str) -> str:

@@ -66,7 +66,7 @@ def records(space: Workspace, file: io.BufferedReader, name: str) -> Iterator[Re
                 waiting.append((record, event))
             else:
                 yield record
-    except UnicodeError:
+    except UnicodeDecodeError:
         raise EvlogError(f"{name}, after line {number}: broken text; save it as UTF-8") from None
     for record, event in waiting:
         # Where its successor came too, let that say so: forgetting it then restores this one.
@@ -92,9 +92,12 @@ def _parse(text: str) -> _Line:
     if not isinstance(value, dict) or not str(value.get("text") or "").strip():
         raise EvlogError('it has no text; write one object a line, such as {"text": "..."}')
     known = {key: value[key] for key in _Line.__struct_fields__ if value.get(key) is not None}
+    if "\\ud" in text or "\\uD" in text:  # JavaScript writes half an emoji where it cuts one.
+        data = json.dumps(known, ensure_ascii=False).encode("utf-16", "surrogatepass")
+        known = json.loads(data.decode("utf-16", "replace"))
     try:
         line = msgspec.convert(known, _Line)
-    except (msgspec.ValidationError, UnicodeError) as error:
+    except msgspec.ValidationError as error:
         raise EvlogError(f"{str(error).replace('$.', '')[:200]}; correct that field") from None
     if line.type.lower() not in TYPES:
         raise EvlogError(f"{line.type[:40]!r} is not a type; use one of {', '.join(TYPES)}")
