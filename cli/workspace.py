@@ -149,9 +149,9 @@ class Workspace:
                     f"{self.namespace}, or ask the user to run `evlog authorize {self.agent}`"
                 )
 
-    def refresh(self, progress: Progress | None = None) -> None:
+    def refresh(self, progress: Progress | None = None, *, thorough: bool = False) -> None:
         """Bring the views and their files up to date. The worker sees to ``vectors``."""
-        catch_up(self.log, registry.prompt_views(self.home), progress=progress)
+        catch_up(self.log, registry.prompt_views(self.home), progress=progress, thorough=thorough)
         if embed.available(self.home):
             wake.wake(self.home, wake.Job())
 

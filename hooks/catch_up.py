@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from evlog.eventlog.log import Log
 from evlog.hooks import erasure
+from evlog.hooks.edits import reactor
 from evlog.projections import runner
 
 
@@ -13,7 +14,18 @@ def catch_up(
     *,
     rebuild: bool = False,
     progress: runner.Progress | None = None,
-) -> None:
-    """Apply everything that has been appended or spooled."""
+    thorough: bool = False,
+) -> list[tuple[str, str]]:
+    """Apply everything that has been appended, spooled or edited. Return the vault's edits.
+
+    Unless ``thorough``, a large vault is searched for edits only now and then.
+    """
+    projectors = list(projectors)
     erasure.carry_out(log)  # First, so that no view or edit is made from what is being erased.
+    edits = reactor.take_in(log, thorough=thorough or rebuild)
     runner.update(log, projectors, rebuild=rebuild, progress=progress)
+    writers = {"vault", "rollups"} & {projector.name for projector in projectors}
+    if writers and reactor.is_held_back(log.home):
+        edits += reactor.take_in(log, thorough=True)
+        runner.update(log, projectors)
+    return edits

@@ -23,19 +23,14 @@ _GENERATED = re.compile(rb"(?m)^id: ['\"]?[0-9a-f]{20}\b|" + re.escape(START.enc
 _ABANDONED = 2  # Seconds after which a half-written file has no living writer.
 
 
-def is_due(log: Log) -> bool:
-    """Say whether a purge has been appended and not finished."""
-    return os.path.exists(_marker(log.home)) or log.erase_due()
-
-
 def carry_out(log: Log) -> bool:
     """Finish every purge that has been appended. Return whether there was one."""
-    if not is_due(log):
+    if not log.purge_due():
         return False
     home = log.home
     with home.lock("purge", _WAIT):
-        while is_due(log):
-            disk.write(_marker(home), b"", durable=True)
+        while log.purge_due():
+            disk.write(log.purging, b"", durable=True)
             spool.drain(log)
             if log.erase_due():
                 _erase(log)
@@ -46,12 +41,8 @@ def carry_out(log: Log) -> bool:
             _rebuild(log)
             _clean_vault(home)
             _drop_drafts(home)
-            disk.remove(_marker(home))
+            disk.remove(log.purging)
     return True
-
-
-def _marker(home: Home) -> str:
-    return os.path.join(home.log, "purging")
 
 
 def _erase(log: Log) -> None:

@@ -7,7 +7,7 @@ from evlog.eventlog.home import Home
 from evlog.eventlog.project import Place
 from evlog.hooks.briefing import prepared_path
 from evlog.projections import layout, queries
-from evlog.projections.rules.notes import note_id
+from evlog.projections.rules.notes import name_for, note_id
 from evlog.projections.search import rank
 from evlog.projections.search.similarity import Comparer
 
@@ -18,7 +18,7 @@ def prepare(home: Home, db: sqlite3.Connection, place: Place, vectors: Comparer 
     """Find what bears on the project's anchor note and on its latest work."""
     project = queries.canonical(db, place.project)
     sessions = queries.latest(db, project, "summary", 1)
-    anchor = queries.shown(db, [note_id(layout.project_path(project), "")])
+    anchor = queries.shown(db, [note_id(name_for(layout.project_path(project)))])
     tasks = queries.latest(db, project, "task", 3)
     parts = [m.text[:700] for m in sessions] + [m.title for m in tasks]
     query = rank.Query(

@@ -1,5 +1,6 @@
 """Where each memory lives in the vault. Names are unique, so links need no folder."""
 
+import re
 from functools import lru_cache
 
 from evlog.eventlog.project import name_of
@@ -7,6 +8,8 @@ from evlog.projections.memory import Memory
 from evlog.projections.text import project_note
 
 INDEX = "index.md"
+PERIODS = ("daily/", "weekly/", "monthly/")
+FOLDERS = ("captures/", "decisions/", "lessons/", "meta/", "projects/", *PERIODS)
 _SHARED = {"decision": "decisions", "lesson": "lessons", "error": "lessons", "preference": "meta"}
 _OWN = {"summary": "sessions", "task": "tasks", "milestone": "milestones", "context": "context"}
 
@@ -24,9 +27,23 @@ def project_path(project: str) -> str:
 
 def path_of(memory: Memory) -> str:
     """Return the note that shows a memory. A turn is shown in its session's note."""
-    if memory.path:
-        return memory.path
+    if memory.path or memory.place:
+        return memory.path or memory.place
     kind = "summary" if memory.source == "turn" else memory.type
     if kind in _OWN:
         return f"projects/{project_name(memory.project)}/{_OWN[kind]}/{memory.name}.md"
     return f"{_SHARED.get(kind, 'captures')}/{memory.name}.md"
+
+
+def owner_of(path: str) -> str:
+    """Return the view that writes the file at ``path``."""
+    period = re.fullmatch(
+        r"daily/\d{4}-\d\d-\d\d\.md|weekly/\d{4}-W\d\d\.md|monthly/\d{4}-\d\d\.md", path
+    )
+    return "rollups" if period else "vault"
+
+
+def is_page(path: str) -> bool:
+    """Say whether this is the path of the index, of a period, or of a project's note."""
+    project = re.fullmatch(r"projects/[^/]+-[0-9a-f]{6}\.md", path)
+    return path == INDEX or bool(project) or owner_of(path) == "rollups"

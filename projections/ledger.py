@@ -13,7 +13,7 @@ from typing import ClassVar
 
 from msgspec.structs import replace
 
-from evlog.eventlog import events
+from evlog.eventlog import clock, events
 from evlog.eventlog.record import Entry, Record, age, pack, unpack
 from evlog.projections import queries, succession
 from evlog.projections.memory import Memory, decode, encode
@@ -24,7 +24,8 @@ from evlog.projections.runner import Feed, Projector
 # The row number, the memory as it was shown before, and as it is shown now.
 Change = tuple[int, Memory | None, Memory | None]
 
-RULES_VERSION = 1
+RULES_VERSION = 2
+_EARLIEST, _LATEST = -70 * 365 * clock.DAY, 7100 * 365 * clock.DAY
 SCHEMA = """
 CREATE TABLE streams(key TEXT PRIMARY KEY, cursors BLOB NOT NULL) WITHOUT ROWID;
 CREATE TABLE marks(target TEXT, id TEXT, record BLOB, PRIMARY KEY(target, id)) WITHOUT ROWID;
@@ -62,6 +63,8 @@ class Ledger(Projector):
         relinked = False
         for entry in entries:
             record = entry.record
+            if not (_EARLIEST < record.time < _LATEST and -1440 < record.offset < 1440):
+                raise ValueError("no calendar holds this time")  # Now, and not in `publish`.
             if record.type in streams.TAGS:
                 grown[streams.key_of(record)].append(entry.cursor)
             elif record.type not in streams.IGNORED and (event := events.decode(record)):
@@ -75,6 +78,8 @@ class Ledger(Projector):
 
         work = _Settlement(db, self.whole_episodes)
         for key, drafts in _derive(db, sorted(dirty), grown, feed):
+            work.settle(key, drafts)
+        for key, drafts in _derive(db, work.uncovered, {}, feed):
             work.settle(key, drafts)
         if changes := work.finish():
             self.changed(db, changes)
@@ -149,24 +154,35 @@ class _Settlement:
         self.marked = db.execute("SELECT 1 FROM marks UNION ALL SELECT 1 FROM recalls").fetchone()
         self.changes: dict[str, Change] = {}
         self.contested: set[str] = set()
+        self.uncovered: list[str] = []  # Streams that may hold a copy of a memory that went.
 
     def settle(self, stream: str, drafts: list[Memory]) -> None:
         memories = [self._mark(draft) for draft in drafts]
         if stream.startswith(streams.SESSION):
             memories, summaries = summarise(marks.hide_echoes(memories))
-            memories += map(self._mark, summaries)
+            memories = marks.follow(memories, {s.name: self._mark(s) for s in summaries})
         rows = self.db.execute("SELECT id, n, data FROM memories WHERE stream = ?", (stream,))
         before = {name: (n, decode(data)) for name, n, data in rows.fetchall()}
         for memory in memories:
             if memory.source == "turn" and not self.whole_episodes:
                 memory = replace(memory, text=memory.title, records=())
             n, old = before.pop(memory.id, (0, None))
-            if old is None or succession.alone(old) != memory:
+            if old is not None and succession.alone(old) == memory:
+                continue
+            try:
                 self._store(n, stream, old, memory)
-                self.contested |= succession.enter(self.db, old, memory)
+            except sqlite3.IntegrityError:
+                # An export was imported, and so was the history that it came from. That one wins.
+                if stream.startswith(streams.STATED):
+                    continue
+                sql = "SELECT n, data FROM memories WHERE id = ?"
+                n, data = self.db.execute(sql, (memory.id,)).fetchone()
+                self._store(n, stream, old := decode(data), memory)
+            self.contested |= succession.enter(self.db, old, memory)
         for n, old in before.values():
             self._store(n, stream, old, None)
             self.contested |= succession.enter(self.db, old, None)
+            self.uncovered.append(streams.STATED + old.id)
 
     def _mark(self, memory: Memory) -> Memory:
         if memory.project in self.aliases:
@@ -208,7 +224,7 @@ class _Settlement:
                 sizes.update([now.project] if now else [])
                 sizes.subtract([was.project] if was else [])
         self.db.executemany(
-            "INSERT INTO projects VALUES (?, ?) ON CONFLICT DO UPDATE SET size = size + excluded.size",
+            "INSERT INTO projects VALUES (?1, ?2) ON CONFLICT DO UPDATE SET size = size + ?2",
             sizes.items(),
         )
         return changes

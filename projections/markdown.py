@@ -3,8 +3,6 @@
 import re
 from typing import Any
 
-import yaml
-
 from evlog.eventlog.errors import EvlogError
 
 _FRONT_MATTER = re.compile(r"\A\ufeff?---[ \t]*\r?\n(.*?\n)??---[ \t]*(?:\r?\n|\Z)", re.DOTALL)
@@ -21,11 +19,13 @@ def split_front_matter(text: str) -> tuple[str, str]:
 
 def parse_properties(text: str) -> dict[str, Any]:
     """Return a note's front matter, every scalar as text. Raise EvlogError if it is broken."""
-    match = _FRONT_MATTER.match(text)
+    if not (match := _FRONT_MATTER.match(text)):
+        return {}
+    import yaml  # Slow to import, and most runs need none.
+
     try:
-        loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-        value = yaml.load(match[1] or "", loader) if match else None
-    except (yaml.YAMLError, RecursionError) as error:
+        value = yaml.load(match[1] or "", getattr(yaml, "CBaseLoader", yaml.BaseLoader))
+    except (yaml.YAMLError, RecursionError, ValueError) as error:
         problem = getattr(error, "problem", None) or "it cannot be read"
         raise EvlogError(f"the front matter is not valid YAML ({problem})") from None
     if value and not isinstance(value, dict):
@@ -41,11 +41,41 @@ def read_properties(text: str) -> tuple[dict[str, Any], str]:
         return {}, split_front_matter(text)[1]
 
 
+def problem(text: str) -> str:
+    """Say what is wrong with a note's front matter, if anything."""
+    if re.match(r"\ufeff?---\s*\n[\w-]+:", text) and not _FRONT_MATTER.match(text):
+        return "the front matter has no closing `---`"
+    try:
+        parse_properties(text)
+    except EvlogError as error:
+        return str(error)
+    return ""
+
+
+def blocks(text: str) -> dict[str, str]:
+    """Return each property's own lines, as written. One that is broken spoils no other."""
+    match = _FRONT_MATTER.match(text)
+    found: dict[str, str] = {}
+    name = ""
+    for line in re.findall(r".*\n", match[1] or "") if match else ():
+        if line.startswith("#"):
+            name = line
+        elif line[0] not in " \t\r\n-":
+            name = line.partition(":")[0].strip().strip("\"'")
+        found[name] = found.get(name, "") + line
+    return found
+
+
+def read_block(block: str) -> Any:
+    """Return the value in one of ``blocks``, or None if it has none or is broken."""
+    return next(iter(read_properties(f"---\n{block}---\n")[0].values()), None)
+
+
 def tags_of(properties: dict[str, Any]) -> tuple[str, ...]:
     """Return the tags, whether they were written as a list or on one line."""
     tags = properties.get("tags") or []
     tags = tags.replace(",", " ").split() if isinstance(tags, str) else tags
-    return tuple(tag.lstrip("#") for tag in tags if isinstance(tag, str) and tag)
+    return tuple(tag.lstrip("#") for tag in tags if isinstance(tag, str) and tag.lstrip("#"))
 
 
 def front_matter(properties: dict[str, Any], extra: str = "") -> str:
@@ -92,6 +122,13 @@ def inline(text: str) -> str:
 
 
 def link(name: str, label: str = "") -> str:
-    """Return a wikilink to the note ``name``."""
-    label = " ".join(re.sub(r"[\[\]|<>#^`\\]", " ", label).split())
+    """Return a wikilink to the note ``name``, or plain text if a person's name for it bars that."""
+    if re.search(r"[\[\]|#^]", name):
+        return inline(label or name)
+    label = " ".join(re.sub(r"[\[\]|<>^\\]|%%", " ", label.replace("`", "")).split())
     return f"[[{name}|{label}]]" if label else f"[[{name}]]"
+
+
+def links(text: str) -> list[str]:
+    """Return the notes that wikilinks name. The pipe before a label is escaped in a table."""
+    return [name.strip() for name in re.findall(r"\[\[([^\[\]|#\n]*?)(?:\\?\||#|\]\])", text)]

@@ -53,7 +53,9 @@ class Memory(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     revisions: tuple[str, ...] = ()  # The newest edits; more than one is a conflict.
     properties: str = ""  # Front matter that the user added to its note.
     path: str = ""  # Of a note that a person wrote: where it lies in the vault,
-    frame: tuple[str, ...] = ()  # and its exact text before and after any generated zone.
+    frame: tuple[str, ...] = ()  # and its exact text before and after any zone, and its codec.
+    edited: tuple[str, ...] = ()  # Its note's body as the user left it, and evlog's checksum.
+    place: str = ""  # Where the user moved its note.
     own_status: str = "active"  # The status before other memories are considered.
     supersedes: tuple[str, ...] = ()
     superseded_by: tuple[str, ...] = ()

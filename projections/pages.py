@@ -9,11 +9,12 @@ import sqlite3
 from collections.abc import Iterable
 from typing import ClassVar
 
-from evlog.projections import mirror, queries, zones
+from evlog.eventlog.log import Log
+from evlog.projections import layout, mirror, queries, view, zones
+from evlog.projections.frames import Frame
 from evlog.projections.ledger import Ledger
-from evlog.projections.memory import Memory
-
-PERIODS = ("daily/", "weekly/", "monthly/")
+from evlog.projections.memory import Memory, age
+from evlog.projections.mirror import Mirror, Page
 
 
 class Pages(Ledger):
@@ -22,10 +23,10 @@ class Pages(Ledger):
     schema: ClassVar[str] = f"""{Ledger.schema}
         CREATE TABLE pages(path TEXT PRIMARY KEY, source TEXT, dirty INTEGER) WITHOUT ROWID;
         CREATE INDEX dirty_pages ON pages(path) WHERE dirty;
-        CREATE TABLE notes(path TEXT PRIMARY KEY, id TEXT) WITHOUT ROWID;
+        CREATE TABLE notes(path TEXT, id TEXT, PRIMARY KEY(path, id)) WITHOUT ROWID;
     """
 
-    def render(self, db: sqlite3.Connection, path: str, source: str) -> bytes | None:
+    def render(self, db: sqlite3.Connection, path: str, source: str) -> Page | None:
         """Return the page's file, or None if there should be none."""
         raise NotImplementedError
 
@@ -38,7 +39,11 @@ class Pages(Ledger):
         db.executemany(
             "INSERT INTO pages VALUES (?1, ?2, 1) ON CONFLICT DO UPDATE"
             " SET dirty = 1, source = iif(?2 = '', source, ?2)",
-            sorted({page for page in pages if mirror.is_safe(page[0])}),
+            sorted(
+                page
+                for page in set(pages)
+                if mirror.is_safe(page[0]) and layout.owner_of(page[0]) == self.name
+            ),
         )
 
     def follow_note(self, db: sqlite3.Connection, old: Memory | None, new: Memory | None) -> None:
@@ -46,45 +51,65 @@ class Pages(Ledger):
         if old:
             db.execute("DELETE FROM notes WHERE path = ? AND id = ?", (old.path, old.id))
         if new:
-            db.execute("INSERT OR REPLACE INTO notes VALUES (?, ?)", (new.path, new.id))
+            db.execute("INSERT INTO notes VALUES (?, ?)", (new.path, new.id))
         self.touch(db, [(memory.path, "") for memory in (old, new) if memory])
 
     def framed(
-        self, db: sqlite3.Connection, path: str, head: str, zone: str | None
-    ) -> bytes | None:
+        self, db: sqlite3.Connection, path: str, source: str, head: str, zone: str | None
+    ) -> Page | None:
         """Put a generated zone within the user's text for that path, or else under ``head``."""
-        row = db.execute("SELECT id FROM notes WHERE path = ?", (path,)).fetchone()
-        note = queries.get(db, row[0]) if row else None
-        if note is None and zone is None:
-            return None
-        before, after = note.frame if note else (head, "\n")
-        return zones.join(before, zone, after).encode()
+        zone = zone and zones.seal(zone)
+        notes = queries.select(db, "id IN (SELECT id FROM notes WHERE path = ?)", path)
+        if note := max(notes, key=age, default=None):
+            before, after, codec = note.frame
+            return Page(Frame(before, zone, after, codec).data, source, note.id, note.revisions)
+        return None if zone is None else Page(Frame(head, zone).data, source)
 
     def publish(self, db: sqlite3.Connection, rebuilt: bool) -> None:
-        ends = "SELECT min(path) FROM pages UNION SELECT max(path) FROM pages"
-        root = self.home.vault
-        if any(
-            p and not os.path.exists(os.path.join(root, p)) for (p,) in db.execute(ends).fetchall()
-        ):
-            db.execute("UPDATE pages SET dirty = 1")  # The vault was moved or deleted.
-        sql = "SELECT path, source FROM pages WHERE dirty AND path > ? ORDER BY path LIMIT 400"
-        if not rebuilt and not db.execute(sql, ("",)).fetchone():
+        unused = not os.path.exists(mirror.manifest_path(self.home))
+        if unused and not db.execute("SELECT 1 FROM pages").fetchone():
             return
         with mirror.opened(self.home) as files:
+            if files.fact(self.name) is None:  # The vault was moved or deleted, or is new.
+                db.execute("UPDATE pages SET dirty = 1")
+            ahead = self._follow_edits(db, files)
+            sql = "SELECT path, source FROM pages WHERE dirty AND path > ? ORDER BY path LIMIT 400"
             last = ""
             while rows := db.execute(sql, (last,)).fetchall():
                 last = rows[-1][0]
-                pages = {path: self.render(db, path, source) for path, source in rows}
-                wanted = {path: data for path, data in pages.items() if data is not None}
-                blocked = files.put(self.name, wanted)
-                db.execute("BEGIN")
-                for path, source in rows:
-                    if path not in wanted:
-                        files.remove(path, trash=not self.was_moved(db, source))
-                        db.execute("DELETE FROM pages WHERE path = ?", (path,))
-                    elif path not in blocked:
-                        db.execute("UPDATE pages SET dirty = 0 WHERE path = ?", (path,))
-                db.execute("COMMIT")
-            for path in files.owned(self.name) if rebuilt else ():
+                self._write(db, files, {p: s for p, s in rows if p not in ahead}, rebuilt)
+            for path in set(files.owned(self.name)) - ahead if rebuilt else ():
                 if not db.execute("SELECT 1 FROM pages WHERE path = ?", (path,)).fetchone():
                     files.remove(path, trash=True)
+            if files.fact(self.name) is None:
+                files.set_fact(self.name, 1)
+
+    def _follow_edits(self, db: sqlite3.Connection, files: Mirror) -> set[str]:
+        """Mark the pages that were edited. Return those whose edit this view has yet to apply."""
+        sql = "SELECT path, redo FROM files WHERE redo AND owner = ?"
+        edited = dict(files.db.execute(sql, (self.name,)))
+        if not edited:
+            return set()
+        db.execute("BEGIN")
+        self.touch(db, [(path, "") for path in edited])
+        db.execute("COMMIT")
+        cursor, head = view.cursor_of(db), Log(self.home).head()
+        return {path for path, needed in edited.items() if cursor < needed <= head}
+
+    def _write(
+        self, db: sqlite3.Connection, files: Mirror, sources: dict[str, str], rebuilt: bool
+    ) -> None:
+        db.execute("BEGIN")
+        pages = {path: self.render(db, path, source) for path, source in sources.items()}
+        wanted = {path: page for path, page in pages.items() if page}
+        # Removals come first: where case is ignored, the old and the new name may be one file.
+        for path in sorted(pages.keys() - wanted.keys()):
+            row = files.row(path)
+            note = queries.get(db, row.id) if row.id else None
+            moved = bool(note and note.shown) or self.was_moved(db, sources[path])
+            if files.remove(path, trash=not moved):
+                db.execute("DELETE FROM pages WHERE path = ?", (path,))
+        blocked = files.put(self.name, wanted, restore=rebuilt)
+        clean = [(path,) for path in wanted if path not in blocked]
+        db.executemany("UPDATE pages SET dirty = 0 WHERE path = ?", clean)
+        db.execute("COMMIT")

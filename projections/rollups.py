@@ -18,7 +18,8 @@ from evlog.projections import layout, queries
 from evlog.projections.ledger import RULES_VERSION, Change
 from evlog.projections.markdown import escape, front_matter, inline, link
 from evlog.projections.memory import Memory
-from evlog.projections.pages import PERIODS, Pages
+from evlog.projections.mirror import Page
+from evlog.projections.pages import Pages
 from evlog.projections.runner import Feed
 
 _HEADINGS = {
@@ -86,8 +87,7 @@ class Rollups(Pages):
         days: set[str] = set()
         for _, old, new in changes:
             if (some := new or old) and some.path:  # A person's note is no activity to report.
-                if some.path.startswith(PERIODS):
-                    self.follow_note(db, old, new)
+                self.follow_note(db, old, new)
                 continue
             if old:
                 db.execute("DELETE FROM members WHERE day = ? AND id = ?", (old.day, old.id))
@@ -98,12 +98,12 @@ class Rollups(Pages):
         periods = {period for day in days for period in (day, week_of(day), day[:7])}
         self.touch(db, [(path_of(period), period) for period in periods])
 
-    def render(self, db: sqlite3.Connection, path: str, source: str) -> bytes | None:
+    def render(self, db: sqlite3.Connection, path: str, source: str) -> Page | None:
         zone = None
         if source and (days := _days(db, source)):
             zone = _zone(source, days, describe(db, source)[2] if len(source) < 10 else "")
         head = front_matter({"type": path.partition("/")[0], "period": source})
-        return self.framed(db, path, head, zone)
+        return self.framed(db, path, source, head, zone)
 
 
 def week_of(day: str) -> str:
@@ -158,6 +158,7 @@ def _days(db: sqlite3.Connection, period: str) -> dict[str, Day]:
 def _digest(memories: list[Memory]) -> Day:
     items: dict[str, Item] = {}
     words: Counter[str] = Counter()
+    memories = [m for m in memories if m.name]  # Not the turns of a forgotten session.
     for m in memories:
         if m.source == "turn":  # A session that ran past midnight belongs to both days.
             items.setdefault(m.name, Item(m.id, "summary", m.project, m.name, m.title, False))

@@ -1,7 +1,8 @@
 """The ``vault`` view: a note for each memory, session and project, and an index.
 
 A memory's note is its text under generated front matter, so any edit of the body is an edit of
-the memory. The other notes have a generated zone, and whatever surrounds it is the user's.
+the memory; its ``checksum`` tells evlog's own text from an edit. The other notes have a generated
+zone, and whatever surrounds it is the user's.
 """
 
 import sqlite3
@@ -11,18 +12,19 @@ from evlog.eventlog import clock, events
 from evlog.eventlog.log import Log
 from evlog.eventlog.project import name_of
 from evlog.eventlog.record import BASE, Entry
-from evlog.projections import layout, queries
+from evlog.projections import layout, queries, zones
 from evlog.projections.ledger import RULES_VERSION, Change
 from evlog.projections.markdown import escape, front_matter, inline, link
 from evlog.projections.memory import Memory
-from evlog.projections.pages import PERIODS, Pages
+from evlog.projections.mirror import Page
+from evlog.projections.pages import Pages
 from evlog.projections.runner import Feed
 
 # The properties that evlog writes. Any other in a memory's note is the user's.
 PROPERTIES = frozenset(
     {"id", "type", "status", "project", "session", "session_note", "created", "directory", "branch"}
     | {"tags", "files", "source", "trust", "author", "namespace", "pinned", "supersedes"}
-    | {"superseded_by"}
+    | {"superseded_by", "checksum"}
 )
 _SECTIONS = (
     ("Open tasks", "task", 50),
@@ -76,29 +78,32 @@ class Vault(Pages):
                     pages.add((layout.path_of(memory), f"memory:{memory.id}"))
                 if memory.session:
                     renamed = memory.source == "session" and not (
-                        old and new and old.name == new.name
+                        old and new and layout.path_of(old) == layout.path_of(new)
                     )
                     sessions.add((memory.session, renamed))
-            if (some := new or old) and some.path and not some.path.startswith(PERIODS):
+            if (some := new or old) and some.path:
                 self.follow_note(db, old, new)
             if some and not (old and new and old.name == new.name):
                 for other in queries.shown(db, some.supersedes + some.superseded_by):
-                    pages.add((layout.path_of(other), "" if other.path else f"memory:{other.id}"))
+                    if not other.path and other.source != "turn":
+                        pages.add((layout.path_of(other), f"memory:{other.id}"))
         for session, renamed in sessions:
-            kinds = "type != 'episode'" if renamed else "type = 'summary'"
+            kinds = "1" if renamed else "type = 'summary'"
             for memory in queries.select(db, f"session = ? AND +{kinds} AND shown", session):
-                pages.add((layout.path_of(memory), f"memory:{memory.id}"))
+                if memory.source != "turn":
+                    pages.add((layout.path_of(memory), f"memory:{memory.id}"))
         self.touch(db, pages)
 
     def was_moved(self, db: sqlite3.Connection, source: str) -> bool:
         kind, _, key = source.partition(":")
         return kind in ("project", "index") or bool(kind == "memory" and queries.shown(db, [key]))
 
-    def render(self, db: sqlite3.Connection, path: str, source: str) -> bytes | None:
+    def render(self, db: sqlite3.Connection, path: str, source: str) -> Page | None:
         kind, _, key = source.partition(":")
         head, zone = "", None
         if kind == "file":
-            return self._attachment(db, path)
+            data = self._attachment(db, path)
+            return None if data is None else Page(data, source)
         if kind == "index":
             head, zone = front_matter({"type": "index"}), _index(db)
         elif kind == "project":
@@ -108,8 +113,8 @@ class Vault(Pages):
             if layout.path_of(memory) == path and memory.source == "session":
                 head, zone = front_matter(_session_properties(memory)), _session(db, memory)
             elif layout.path_of(memory) == path:
-                return _note(db, memory).encode()
-        return self.framed(db, path, head, zone)
+                return Page(_note(db, memory).encode(), source, memory.id, memory.revisions)
+        return self.framed(db, path, source, head, zone)
 
     def _attachment(self, db: sqlite3.Connection, path: str) -> bytes | None:
         version = db.execute(
@@ -121,15 +126,21 @@ class Vault(Pages):
             return None
         sql = "SELECT cursor FROM parts WHERE path = ? AND digest = ? AND time = ? ORDER BY part"
         entries = Log(self.home).at([row[0] for row in db.execute(sql, (path, *version))])
-        return b"".join(entry.record.data.get("data", b"") for entry in entries)
+        parts = [entry.record.data for entry in entries]
+        if not parts or parts[0].get("removed"):
+            return None
+        return b"".join(part.get("data", b"") for part in parts)
 
 
 def body_of(memory: Memory) -> str:
     """Return the body of a memory's note."""
-    text = memory.text if memory.revisions else escape(memory.text)
-    if memory.type == "task":
-        text = f"- [{' ' if memory.status == 'active' else 'x'}] {text}"
-    return text + "\n"
+    text = memory.edited[0] if memory.edited else escape(memory.text) + "\n"
+    return box(memory) + text
+
+
+def box(memory: Memory) -> str:
+    """Return the checkbox with which a task starts."""
+    return f"- [{' ' if memory.status == 'active' else 'x'}] " if memory.type == "task" else ""
 
 
 def _links(db: sqlite3.Connection, ids: tuple[str, ...]) -> list[str]:
@@ -158,14 +169,14 @@ def _note(db: sqlite3.Connection, memory: Memory) -> str:
         "pinned": memory.pinned,
         "supersedes": _links(db, memory.supersedes),
         "superseded_by": _links(db, memory.superseded_by),
+        "checksum": memory.edited[1] if memory.edited else zones.checksum(memory.text),
     }
     return front_matter(properties, memory.properties) + body_of(memory)
 
 
 def _line(memory: Memory) -> str:
-    box = f"[{' ' if memory.status == 'active' else 'x'}] " if memory.type == "task" else ""
     note = " (superseded)" if memory.status == "superseded" else ""
-    return f"- {box}{memory.day} {link(memory.name, memory.title)}{note}\n"
+    return f"{box(memory) or '- '}{memory.day} {link(memory.name, memory.title)}{note}\n"
 
 
 def _section(title: str, memories: list[Memory]) -> str:
@@ -177,7 +188,7 @@ def _session_properties(summary: Memory) -> dict[str, Any]:
         "id": summary.id,
         "type": "summary",
         "session": summary.session,
-        "created": summary.name[:10],
+        "created": summary.name[:10] if summary.name[:4].isdigit() else summary.day,
         "directory": escape(summary.cwd),
     }
 

@@ -1,6 +1,15 @@
-"""The generated zone of a file: what lies between evlog's markers. All else is the user's."""
+"""The generated zone of a file: what lies between evlog's markers. All else is the user's.
+
+A zone in the vault ends with a seal, by which the file alone tells whether anyone typed in it.
+"""
+
+import re
+import zlib
 
 from evlog.eventlog.redact import END, START
+
+_BOX = re.compile(r"(?m)^- \[([ xX])\] ")
+_SEAL = re.compile(r"<!-- evlog:sum ([0-9a-f]{8}) ([0-9a-f]+) -->\n?")
 
 
 def split(text: str) -> tuple[str, str | None, str]:
@@ -29,6 +38,28 @@ def join(before: str, zone: str | None, after: str) -> str:
     """Return the file whose parts these are."""
     if zone is None:
         return before + after
+    newline = "\r\n" if "\r\n" in zone else "\n"
     if before.lstrip("\ufeff") and not before.endswith("\n"):
-        before += "\n"
-    return f"{before}{START}\n{zone}{END}{after}"
+        before += newline
+    return f"{before}{START}{newline}{zone}{END}{after}"
+
+
+def checksum(text: str) -> str:
+    """Return the fingerprint by which evlog knows its own text again, however it is wrapped."""
+    data = text.encode(errors="replace").translate(None, b" \r\n\\")
+    return f"{zlib.crc32(data):08x}"
+
+
+def seal(text: str) -> str:
+    """Return a zone's text, followed by its checksum and which of its boxes are ticked."""
+    ticks = sum((box != " ") << place for place, box in enumerate(_BOX.findall(text)))
+    return f"{text}<!-- evlog:sum {checksum(_BOX.sub('- [ ] ', text))} {ticks:x} -->\n"
+
+
+def unseal(zone: str) -> tuple[str, str | None]:
+    """Return a zone's text as it is, and as it was sealed: None if more than ticks has changed."""
+    text, match = _SEAL.sub("", zone), _SEAL.search(zone)
+    if not match or match[1] != checksum(_BOX.sub("- [ ] ", text)):
+        return text, None
+    ticks = iter(f"{int(match[2], 16):b}"[::-1])
+    return text, _BOX.sub(lambda _: "- [x] " if next(ticks, "") == "1" else "- [ ] ", text)

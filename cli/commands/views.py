@@ -8,6 +8,7 @@ from evlog.cli import console
 from evlog.cli.workspace import Workspace
 from evlog.eventlog.errors import EvlogError
 from evlog.hooks.catch_up import catch_up
+from evlog.hooks.edits import reactor
 from evlog.projections import registry
 from evlog.projections.search import embed
 from evlog.projections.vectors import Vectors
@@ -32,7 +33,10 @@ def build(names: list[str], *, rebuild: bool = False) -> None:
     chosen = registry.named(home, names) if names else registry.prompt_views(home)
     if others := [projector for projector in chosen if projector.name != Vectors.name]:
         with console.progress("Replaying" if rebuild else "Updating") as progress:
-            catch_up(space.log, others, rebuild=rebuild, progress=progress)
+            catch_up(space.log, others, rebuild=rebuild, progress=progress, thorough=True)
+        lines = [f"{path}: {problem}" for path, problem in reactor.problems(home).items()]
+        for line in lines[:5] + [f"and {len(lines) - 5} more files"] * (len(lines) > 5):
+            console.say(f"evlog: {line}")
     if Vectors.name in names:
         try:
             embed.fetch(home, progress=True)

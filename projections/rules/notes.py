@@ -1,60 +1,69 @@
 """A note that a person wrote, as a memory that also keeps its exact text."""
 
-from evlog.eventlog import events
+import re
+from contextlib import suppress
+from datetime import date
+from typing import Any
+
+from evlog.eventlog import clock, events
 from evlog.eventlog.record import Record, make_id
+from evlog.projections import frames, markdown
 from evlog.projections.memory import TYPES, Memory
 from evlog.projections.rules.marks import merge
-from evlog.projections.text import headline
+from evlog.projections.text import cut, headline
 
 _FOLDERS = {"decisions": "decision", "lessons": "lesson", "projects": "context"}
 _ALIASES = {"capture": "observation", "project": "context", "person": "context"}
+_PAGE_KEYS = {"key", "period", "session"}
+_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 
 
-def note_id(path: str, note: str) -> str:
-    """Return the id of the memory that the note at ``path`` is."""
-    return make_id("note", path, note)
+def name_for(path: str, attempt: int = 0) -> str:
+    """Return a name for a new note, the same on every machine that starts one at this path."""
+    return make_id(path, str(attempt))
+
+
+def note_id(name: str) -> str:
+    """Return the id of the memory that the note called ``name`` is."""
+    return make_id("note", name)
 
 
 def derive(versions: list[tuple[Record, events.NoteSaved]]) -> list[Memory]:
     """Return the note's memory, given its versions from oldest to newest."""
-    from evlog.projections import markdown  # YAML is slow to import, and most runs need none.
-
     if not versions:
         return []
     seen = {parent for _, event in versions for parent in event.parents}
     heads = [pair for pair in reversed(versions) if pair[0].id not in seen] or versions[-1:]
     kept = [pair for pair in heads if not pair[1].removed]
     record, newest = (kept or heads)[0]
-    life = [r for r, event in versions if event.note == newest.note]
     before, after = newest.text, newest.after
     if len(kept) > 1:
         before = merge(event.text for _, event in kept) or before
         after = merge(event.after for _, event in kept) or after
 
-    properties, body = markdown.read_properties(before)
+    properties, body = markdown.read_properties(frames.readable(before, newest.codec))
+    body = f"{body.strip()}\n\n{frames.readable(after, newest.codec).strip()}".strip()
     stem = newest.path.rpartition("/")[2].removesuffix(".md")
-    body = f"{body.strip()}\n\n{after.strip()}".strip()
-    named = str(properties.get("type", "")).lower()
-    kind = _ALIASES.get(named, named)
-    if kind not in TYPES or kind in ("episode", "summary"):
-        kind = _FOLDERS.get(newest.path.partition("/")[0].lower(), "observation")
+    kind = newest.type if newest.type in TYPES else type_of(newest.path, properties)
     if kind == "preference" and record.trust == "external":
         kind = "observation"
     status = "active"
     if properties.get("superseded_by") or properties.get("status") == "superseded":
         status = "superseded"
-    elif kind == "task" and (properties.get("status") == "done" or body.startswith("- [x]")):
+    elif kind == "task" and (properties.get("status") == "done" or body[:5].lower() == "- [x]"):
         status = "done"
-    titled = body.startswith("# ")
+    # A date, or the name that evlog gave a page, says less than the note's first words.
+    named = not (body.startswith("# ") or _DAY.fullmatch(stem) or properties.keys() & _PAGE_KEYS)
+    title = cut(stem, 140) if named or not body else headline(body.removeprefix("- [ ] "))
     return [
         Memory(
-            note_id(newest.path, newest.note),
+            note_id(newest.note or name_for(newest.path)),
             kind,
-            body if titled else f"{stem}\n\n{body}".strip(),
-            life[0].time,
-            life[0].offset,
+            f"{stem}\n\n{body}".strip() if named or not body else body,
+            _created(versions[0][0], properties, stem),
+            versions[0][0].offset,
             project=record.project,
-            title=headline(body) if titled or (body and stem[:4].isdigit()) else stem,
+            title=re.sub(r"^\d{4}-\d\d-\d\d — ", "", title),
             name=newest.path.removesuffix(".md"),
             tags=markdown.tags_of(properties),
             status=status,
@@ -66,9 +75,30 @@ def derive(versions: list[tuple[Record, events.NoteSaved]]) -> list[Memory]:
             namespace=record.namespace,
             general=not record.project or kind == "preference",
             forgotten=not kept,
-            records=tuple(r.id for r in life),
+            records=tuple(r.id for r, _ in versions),
             revisions=tuple(r.id for r, _ in heads),
             path=newest.path,
-            frame=(before, after),
+            frame=(before, after, newest.codec),
         )
     ]
+
+
+def type_of(path: str, properties: dict[str, Any]) -> str:
+    """Return the type of memory that a note's ``type``, or else its folder, stands for."""
+    named = str(properties.get("type", "")).lower()
+    kind = _ALIASES.get(named, named)
+    if kind in TYPES and kind not in ("episode", "summary"):
+        return kind
+    return _FOLDERS.get(path.partition("/")[0].lower(), "observation")
+
+
+def _created(first: Record, properties: dict[str, Any], stem: str) -> int:
+    """Return noon of the earlier day that a note gives as its own, else when it was first seen."""
+    for value in (properties.get("created"), properties.get("date"), stem):
+        if isinstance(value, str) and (match := _DAY.match(value)):
+            with suppress(ValueError):
+                days = (date.fromisoformat(match[0]) - date(1970, 1, 1)).days
+                if days > 0 and match[0] < clock.day(first.time, first.offset):
+                    return days * clock.DAY + (720 - first.offset) * 60 * clock.SECOND
+                break
+    return first.time

@@ -1,7 +1,7 @@
 """Which stream a record belongs to, and the memories that a whole stream holds."""
 
 from evlog.eventlog import events
-from evlog.eventlog.record import ERASED, Record
+from evlog.eventlog.record import ERASED, Record, make_id
 from evlog.projections.memory import TYPES, Memory
 from evlog.projections.rules import notes, sessions
 from evlog.projections.text import cut, headline, slug
@@ -17,7 +17,7 @@ def key_of(record: Record) -> str:
     if record.type == events.MemoryAdded.TAG:
         return STATED + record.id
     if record.type == events.NoteSaved.TAG:
-        return NOTE + str(record.data.get("path"))
+        return NOTE + str(record.data.get("note") or notes.name_for(str(record.data.get("path"))))
     return SESSION + record.session
 
 
@@ -36,6 +36,9 @@ def _stated(record: Record, event: events.MemoryAdded) -> Memory:
     kind = event.type if event.type in TYPES else "observation"
     status = event.status if event.status in ("done", "superseded") else "active"
     title = cut(event.title, 255) or headline(event.text)
+    name = slug(title, record.id)
+    if event.source in ("turn", "session"):  # From an export. A session's turns share its note.
+        name = slug("session", make_id(record.project, record.session))
     return Memory(
         record.id,
         "observation" if external and kind == "preference" else kind,
@@ -46,7 +49,7 @@ def _stated(record: Record, event: events.MemoryAdded) -> Memory:
         record.project,
         record.session,
         title=title,
-        name=slug(title, record.id),
+        name=name,
         tags=event.tags,
         files=event.files,
         status=status,

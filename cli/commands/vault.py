@@ -1,0 +1,127 @@
+"""Following the vault while someone works in it, and bringing another vault in."""
+
+import os
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+
+from evlog.cli import console
+from evlog.cli.workspace import Workspace
+from evlog.eventlog import disk
+from evlog.eventlog.errors import EvlogError
+from evlog.eventlog.home import Home
+from evlog.hooks.catch_up import catch_up
+from evlog.projections import registry
+
+app = typer.Typer()
+
+
+@app.command(rich_help_panel="Views", epilog="Example: `evlog watch`, beside Obsidian.")
+def watch(as_json: console.Json = False) -> None:
+    """Keep the views live: take in each edit of the vault, and show each new memory there."""
+    space = Workspace()
+    projectors, failure = registry.prompt_views(space.home), ""
+    space.log.head()  # Makes the log's folder, so that there is one to watch.
+    with suppress(KeyboardInterrupt):
+        for turn, edited in enumerate(_wakings(space.home)):
+            try:
+                edits = catch_up(space.log, projectors, thorough=edited)
+            except EvlogError as error:
+                if not turn:
+                    raise
+                if str(error) != failure:  # It may pass, and the next waking tries again.
+                    console.say(f"evlog: {error}")
+                failure = str(error)
+                continue
+            failure = ""
+            if not turn:
+                console.say(f"Watching {space.home.vault}. Ctrl-C stops.")
+            for path, change in edits:
+                if as_json:
+                    console.show_json({"path": path, "change": change})
+                else:
+                    console.show(f"{time.strftime('%H:%M:%S')} {path}: {change}")
+
+
+def _wakings(home: Home) -> Iterator[bool]:
+    """Yield whenever the log or the vault may have changed: True if it was the vault."""
+    import watchfiles
+
+    while True:
+        root = home.vault
+        os.makedirs(root, exist_ok=True)
+        folder, inside = os.stat(root), os.path.join(os.path.realpath(root), "")
+        yield True
+        # An event is only a hint, so a timeout wakes us too. The first covers the gap until now.
+        events = watchfiles.watch(
+            inside,
+            os.path.realpath(home.log),
+            watch_filter=lambda _, path: f"{os.sep}.obsidian{os.sep}" not in path,
+            rust_timeout=3000,
+            yield_on_timeout=True,
+            ignore_permission_denied=True,
+        )
+        with suppress(FileNotFoundError):
+            for turn, changes in enumerate(events):
+                if home.vault != root or not os.path.samestat(folder, os.stat(root)):
+                    break  # The vault was moved or deleted, and its watch went with it.
+                yield not turn or any(path.startswith(inside) for _, path in changes)
+
+
+@app.command(
+    rich_help_panel="Moving in",
+    epilog="Example: `evlog migrate ~/Notes --dry-run`. A mapping: "
+    '`{"folders": {"Inbox": "captures"}, "tags": {"wip": "draft"}, '
+    '"types": {"ADR": "decision"}, "projects": {"Work/Shop": "shop"}, "daily": true}`',
+)
+def migrate(
+    vault: Annotated[str, typer.Argument(metavar="VAULT", help="The vault's top folder.")],
+    mapping: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FILE",
+            help="JSON that remaps folders, tags, types, projects or daily notes; `-` reads stdin. "
+            "Default: the last one used for this vault.",
+        ),
+    ] = None,
+    yes: console.Yes = False,
+    dry_run: console.DryRun = False,
+    as_json: console.Json = False,
+) -> None:
+    """Copy an Obsidian or SuperBrain vault in, after showing a plan. The source is not touched."""
+    from evlog.cli.migrate import report
+    from evlog.cli.migrate.mapping import parse
+    from evlog.cli.migrate.plan import Plan
+    from evlog.cli.migrate.source import Source
+
+    space = Workspace()
+    space.require_user("migrate a vault")
+    source, chosen = Source(vault, space.home, space.scribe), None
+    if mapping is not None:
+        data = sys.stdin.buffer.read() if mapping == "-" else disk.read(mapping)
+        if data is None:
+            raise EvlogError(
+                f"there is no file {mapping[:200]}; give --mapping a file of JSON, or -"
+            )
+        chosen = parse(data, "the mapping" if mapping == "-" else mapping)
+    with space.graph() as db:
+        plan = Plan(space, db, source, chosen)
+    shown = report.as_json(plan)
+    due = sum(item.action in ("add", "update") for item in plan.items)
+    if not as_json:
+        console.show(report.as_text(shown))
+    elif due and not (yes or dry_run):
+        console.say(report.as_text(shown))
+    if not dry_run:
+        console.confirm("Migrate?", yes or not due)
+        for records in plan.records():
+            space.append(records)
+        with console.progress("Migrating") as progress:
+            space.refresh(progress)
+        console.say(f"Migrated {console.count(due, 'file')}." if due else "Nothing has changed.")
+    if as_json:
+        console.show_json(shown | {"dry_run": dry_run})

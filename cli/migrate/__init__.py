@@ -1,0 +1,1 @@
+"""Copying another Obsidian or SuperBrain vault into the log, from which it is rendered."""

@@ -1,0 +1,1 @@
+"""The vault reactor: what a person changes in the vault becomes events."""
