@@ -5,11 +5,11 @@ import os
 import shlex
 import shutil
 import time
-from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 from claude_rig import MockAPI, Turn, run_claude, run_cli, tool
+from client import CLIENT
 from play import EVLOG, HOOK
 from stub_model import finding
 
@@ -19,17 +19,10 @@ CENTS = finding("Prices are stored as integer cents.", why="Float totals drift."
 
 
 @pytest.fixture
-def client():
-    if not (package := find_spec("claude_agent_sdk")):
-        pytest.skip("install the test extra, which holds the client")
-    return Path(package.origin).parent / "_bundled" / "claude"
-
-
-@pytest.fixture
-def distill(client, tmp_path, repo, home):
+def distill(tmp_path, repo, home):
     """Run `evlog distill` where the rig would run the client, with the client on its PATH."""
     (folder := tmp_path / "path").mkdir()
-    (folder / "claude").symlink_to(client)
+    (folder / "claude").symlink_to(CLIENT)
     (launcher := folder / "evlog").write_text(f'#!/bin/sh\nexec {shlex.join(EVLOG)} "$@"\n')
     launcher.chmod(0o755)
 
@@ -50,7 +43,7 @@ def vault(home):
 
 
 def test_a_real_session_is_distilled_unasked_and_replays_without_a_model(
-    client, repo, home, tmp_path, setting, evlog, kept, settled
+    repo, home, tmp_path, setting, evlog, kept, settled
 ):
     setting(enabled=True, use_api_key=True)
     now = time.localtime()
@@ -64,7 +57,7 @@ def test_a_real_session_is_distilled_unasked_and_replays_without_a_model(
     names = ("SessionStart", "UserPromptSubmit", "Stop", "SessionEnd")
     (config := tmp_path / "user" / ".claude").mkdir()
     (config / "settings.json").write_text(json.dumps({"hooks": dict.fromkeys(names, hook)}))
-    options = {"project": repo, "home": tmp_path / "user", "client": client}
+    options = {"project": repo, "home": tmp_path / "user", "client": CLIENT}
 
     with MockAPI(script) as api:
         run_claude(api, "Should prices be floats?", env={"EVLOG_HOME": home.path}, **options)
