@@ -5,6 +5,7 @@
 """
 
 import os
+import sys
 from collections.abc import Callable, Iterable
 from itertools import islice
 from typing import Any
@@ -30,6 +31,8 @@ LASTING = frozenset(
 _CITING = frozenset(
     tag for tag, kind in events.TYPES.items() if "cites" in kind.__struct_fields__
 ).difference(LASTING)
+_RETELLING = (events.MemoryRevised, events.MemoryMoved)  # These repeat their target's words.
+_COMMIT_NUMBER = 144  # Its place in a header page, on a 64-bit machine.
 _HEADROOM = 64 << 20
 _BATCH_BYTES = 4 << 20
 
@@ -70,6 +73,8 @@ class Generation:
         try:
             if os.path.getsize(self._file) < self._extent():  # Reading on would raise SIGBUS.
                 raise DamagedError(f"the log file {self._file} was cut short; {REMEDY}")
+            if not self._commits_follow():  # LMDB might take the older for the newer.
+                raise DamagedError(f"the log file {self._file} has a damaged header; {REMEDY}")
             self.records, self.ids, self.meta = (
                 self.env.open_db(name, create=create) for name in (b"records", b"ids", b"meta")
             )
@@ -89,6 +94,15 @@ class Generation:
 
     def _extent(self) -> int:
         return int((self.env.info()["last_pgno"] + 1) * self.env.stat()["psize"])
+
+    def _commits_follow(self) -> bool:
+        """Say whether the file's two headers are of consecutive commits, as they always are."""
+        numbers = []
+        with open(self._file, "rb", buffering=0) as file:
+            for page in (0, self.env.stat()["psize"]):
+                file.seek(page + _COMMIT_NUMBER)
+                numbers.append(int.from_bytes(file.read(8), sys.byteorder))
+        return numbers == [0, 0] or abs(numbers[0] - numbers[1]) == 1 or sys.maxsize < 1 << 32
 
     def get(self, name: bytes) -> bytes:
         """Return a value of the ``meta`` table."""
@@ -221,12 +235,26 @@ class Generation:
                     cursor = int.from_bytes(key, "big")
                     if not start <= cursor < head:
                         raise DamagedError(f"the log is out of order after {start}; {REMEDY}")
+                    if rows and rows[-1][0] + len(rows[-1][1]) != cursor:
+                        _allow_gap(*rows[-1])
                     if len(rows) >= limit or size >= _BATCH_BYTES:
                         return rows, cursor, head
                     rows.append((cursor, stored))
                     size += len(stored)
                     start = cursor + 1
+        if rows and rows[-1][0] + len(rows[-1][1]) != head:
+            _allow_gap(*rows[-1])
         return rows, head, head
+
+
+def _allow_gap(cursor: int, stored: bytes) -> None:
+    """Refuse to pass over records unnoticed. Only a stub is shorter than its place."""
+    try:
+        stub = unpack(stored).type == ERASED
+    except DamagedError:
+        return  # The reader is told of this one.
+    if not stub:
+        raise DamagedError(f"records are missing from the log after {cursor}; {REMEDY}")
 
 
 def is_barred(record: Record, barred: dict[str, int]) -> bool:
@@ -244,7 +272,7 @@ def sources(record: Record) -> tuple[str, ...]:
     except ValueError:
         return ()
     cites: tuple[str, ...] = getattr(event, "cites", ())
-    return (*cites, event.target) if isinstance(event, events.MemoryRevised) else cites
+    return (*cites, event.target) if isinstance(event, _RETELLING) else cites
 
 
 def descendants(gone: set[str], made_from: dict[str, tuple[str, ...]]) -> set[str]:

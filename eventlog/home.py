@@ -101,7 +101,7 @@ class Home:
         what = error if isinstance(error, str) else f"{type(error).__name__}: {error}"
         when = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
         try:
-            line = f"{when} {where}: {' '.join(redact(what).split())[:400]}\n"
+            line = f"{when} {where}: {' '.join(redact(what, self._settings[1].redact).split())[:400]}\n"
             self.create()
             os.makedirs(self.state(), 0o700, exist_ok=True)
             with open(self.errors, "ab") as file:

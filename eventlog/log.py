@@ -46,6 +46,7 @@ class Log:
         self.wait = wait
         self.pointer = os.path.join(home.log, "CURRENT")
         self.damaged = os.path.join(home.log, "damaged")
+        self.purging = os.path.join(home.log, "purging")  # Stands while copies are being deleted.
 
     @property
     def generation(self) -> str:
@@ -165,6 +166,10 @@ class Log:
         """Say whether a purge was appended whose records have not been erased yet."""
         with self.opened() as generation:
             return bool(generation.get(b"erase"))
+
+    def purge_due(self) -> bool:
+        """Say whether a purge is unfinished, in the log or in what was made from it."""
+        return os.path.exists(self.purging) or self.erase_due()
 
     def erase(self, notice: Callable[[Record], None] = lambda record: None) -> int:
         """Carry out the appended purges, leaving no copy in a free page. Return how many went.

@@ -42,8 +42,19 @@ def scrub(value: Any, patterns: tuple[str, ...] = (), limit: int = 0) -> Any:
     if isinstance(value, (list, tuple)):
         return [scrub(item, patterns, limit) for item in value]
     if isinstance(value, dict):
-        return {scrub(key, patterns): scrub(item, patterns, limit) for key, item in value.items()}
+        return {
+            scrub(key, patterns): scrub(_under(key, item), patterns, limit)
+            for key, item in value.items()
+        }
     return value
+
+
+def _under(key: Any, item: Any) -> Any:
+    """Hide a string that only its key shows to be a secret."""
+    if not (isinstance(key, str) and isinstance(item, str) and len(item) > 3):
+        return item
+    hidden = "[redacted:assignment]"
+    return hidden if hidden in redact(f'{key[-40:]}: "{"x" * 8}"') else item
 
 
 def strip_spans(text: str, start: str, end: str) -> str:

@@ -6,12 +6,27 @@ it starts at a literal or at a word's edge, and whatever can fail afterwards is 
 Examples are written in two halves, so that secret scanners pass over this file.
 """
 
-_EDGE = r"(?<![A-Za-z0-9_-])"
+_EDGE = r"(?:(?<![A-Za-z0-9_-])|(?<=\\[nrt])|(?<=%3D))"
+_PASSWORD = r"(?:passw(?:or)?d|passphrase|(?<![a-z])pwd|[_-]pass)"
 _KEY = (
-    r"(?:passw(?:or)?d|passphrase|secret|token|credentials?|[_-]pwd|[_-]pass|"
-    r"(?:api|access|private|secret|signing|encryption|master|account|license)[_-]?key)"
+    rf"(?:{_PASSWORD}|secret|token|credentials?|"
+    r"(?:api|access|private|secret|signing|encryption|master|account|license)[_ -]?key)"
+    r"(?:_(?:prod|dev|staging|test|live|base|value|\d\d?))?"
 )
-_KEY_MARKERS = ("pass", "secret", "token", "key", "credential", "pwd")
+_KEY_MARKERS = ("passw", "passph", "_pass", "-pass", "secret", "token", "key", "credential", "pwd")
+# Between a name and its value, in code, JSON, YAML, a shell or Markdown.
+_IS = (
+    r"(?:\\?[\"']\]?|\*\*)?(?:: ?&?str(?:ing)?(?= ?=))?"
+    r"[ \t]{0,30}+(?::=|=>|[:=])(?:\*\*)?[ \t]{0,30}+"
+)
+_CHARACTER = r"[^\s\"'`,;&|()\[\]{}<>\\]"
+_VALUE = rf"(?P<secret>{_CHARACTER}+(?:[&;](?![\w ]{{1,30}}=){_CHARACTER}+){{0,9}})"
+_VARIABLE = r"\$[({]|\$(?-i:[A-Z_\d]{1,60}|[a-z_\d]{1,60})\b|[<{\[]|%[s(]"
+_CODE = r"[\w.]{1,80}[(\[]|[a-z_]\w{0,30}\.[a-z_]|\.{0,2}/[\w.-]{1,40}/|~/"
+_WORD = (
+    r"(?:str(?:ing)?|text|none|null|true|false|required|optional|undefined|incorrect|password|"
+    r"secret|token|base64|u?int\d\d?|sha\d{1,3}|oauth2)(?![\w!@#])"
+)
 _FILL = "Zq7Lm2Xw9Rt4Vb8Nc1Kd6Hf3Jg5Sp0Ya"
 
 # Name, markers, pattern, example.
@@ -23,7 +38,12 @@ PATTERNS: tuple[tuple[str, tuple[str, ...], str, str], ...] = (
         r"(?:-----END [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----|\Z)",
         "-----BEGIN RSA PRIVATE" + f" KEY-----\n{_FILL}\n-----END RSA PRIVATE KEY-----",
     ),
-    ("anthropic", ("sk-ant-",), _EDGE + r"sk-ant-[\w-]{16,}", "sk-ant-" + "api03-" + _FILL),
+    (
+        "anthropic",
+        ("sk-ant-",),
+        rf"(?:{_EDGE}|(?=sk-ant-[a-z]{{3,5}}\d\d-))sk-ant-[\w-]{{16,}}",
+        "sk-ant-" + "api03-" + _FILL,
+    ),
     (
         "openai",
         ("sk-",),
@@ -90,6 +110,12 @@ PATTERNS: tuple[tuple[str, tuple[str, ...], str, str], ...] = (
         "SG." + "a1B2c3D4e5F6g7H8i9J0kL." + _FILL,
     ),
     (
+        "telegram",
+        (":aa",),
+        r"(?<=\d{8}):(?P<secret>AA[\w-]{30,})",
+        "123456789:" + "AA" + _FILL + "x",
+    ),
+    (
         "jwt",
         ("eyj",),
         _EDGE + r"eyJ[A-Za-z0-9_-]{8,}+\.[A-Za-z0-9_-]{8,}+\.[A-Za-z0-9_-]*",
@@ -98,7 +124,8 @@ PATTERNS: tuple[tuple[str, tuple[str, ...], str, str], ...] = (
     (
         "password",
         ("://",),
-        r"://[^\s/:@]{0,100}+:(?P<secret>(?![$<{\[])[^\s/]{1,200})@(?=[\w\[])",
+        r"://[^\s/:@\[]{0,100}+:(?![$<{\[]|\d{1,5}[/?#])"
+        r"(?P<secret>[^\s/]{1,200}|[^\s:@]++)@(?=[\w\[])",
         "postgres://app:" + _FILL + "@db.example/shop",
     ),
     (
@@ -110,9 +137,9 @@ PATTERNS: tuple[tuple[str, tuple[str, ...], str, str], ...] = (
     (
         "header",
         ("authorization", "bearer "),
-        r"(?i)(?:authorization[\"']?[ \t]{0,4}[:=][ \t]{0,4}[\"']?(?:basic|bearer|token) "
+        r"(?i)(?:authorization[\"']?[ \t]{0,4}[:=][ \t]{0,4}[\"']?(?:basic|bearer|token|digest) "
         r"(?=[\w.~+/=-]{6})(?!(?-i:[a-z]{1,14}|[A-Z_]{1,30})(?![\w.~+/=-]))"
-        r"|(?:authorization: |bearer )(?=[\w.~+/=-]{12})(?=[^\s\d]{0,60}\d))"
+        r"|(?:authorization: |bearer )(?=[\w.~+/=-]{16})(?=[^\s\d]{0,60}\d))"
         r"(?P<secret>[\w.~+/=-]+)",
         "Authorization: Bearer " + _FILL,
     ),
@@ -136,28 +163,50 @@ PATTERNS: tuple[tuple[str, tuple[str, ...], str, str], ...] = (
         "mysql -u root -p" + _FILL,
     ),
     (
+        "password",
+        ("redis-cli", "identified by", "password", "secret_access_key "),
+        r"(?:redis-cli[^\n|;]{0,120}? -a |(?i:identified by |(?:with|encrypted) password )(?=')"
+        r"|\blogin \S{1,80}+\s{1,9}password |set aws_secret_access_key |<(?i:password)>)"
+        r"[\"']?(?P<secret>[^\s\"'$<\[][^\s\"'<]{3,})",
+        "CREATE USER app WITH PASSWORD '" + _FILL + "'",
+    ),
+    (
+        # Claude may run the command, and a hook would then store what was just erased.
+        "purged",
+        ("--matching",),
+        r"purge [^\n|;]{0,80}?--matching[ =](?!\[redacted|- |TEXT)"
+        r"(?P<secret>\"[^\"]+\"?|'[^']+'?|(?:\\ |[^\s`]){2,})",
+        "evlog purge --yes --matching " + _FILL,
+    ),
+    (
         # A quoted literal, given to a name that ends in a telling word.
         "assignment",
         _KEY_MARKERS,
-        rf"(?i){_KEY}\\?[\"']?[ \t]{{0,4}}(?::=|=>|[:=])[ \t]{{0,4}}\\?(?P<quote>[\"'])"
-        r"(?P<secret>(?![$<{\[ ,)])[^\"'\r\n]{4,400}+)(?P=quote)",
+        rf"(?i)(?:{_KEY}(?:{_IS}| is )|--[a-z-]{{0,20}}(?:password|token|secret|key) )"
+        rf"[bru]?(?P<quote>\\?[\"'`])(?!{_VARIABLE}|[ ,.;)]|.{{0,3}}(?P=quote)|{_WORD}(?P=quote))"
+        r"(?P<secret>[^\r\n]+?)(?<!\\)(?P=quote)",
         'config = {"api_key": "' + _FILL + '"}',
     ),
     (
-        # An environment variable, unless its value is another variable or a plain number.
+        # An environment variable, unless its value is another variable or a small number.
         "assignment",
         _KEY_MARKERS,
-        r"(?:PASSW(?:OR)?D|PASSPHRASE|SECRET|TOKEN|_PWD|_PASS|_KEY|APIKEY|_KEY_BASE)="
-        r"(?P<secret>(?![$<{\[(=/~]|\d{1,5}\b|os\.|process\.)[^\s\"'`;&|]{4,})",
+        r"(?:PASSW(?:OR)?D|PASSPHRASE|SECRET|SECRET_KEY|TOKEN|_PWD|_PASS|API_?KEY)="
+        rf"(?!{_VARIABLE}|=|\.{{0,2}}/[\w.-]{{1,40}}/|~/|\d{{1,5}}\b|os\.|process\.)"
+        r"(?P<secret>[^\s\"'`;&|]{4,})",
         "export DB_PASSWORD=" + _FILL,
     ),
     (
-        # Anything else must mix letters with digits and not read as code.
+        # Anything else must not read as code, and mix letters with digits or else be long.
         "assignment",
-        _KEY_MARKERS,
-        rf"(?i)(?:{_KEY}(?:[ \t]{{0,4}}[:=][ \t]{{0,4}}| is )|--[a-z-]{{0,20}}{_KEY} |[?&]sig=)"
-        r"(?=[^\s\d]{0,60}\d)(?=[^\sa-z]{0,60}[a-z])(?![a-z_]\w{0,30}\.[a-z_]|u?int\d|sha\d)"
-        r"(?P<secret>(?![$./])[\w.~+/=@!#%^*$-]{6,400}+)(?![(\[])",
+        (*_KEY_MARKERS, "sig=", "signature=", '"auth"'),
+        rf"(?i)(?:(?:{_KEY}(?:{_IS}[\"']?| is )|--[a-z-]{{0,20}}(?:password|token|secret|key) )"
+        rf"(?={_CHARACTER}{{6}})(?={_CHARACTER}{{0,60}}\d)(?={_CHARACTER}{{0,60}}[a-z])"
+        rf"|(?:{_PASSWORD}{_IS}(?=[a-z!@#%^*-]{{8}})|{_KEY}{_IS}(?=[a-z]{{20}}))"
+        r"(?![a-z]{0,60}(?:pass|pwd|secret|token|key))(?=[a-z][a-z!@#%^*-]{1,200}+(?:[\r\n&\"']|\Z))"
+        r"|(?:(?-i:_KEY)|[?&](?:key|sig|signature)|\"auth)" + _IS + r"[\"']?"
+        r"(?=[\w+/%-]{16})(?=[a-z+/%-]{0,20}\d))"
+        rf"(?!{_VARIABLE}|{_CODE}|{_WORD}|=){_VALUE}",
         "password: " + _FILL,
     ),
 )

@@ -1,7 +1,7 @@
 """The four moments at which memories reach Claude unasked, and the record of what was given."""
 
 import os
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -36,6 +36,9 @@ def tell(
     body = record.data
     if moment == "prompt" and not reminders.has_subject(body["text"]):
         return ""
+    with suppress(EvlogError, OSError):
+        if log and log.purge_due():  # The views still hold what is being erased.
+            return ""
     given = Given(home, scene.session, scene.subagent)
     if moment == "start":
         try:

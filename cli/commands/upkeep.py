@@ -17,6 +17,7 @@ app = typer.Typer()
 PANEL = "Upkeep"
 
 _PREVIEW = 20
+_COLOURS = {"ok": "green", "warning": "yellow", "fault": "red"}
 _VERDICTS = {
     "equal": "equals a fresh replay",
     "differs": "differs from a fresh replay: ",
@@ -60,7 +61,7 @@ def purge(
     space.require_user("purge")
     if sum(choice is not None for choice in (ids or None, session, project, matching)) != 1:
         raise EvlogError("say what to purge: ids, or one of --session, --project and --matching")
-    space.refresh()  # Takes in the spool and edits of the vault, which may hold the same text.
+    space.refresh(thorough=True)  # The spool and edits of the vault may hold the same text.
     target = targets.choose(space, ids or [], session, project, matching)
     plan = purging.plan(space, target)
     holding = purging.files_holding(space.home, target.text) if target.text else []
@@ -161,7 +162,7 @@ def backup(
     space = Workspace()
     space.require_user("take a backup")
     try:
-        space.refresh()  # Takes in the spool and edits of the vault.
+        space.refresh(thorough=True)  # Takes in the spool and edits of the vault.
     except DamagedError:
         raise
     except EvlogError as error:  # When a view is in trouble, a backup is wanted most.
@@ -205,3 +206,23 @@ def restore(
             space.refresh(progress)
     if as_json:
         console.show_json({"added": added, "records": saved.contents.records, "done": not dry_run})
+
+
+@app.command(rich_help_panel=PANEL, epilog="Example: `evlog doctor --json`")
+def doctor(as_json: console.Json = False) -> None:
+    """Send a real event through the installed hook, and check the store. Fails only on a fault."""
+    from evlog.cli.upkeep.doctor import examine
+
+    checks = []
+    for name, finding in examine(Workspace()):
+        checks.append({"check": name, **asdict(finding)})
+        if not as_json:
+            state = typer.style(f"{finding.state:<8}", fg=_COLOURS[finding.state])
+            typer.echo(f"{state}{name:<14}{console.safe(finding.detail)}")
+            if finding.remedy:
+                console.show(f"{'':<22}-> {finding.remedy}")
+    faults = [check["check"] for check in checks if check["state"] == "fault"]
+    if as_json:
+        console.show_json({"healthy": not faults, "checks": checks})
+    if faults:
+        raise EvlogError(f"found a fault in: {', '.join(faults)}; follow its remedy")

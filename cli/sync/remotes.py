@@ -14,7 +14,7 @@ from evlog.cli.sync.rounds import Report, Watch, WrongRemoteError, unwatched
 from evlog.cli.workspace import Workspace
 from evlog.eventlog import clock
 from evlog.eventlog.errors import EvlogError
-from evlog.hooks.erasure import carry_out, is_due
+from evlog.hooks.erasure import carry_out
 from evlog.hooks.syncing import WAIT
 
 Exchange = Callable[[Remote, state.State, Report], None]
@@ -135,4 +135,4 @@ def _once(space: Workspace, remote: Remote, report: Report, watch: Watch) -> boo
         finally:
             with suppress(OSError):  # A full disk must not hide the failure that it caused.
                 state.save(space.home, known)
-    return is_due(log)
+    return log.purge_due()

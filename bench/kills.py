@@ -1,0 +1,186 @@
+"""Kills evlog's processes at random moments, and counts what was lost.
+
+    python bench/kills.py [--kills 1000] [--writers 16] [--rounds 50] [--seed 1]
+
+First, writers store records as hooks do, beside two projectors and a purger, and any of them may be
+killed. A writer that restarts sends its last unacknowledged record again. Then each long command is
+killed `--rounds` times and run again, and must end as if it had never been killed.
+The status is 1 if anything was lost, doubled or left behind.
+"""
+
+import argparse
+import contextlib
+import io
+import itertools
+import json
+import multiprocessing
+import os
+import random
+import shutil
+import sys
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+
+from evlog.cli.main import main as evlog
+from evlog.cli.upkeep import compare, purge, verify
+from evlog.eventlog import events, spool
+from evlog.eventlog.home import Home
+from evlog.eventlog.log import Log
+from evlog.eventlog.scribe import Scribe
+from evlog.hooks.catch_up import catch_up
+from evlog.projections import registry
+
+Process = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn").Process
+SECRET = "quokkaleak"
+
+
+def write(home: str, slot: int, receipts: Path) -> None:
+    log, scribe = Log(Home(home), 0.3), Scribe(Home(home))
+    with open(receipts / str(slot), "ab", buffering=0) as file:
+        for number in itertools.count(file.tell()):  # One byte acknowledges one record.
+            name = f"{slot} {number}"
+            event = events.SubagentStopped(name, "x" * (number % 5 * 450))
+            if number % 20 == 0:
+                event = events.MemoryAdded(f"Writer {slot} got as far as {number}", ref=name)
+            spool.deliver(log, scribe.record(event, key=name, project="bench"))
+            file.write(b".")
+            time.sleep(0.02)
+
+
+def project(home: str) -> None:
+    while True:
+        catch_up(Log(Home(home)), registry.prompt_views(Home(home)))
+        time.sleep(0.05)
+
+
+def erase(home: str) -> None:
+    log, scribe = Log(Home(home)), Scribe(Home(home))
+    while True:
+        leak = scribe.record(events.MemoryAdded(f"The {SECRET} must go"))
+        log.append([leak, scribe.record(events.RecordsPurged((leak.id,)))])
+        purge.carry_out(log)
+        time.sleep(2)
+
+
+def storm(folder: Path, writers: int, kills: int, rng: random.Random) -> bool:
+    home, receipts = Home(str(folder / "storm")), folder / "receipts"
+    receipts.mkdir()
+    assert home.origin
+    jobs = [(write, (home.path, slot, receipts)) for slot in range(writers)]
+    jobs += [(project, (home.path,)), (project, (home.path,)), (erase, (home.path,))]
+    running = [Process(target=job, args=arguments, daemon=True) for job, arguments in jobs]
+    crashes = killed = others = 0
+    try:
+        for process in running:
+            process.start()
+        while killed < kills:
+            time.sleep(rng.uniform(0, 0.04))
+            slot = rng.randrange(len(jobs))
+            crashes += running[slot].exitcode is not None
+            running[slot].kill()
+            running[slot].join()
+            running[slot] = Process(target=jobs[slot][0], args=jobs[slot][1], daemon=True)
+            running[slot].start()
+            killed, others = killed + (slot < writers), others + (slot >= writers)
+    finally:
+        crashes += sum(process.exitcode is not None for process in running)
+        for process in running:
+            process.kill()
+        for process in running:
+            process.join()
+
+    log = Log(home)
+    catch_up(log, registry.prompt_views(home))
+    bodies = (entry.record.data for entry in log.read())
+    stored = Counter(name for body in bodies if (name := body.get("kind") or body.get("ref")))
+    sent = [f"{f.name} {n}" for f in receipts.iterdir() for n in range(f.stat().st_size)]
+    lost = sum(name not in stored for name in sent)
+    doubled = sum(count > 1 for count in stored.values())
+    report, left = verify.check(log), purge.files_holding(home, SECRET)
+    sound = report.log_is_sound and not report.differing
+    print(
+        f"{writers} writers killed {killed} times, projectors and purger {others} times: "
+        f"{len(sent)} acknowledged, {lost} lost, {doubled} doubled, {crashes} crashes, "
+        f"{len(left)} files with purged text, {'sound' if sound else report}"
+    )
+    return bool(sent) and sound and not (lost or doubled or crashes or left)
+
+
+def run(*arguments: str) -> str:
+    with (
+        contextlib.redirect_stdout(io.StringIO()) as output,
+        contextlib.redirect_stderr(io.StringIO()) as errors,
+    ):
+        try:
+            evlog(list(arguments))
+        except SystemExit as stop:
+            if stop.code:
+                raise RuntimeError(errors.getvalue()) from None
+    return output.getvalue()
+
+
+def outcome(home: Home) -> tuple[object, ...]:
+    notes = {path: path.read_bytes() for path in Path(home.vault).rglob("*.md")}
+    held = bool(purge.files_holding(home, SECRET))
+    return run("export", "--all"), notes, held, compare.compare(Log(home))
+
+
+def interrupt(folder: Path, rounds: int, rng: random.Random) -> bool:
+    home, before, source = Home(str(folder / "store")), folder / "before", folder / "in.jsonl"
+    os.environ["EVLOG_HOME"] = home.path
+    lines = [
+        {
+            "text": f"Part {n} of {SECRET if n % 9 == 0 else 'the plan'}",
+            "at": f"2026-03-0{n % 9 + 1}",
+        }
+        for n in range(40)
+    ]
+    source.write_text("".join(json.dumps(line | {"project": "bench"}) + "\n" for line in lines))
+    run("update")
+    good = True
+    for command in (
+        ("import", "jsonl", str(source)),
+        ("update",),
+        ("replay",),
+        ("purge", "--matching", SECRET, "--yes"),
+    ):
+        if command == ("update",):
+            shutil.rmtree(home.views)
+        shutil.rmtree(before, ignore_errors=True)
+        shutil.copytree(home.path, before)
+        start = time.monotonic()
+        run(*command)
+        duration, expected = time.monotonic() - start, outcome(home)
+        cut = wrong = 0
+        for _ in range(rounds):
+            shutil.rmtree(home.path)
+            shutil.copytree(before, home.path)
+            process = Process(target=run, args=command)
+            process.start()
+            time.sleep(rng.uniform(0, duration))
+            process.kill()
+            process.join()
+            cut += process.exitcode != 0
+            run(*command)
+            wrong += outcome(home) != expected
+        print(f"{command[0]}: {rounds} rounds, {cut} cut short, {wrong} ended differently")
+        good &= not wrong
+    return good
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name, default in (("kills", 1000), ("writers", 16), ("rounds", 50), ("seed", 1)):
+        parser.add_argument(f"--{name}", type=int, default=default)
+    options = parser.parse_args()
+    rng = random.Random(options.seed)
+    with tempfile.TemporaryDirectory() as folder:
+        results = [storm(Path(folder), options.writers, options.kills, rng)]
+        results += [interrupt(Path(folder), options.rounds, rng)] if options.rounds else []
+    sys.exit(not all(results))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,93 @@
+"""What redaction hides in real transcripts, and how its time grows with hostile input.
+
+    python bench/redaction.py TRANSCRIPTS [--show] [--size 1000000]
+
+Every string of every line is redacted, whether or not evlog would keep it. Use transcripts that
+hold no secrets: each hit then counts as a false one. `--show` prints them, to be judged.
+"""
+
+import argparse
+import re
+import time
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from evlog.eventlog.redact import redact
+from evlog.eventlog.secrets import PATTERNS
+from evlog.hooks import wire
+
+
+def strings(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, (dict, list)):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from strings(item)
+
+
+def hits(paths: list[Path]) -> tuple[set[str], list[tuple[str, str]]]:
+    """Return the distinct strings in the files, and each hit's pattern and surroundings."""
+    texts = {
+        text
+        for path in paths
+        for line in path.read_bytes().splitlines()
+        for record in wire.objects(line)
+        for text in strings(record)
+    }
+    found = []
+    for text in sorted(texts):
+        if "[redacted:" in (clean := redact(text)) and clean != text:
+            for hit in re.finditer(r"\[redacted:([\w-]+)\]", clean):
+                before = clean[max(hit.start() - 40, 0) : hit.start()]
+                found.append((hit[1], text[max(text.find(before), 0) :][:110]))
+    return texts, found
+
+
+def hostile() -> dict[str, str]:
+    """Return pieces that, repeated, make each pattern start often and finish never."""
+    pieces = {"<private ", "<private>", "<evlog-memory>", "a", "A1", " ", '"', "-"}
+    for _, markers, _, example in PATTERNS:
+        pieces.update(markers)
+        pieces.update(example[:end] for end in range(4, min(len(example), 60), 3))
+    everything = " ".join(marker for _, markers, _, _ in PATTERNS for marker in markers)
+    return dict.fromkeys(sorted(pieces), everything)
+
+
+def seconds(text: str) -> float:
+    start = time.process_time()
+    redact(text)
+    return time.process_time() - start
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("transcripts", type=Path)
+    parser.add_argument("--show", action="store_true")
+    parser.add_argument("--size", type=int, default=1_000_000, help="of each hostile text")
+    options = parser.parse_args()
+    paths = sorted(options.transcripts.rglob("*.jsonl"))
+    texts, found = hits(paths)
+    size = sum(map(len, texts))
+    print(f"{len(paths)} files, {len(texts):,} distinct strings, {size / 1e6:.1f} M characters")
+    print(f"{len(found)} hits: {dict(Counter(name for name, _ in found))}")
+    for name, context in found if options.show else ():
+        print(f"  {name}: {context!r}")
+    print(f"real text: {size / 1e6 / sum(map(seconds, texts)):.1f} M characters a second")
+    if options.size:
+        rows = []
+        for piece, markers in hostile().items():
+            small, large = (
+                seconds(f"{markers} {piece * (length // len(piece))}")
+                for length in (options.size // 10, options.size)
+            )
+            rows.append((large, large / small, piece))
+        slowest, _, piece = max(rows)
+        print(f"{len(rows)} hostile texts of {options.size:,} characters")
+        print(f"slowest: {slowest:.2f} s, for {piece!r}")
+        print(f"ten times the text took at most {max(row[1] for row in rows):.1f} times as long")
+
+
+if __name__ == "__main__":
+    main()
