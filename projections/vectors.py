@@ -46,6 +46,7 @@ class Vectors(Ledger):
                     where = "SELECT vector FROM vectors WHERE id = ?"
                     for (vector,) in db.execute(where, (new.id,)).fetchall():
                         _store(db, new, vector)
+                    db.execute("UPDATE waiting SET time = ? WHERE id = ?", (new.time, new.id))
                 continue
             if old:
                 _store(db, old, None)

@@ -36,21 +36,37 @@ RIVAL_TECHNOLOGIES = (
 _FAMILY = {name: str(i) for i, names in enumerate(RIVAL_TECHNOLOGIES) for name in names.split()}
 _FILLER = frozenset(
     """a adopt adopted all an and are as at be by choose chose chosen decide decided decision for
-    from go going has have i in is it its let lets ll migrate migrated move moved now of on our pick
-    picked prefer s shall should switch switched switching that the this to use used uses using we
-    went will with""".split()  # noqa: SIM905
+    from go going has have i in instead is it its let lets ll migrate migrated move moved now of on
+    our pick picked prefer s shall should switch switched switching that the this to use used uses
+    using we went will with""".split()  # noqa: SIM905
 )
-_REASON = r"(?i)[.;!]\s|\n| because | since | so that |, so |, as | — | - |\("
+_REASON = r"[.;!]\s|\n| because | since | so that |, so |, as | — | - |\((?=(?:[^ )]+ ){3})"
 _NAME = r"(?:the |using )?([\w.+#-]+)"
+_CHANGE = r"\b(?:switch|mov(?:e|ing)|migrat|chang|now\b|instead\b)"
 _REJECTED = (
     rf"(?:instead of|rather than|in place of|no longer(?: use)?|stop(?:ped)? using|, not) {_NAME}"
-    rf"|(?:replac(?:e|es|ed|ing)|drop(?:ped)?) {_NAME}|\bfrom {_NAME}(?= to )"
+    rf"|replac(?:e|es|ed|ing) {_NAME}(?= (?:with|by) )|drop(?:ped)? {_NAME}(?= for |$)"
 )
+_LEFT = rf"\bfrom {_NAME}(?= to )"
+# A technology is the choice only after such words. In "back up Redis" it is the subject.
+_CHOSEN = (
+    r"(?:\b(?:us(?:e|es|ed|ing)|cho(?:o?se|sen)|adopt\w*|pick\w*|prefer\w*|is|are|be)"
+    r"|\bdecided on|\b(?:stor|keep|kept|put|host|deploy|mov|switch|migrat|buil|writ|indent|manag"
+    r"|install|go|went|serv|live|cach|persist|sav)\w*\b.*\b(?:in|into|on|to|with|as))"
+    r" (?:an? |the )?$"
+)
+_ADDITION = r"\b(?:also|too(?! \w)|additionally|as well|alongside|both|in addition|fall ?back)\b"
+_DOUBT = r"\b(?:not|never|no|avoid|maybe|might|could|consider\w*|if|unless)\b|n['’]t|\?"
+_SCOPE = r"\b(only|staging|prod(?=uction|\b)|dev(?=elopment|\b)|local|test|ci\b)"
 
 
 class _Choice(Struct, frozen=True):
-    words: frozenset[str]  # What is affirmed.
+    words: frozenset[str]  # What is affirmed,
+    purpose: frozenset[str]  # and of that, what follows "for".
     rejected: frozenset[str]
+    scope: frozenset[str]  # Limits such as "in staging", wherever in the text they stand.
+    change: bool  # It says that something changes.
+    compound: bool  # It may decide two things.
     option: str = ""  # The one word that could be swapped for another,
     family: str = ""  # and the kind of word that it is.
 
@@ -69,21 +85,15 @@ def chain(memory: Memory) -> str:
     return ""
 
 
-def of(memory: Memory) -> set[str]:
-    """Return the topics under which the memory is filed."""
-    found = {chain(memory)} - {""}
+def of(memory: Memory) -> dict[str, str]:
+    """Return the memory's topics, each with its side. Only those on different sides can clash."""
+    found = {topic: ""} if (topic := chain(memory)) else {}
     if choice := _choice_of(memory):
-        found |= {f"chose:{word}" for word in choice.words}
-        found |= {f"rejected:{word}" for word in choice.rejected}
-        if choice.option:
-            found.add(f"frame:{' '.join(sorted(choice.words - {choice.option}))}")
+        found |= {f"word:{word}": "chosen" for word in choice.words}
+        found |= {f"word:{word}": "rejected" for word in choice.rejected}
+        if choice.option and (subject := choice.words - {choice.option}):
+            found[f"frame:{' '.join(sorted(subject))}"] = choice.option
     return found
-
-
-def rivals(topic: str) -> list[str]:
-    """Return the topics whose memories might replace, or be replaced by, one under ``topic``."""
-    kind, _, word = topic.partition(":")
-    return [{"chose": f"rejected:{word}", "rejected": f"chose:{word}"}.get(kind, topic)]
 
 
 def replaces(new: Memory, old: Memory) -> bool:
@@ -91,23 +101,21 @@ def replaces(new: Memory, old: Memory) -> bool:
     a, b = _choice_of(new), _choice_of(old)
     if not a or not b or new.type != old.type or age(new) <= age(old):
         return False
-    if rank(new.trust) < rank(old.trust):
+    if rank(new.trust) < rank(old.trust) or a.scope != b.scope:
         return False
     if a.rejected & b.words:
-        subject = b.words - a.rejected
-        added = a.words - b.words
-        return bool(subject & a.words) and (
-            len(added) == 1 or (subject <= a.words and 0 < len(added) <= 2)
-        )
+        subject, added = b.words - a.rejected, a.words - b.words
+        if not a.purpose <= b.words:
+            return False
+        if subject <= a.words:
+            return len(added) <= (2 if subject else 1)
+        return bool(subject & a.words) and len(added) == 1 and not b.compound
     subject = a.words - {a.option}
     return (
         bool(a.option and b.option and subject)
         and a.option != b.option
         and subject == b.words - {b.option}
-        and (
-            a.family == b.family != ""
-            or ("number" not in (a.family, b.family) and len(subject) > 1)
-        )
+        and (a.family == b.family != "" or (a.change and not (a.family and b.family)))
     )
 
 
@@ -119,20 +127,29 @@ def _choice_of(memory: Memory) -> _Choice | None:
 
 @lru_cache(8192)
 def _choice(text: str) -> _Choice | None:
-    claim = re.split(_REASON, text.lstrip("# "), maxsplit=1)[0].lower()
-    if re.search(r"\b(?:also|too|additionally|as well|alongside|both)\b", claim):
-        return None
-    rejected = _words(" ".join("".join(names) for names in re.findall(_REJECTED, claim)))
-    claim = re.sub(_REJECTED, " ", claim)
+    text = text.lstrip("# ").lower().replace("postgresql", "postgres")
+    claim = re.split(_REASON, text, maxsplit=1)[0].rstrip(". ")
+    change = bool(re.search(_CHANGE, claim))
+    rejections = f"{_REJECTED}|{_LEFT}" if change else _REJECTED
+    rejected = _words(" ".join("".join(names) for names in re.findall(rejections, claim)))
+    claim = re.sub(rejections, "", claim).replace("  ", " ")
     words = _words(claim) - rejected
-    if not words or len(words) > 10 or re.search(r"\b(?:not|never|no|avoid)\b|n't", claim):
+    if not words or len(words) > 10 or re.search(_DOUBT, claim) or re.search(_ADDITION, text):
         return None
-    if len(named := [word for word in words if word in _FAMILY]) == 1:
-        return _Choice(words, rejected, named[0], _FAMILY[named[0]])
+    purpose, scope = _words(claim.partition(" for ")[2]), frozenset(re.findall(_SCOPE, text))
+    return _Choice(words, purpose, rejected, scope, change, " and " in claim, *_option(claim))
+
+
+def _option(claim: str) -> tuple[str, str]:
+    named = [word for word in _words(claim) if word in _FAMILY]
+    if len(named) == 1:
+        before, _, after = claim.removeprefix("decision: ").partition(named[0])
+        if re.search(_CHOSEN, before) or (not before and after.startswith(" for ")):
+            return named[0], _FAMILY[named[0]]
     if len(numbers := re.findall(r"\b(?:is|to|of|at|after) (\d[\d.]*\d|\d)\b", claim)) == 1:
-        return _Choice(words, rejected, numbers[0], "number")
+        return numbers[0], "number"
     used = re.search(r"\b(?:use|chose|to) ([\w+#-]+) (?:for|as)\b", claim)
-    return _Choice(words, rejected, min(_words(used[1]), default="") if used else "")
+    return min(_words(used[1]), default="") if used else "", ""
 
 
 def _words(text: str) -> frozenset[str]:
