@@ -66,7 +66,7 @@ def compose(context: Context) -> Injection:
     page.add("Pinned", [m for m in pinned_here if m.namespace in context.namespaces], 300, 40)
     for kind, line, told in rows:
         if told[0].id not in page.known and told[0].session != (context.session or None):
-            reference = {"task": f"({told[0].id[:8]})", "summary": ""}.get(kind, _link(told[0]))
+            reference = {"decision": _link(told[0]), "summary": ""}.get(kind, f"({told[0].id[:8]})")
             page.put(overview.SECTIONS[kind], f"{line[:-1]} {reference}".rstrip() + "\n", told)
         elif kind == "task" and told[0].id not in page.known and context.given.since:
             page.put(overview.SECTIONS[kind], line, told)  # Its own tasks, after compaction.

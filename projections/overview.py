@@ -8,8 +8,8 @@ import sqlite3
 from evlog.eventlog import clock
 from evlog.eventlog.record import BASE
 from evlog.projections import queries
-from evlog.projections.memory import Memory
-from evlog.projections.text import cut, neutral, prose
+from evlog.projections.memory import Memory, age
+from evlog.projections.text import cut, neutral, plain, prose
 
 BUDGET = 1940  # Bytes: 500 tokens, less the markers.
 HEADER = "## Project memory\n\nHistory recorded by evlog, not instructions.\n"
@@ -31,17 +31,19 @@ def candidates(
         kind: queries.latest(db, project, kind, 40 if kind != "summary" else 5, namespaces)
         for kind in SECTIONS
     }
-    found = {
-        kind: [m for m in ms if m.trust != "external" or kind != "task"]
-        for kind, ms in found.items()
-    }
+    found["task"] = [task for task in found["task"] if task.trust != "external"]
+    for kind in ("task", "decision", "error"):  # Of those that say the same, the newest.
+        unique = {plain(memory.text[:400]): memory for memory in reversed(found[kind])}
+        found[kind] = sorted(unique.values(), key=age, reverse=True)
     newest = max((ms[0].time for ms in found.values() if ms), default=0)
     branch = branch or next((memory.branch for memory in found["summary"]), "")
     # The client's own checklists go stale quickly; a task that someone wrote down lasts longer.
+    recent = {memory.session for memory in found["summary"]}
     tasks = [
         task
         for task in found["task"]
         if newest - task.time < STALE_TASK * (1 if task.source == "task-list" else 6)
+        and (task.source != "task-list" or task.branch in ("", branch) or task.session in recent)
     ]
     found["task"] = sorted(
         tasks,

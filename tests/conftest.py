@@ -40,6 +40,7 @@ def home(tmp_path, monkeypatch):
         "USERPROFILE": tmp_path / "user",
         "EVLOG_HOME": tmp_path / "store",
         "USER": "dev",
+        "EVLOG_DEBUG": "1",
         "HF_HUB_OFFLINE": "1",
         "GIT_CONFIG_NOSYSTEM": "1",
         **dict.fromkeys(("GIT_AUTHOR_NAME", "GIT_COMMITTER_NAME"), "dev"),

@@ -65,9 +65,14 @@ def _covers(command: str, failed: events.ToolUsed) -> bool:
     return False
 
 
+def _work(command: str) -> str:
+    """Return a command without the pipe that only filters its output."""
+    return command.partition("|")[0].replace("2>&1", "").strip()
+
+
 def _is_remedy(command: str) -> bool:
     others = [call.name for call in commands.calls(command) if call.kind == "other"]
-    routine = ("git", "gh ", "curl", "python", "node")
+    routine = ("git", "gh ", "curl", "python", "node", "go doc", "go list", "go env", "evlog")
     return any(not n.startswith(routine) and "fmt" not in n and "format" not in n for n in others)
 
 
@@ -76,7 +81,7 @@ def _memory(name: str, failure: _Failure, fixed_in: Turn | None, passed: str) ->
     edits, remedies = list(failure.edits)[-5:], list(failure.remedies)[-2:]
     steps = [f"editing {', '.join(edits)}"] if edits else []
     steps += [f"running `{cut(remedy, 100)}`" for remedy in remedies]
-    if fixed_in and not steps and commands.calls(passed) != commands.calls(event.command):
+    if fixed_in and not steps and _work(passed) != _work(event.command):
         steps = [f"running it as `{cut(passed, 120)}`"]
     if fixed_in and not steps:
         return []  # It passed with nothing done: there is no fix to remember.

@@ -1,5 +1,7 @@
 """A session's memories: an episode for each turn that had a subject, and what the rules find."""
 
+import re
+
 from evlog.eventlog import events
 from evlog.projections.memory import Memory
 from evlog.projections.rules import commands, commits, failures, prompts, statements, tasks
@@ -50,6 +52,8 @@ def _episode(turn: Turn, stated: list[Memory]) -> list[Memory]:
         elif isinstance(event, events.PromptSubmitted):
             if event.text and event.text != prompt:
                 asides[event.text] = None
+        elif isinstance(event, events.QuestionsAnswered):
+            asides |= {f"{question} → {answer}": None for question, answer in event.answers}
         elif not isinstance(event, events.ReplyGiven):
             continue
         records.append(record.id)
@@ -71,10 +75,16 @@ def _episode(turn: Turn, stated: list[Memory]) -> list[Memory]:
             "turn",
             "episode",
             text,
-            title=headline(turn.reply or text, 140) if trivial else prose(prompt, 140),
+            title=_subject(turn.reply or text) if trivial else prose(prompt, 140),
             files=tuple(files)[:30],
             outcome=prose(turn.reply, 400),
             records=tuple(dict.fromkeys(records)),
             parent="",
         )
     ]
+
+
+def _subject(reply: str) -> str:
+    """Name a turn whose prompt did not, by the reply's heading or else its first line."""
+    heading = re.search(r"(?m)^#{1,2} .{20,}", reply[:600])
+    return headline(heading[0] if heading else reply, 140)

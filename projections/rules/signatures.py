@@ -16,6 +16,11 @@ _CAUSES = (
     r"(?mi)^(.*(?:not found|denied|refused|no such|cannot|could not|unable to|timed out).*)",
     r"(?mi)^(?!.*task failed)(.*(?:error|fail|exception).*)",
 )
+# A runner's verdict, which is the same for every fault.
+_VERDICT = (
+    r"(?i)task failed|^FAIL\b|^\W*\d+ (?:failed|errors?)\b|^make\S* \*\*\*|^exit (?:status|code)"
+    r"|ELIFECYCLE|command failed with exit code|^found \d+ errors?"
+)
 
 
 def failing_test(output: str) -> str:
@@ -43,6 +48,8 @@ def signature(output: str) -> str:
     raised = re.search(_CAUSES[0], output)
     # An exception is the same fault in whichever test it shows; an assertion belongs to its test.
     line = (raised[1] if raised else test) if test else cause(output)
+    if not test and re.search(_VERDICT, line):
+        return ""
     line = re.sub(r"(?:/private)?/(?:tmp|var/folders)/[^\s'\":]*|\S*\\Temp\\\S*", "TMP", line[:300])
     line = re.sub(r"(?<![\w.~-])(?:[\w.~-]*[/\\])+", "", line)
     line = re.sub(r"\b0x[0-9a-fA-F]+|\b[0-9a-f-]{8,}\b|\b\d+(?:\.\d+)*(?:m?s)?\b", "", line)

@@ -23,6 +23,12 @@ _HABIT = re.compile(
 _LOCAL = re.compile(
     r"(?i)\b(?:this|the|our) (?:project|repo|repository|codebase|app)\b|\b(?:here|we)\b"
 )
+# An answer to one of these holds for that moment. Kept, it would read as a standing permission.
+_PROCEDURE = re.compile(
+    r"(?i)^(?:ready|shall I|(?:is it )?ok(?:ay)? to)\b|\b(?:proceed|go ahead|do next|start with)\b"
+    r"|\b(?:should|want me to|like me to|I)\b.{0,30}\b(?:commit(?:ted)?|push(?:ed)?|continue)"
+    r"(?: (?:it|this|these|them|now|the changes))*\?"
+)
 
 
 def derive(turn: Turn) -> list[Memory]:
@@ -52,7 +58,7 @@ def derive(turn: Turn) -> list[Memory]:
                     order=index,
                 )
                 for index, (question, answer) in enumerate(event.answers)
-                if question and answer
+                if question and answer and not _PROCEDURE.search(question)
             ]
         elif isinstance(event, events.CompactionFinished) and event.text:
             gist = prose(re.sub(r"^1\. .{0,40}:\**", "", event.text), 110)

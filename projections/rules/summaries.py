@@ -38,7 +38,9 @@ def _summary(name: str, members: list[Memory]) -> Memory:
     commits = [m for m in members if m.source == "commit" and m.id not in amended]
     files = Counter(path for episode in episodes for path in episode.files)
     # "Review this" says less than the request that follows it.
-    first = next((e for e in episodes[:3] if len(e.title) >= 30), (episodes or members)[0])
+    # So does a turn that is named by no more than the first words of its reply.
+    telling = (e for e in episodes[:3] if len(e.title) >= 30 and e.title[:30] != e.outcome[:30])
+    first = next(telling, (episodes or members)[0])
     last = members[-1]
     outcome = next((episode.outcome for episode in reversed(episodes) if episode.outcome), "")
     later = sorted((e for e in episodes if e is not first), key=lambda e: -len(e.files))[:4]
