@@ -51,7 +51,9 @@ class _Handlers:
         self._loading = threading.Lock()
 
     def space(self) -> Workspace:
-        return Workspace(self.project, home=self.home, cwd=self.cwd, agent=self.agent)
+        return Workspace(
+            self.project, home=self.home, cwd=self.cwd, agent=self.agent, thorough=False
+        )
 
     def load_model(self) -> None:
         with self._loading:

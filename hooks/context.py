@@ -91,7 +91,8 @@ def frame(body: str) -> str:
 def item(memory: Memory, text: str, reference: str = "") -> str:
     """Return one dated, inert line. ``reference`` defaults to the memory's short id."""
     notes = [memory.type] + [f"from {cut(memory.author, 30)}"] * (memory.trust == "external")
-    notes += ["inferred"] * (memory.source == "distill") + ["its files are gone"] * memory.stale
+    notes += ["inferred"] * (memory.source == "distill" and memory.trust != "user")
+    notes += ["its files are gone"] * memory.stale
     line = neutral(f"{', '.join(notes)}: {text}")
     return f"- {memory.day} {line} {reference or f'({neutral(memory.id[:8])})'}\n"
 

@@ -13,7 +13,7 @@ _FAILED = (
     r"(?m)^(?:FAILED\b|FAIL\b|\s*--- FAIL|ERROR[ :]|not ok \d|panic: |Traceback \(most"
     r"|error(?:\[\w+\])?: |npm (?:ERR!|error)|make(?:\[\d+\])?: \*\*\*|\S+[:(]\d+\S{0,9} error\b"
     r"|(?:[\w.]+\.)?\w+Error: |\[[\w:]+\] ERROR|test result: FAILED)"
-    r"|^[^\n]{0,40}?\b[1-9]\d{0,5} (?:failed|failing|failures?|errors?)\b(?![\w ]{0,20}fixed)"
+    r"|^[^\n]{0,40}?\b[1-9]\d{0,5} (?:failed|failing|failures?|errors?)\b(?!.{0,30}\b0 remaining)"
 )
 # From the most telling to the least.
 _TELLING = (

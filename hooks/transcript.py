@@ -20,6 +20,7 @@ from evlog.eventlog.record import Record
 from evlog.eventlog.scribe import Scribe
 from evlog.hooks import capture, wire
 from evlog.hooks.capture import Scene
+from evlog.projections.rules import prompts
 
 _WANTED = (b'"user"', b'"assistant"', b'"queue-operation"', b'"queued_command"')
 # Calls that never ran, for which no hook fires either.
@@ -45,6 +46,8 @@ class Transcript:
     def records(self, *, live: bool = False) -> Iterator[Record]:
         """Yield the records. In a ``live`` file, the last text may not be the turn's last."""
         for position, line in self._lines():
+            if wire.content(wire.field(line, "message", "content")).startswith(prompts.DISTILLER):
+                return
             if line.get("isCompactSummary") or not line.get("isMeta"):
                 yield from filter(self._admitted, filter(None, self._read(line, position)))
         if self._reply and (not live or self._reply[1].get("stop_reason") == "end_turn"):
@@ -104,8 +107,8 @@ class Transcript:
                 self._assistant(scene, line, message)
             elif results := [b for b in wire.items(message, "content") if "tool_use_id" in b]:
                 scene = replace(scene, turn=scene.turn or wire.text(line, "promptId"))
-                whole = line.get("toolUseResult") if len(results) == 1 else None
-                yield from (self._result(scene, block, whole) for block in results)
+                about = line if len(results) == 1 else {}
+                yield from (self._result(scene, block, about) for block in results)
             elif not scene.subagent:
                 yield from self._user(scene, line, wire.content(message.get("content")), position)
 
@@ -137,7 +140,8 @@ class Transcript:
             self._reply = None
         elif text := wire.content(message.get("content")).strip():
             if self._reply and self._reply[1].get("id") == message.get("id"):
-                text = f"{self._reply[2]}\n{text}"
+                said = self._reply[2]  # Some clients write a block twice.
+                text = said if text in said else f"{said}\n{text}"
             self._reply = (scene, message, text)
 
     def _close_turn(self) -> Iterator[Record]:
@@ -145,13 +149,15 @@ class Transcript:
             yield capture.reply(self._reply[0], self._reply[2])
         self._reply = None
 
-    def _result(self, scene: Scene, block: wire.Object, whole: object) -> Record | None:
+    def _result(self, scene: Scene, block: wire.Object, line: wire.Object) -> Record | None:
         name, text = wire.text(block, "tool_use_id"), wire.content(block.get("content"))
         if (call := self._calls.pop(name, None)) is None:
             return None
-        if block.get("is_error") and _REFUSED.match(text):
+        if block.get("is_error") and (line.get("toolDenialKind") or _REFUSED.match(text)):
             said = text.partition("the user said:")[2].partition("\n\nNote: The user's next")[0]
+            said = said or (text if line.get("holdsPersonsWords") else "")
             return capture.prompt(scene, said, "correction") if said.strip() else None
+        whole = line.get("toolUseResult")
         response = whole if isinstance(whole, dict) else text
         error = text if block.get("is_error") else None
         return capture.tool(

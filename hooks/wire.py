@@ -25,7 +25,9 @@ def objects(data: bytes) -> list[Object]:
 def _each(source: str) -> list[Any]:
     import json
 
-    decoder, values, position = json.JSONDecoder(strict=False), [], 0
+    # Python refuses to read a very long whole number.
+    decoder = json.JSONDecoder(strict=False, parse_int=lambda digits: int(digits[:100]))
+    values, position = [], 0
     while (position := source.find("{", position)) >= 0:
         try:
             value, position = decoder.raw_decode(source, position)

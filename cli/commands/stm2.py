@@ -1,5 +1,6 @@
 """The commands that users of STM2 know, as thin names for what evlog does anyway."""
 
+import os
 import re
 from typing import Annotated
 
@@ -10,8 +11,10 @@ from evlog.cli.commands.memories import report
 from evlog.cli.commands.views import build
 from evlog.cli.workspace import Workspace
 from evlog.eventlog.errors import EvlogError
+from evlog.eventlog.home import Home
 from evlog.hooks import summary_file
 from evlog.projections import queries
+from evlog.projections.layout import INDEX
 
 app = typer.Typer()
 PANEL = "As in STM2"
@@ -81,7 +84,7 @@ def update_claude_md() -> None:
 @app.command(rich_help_panel=PANEL, epilog="Example: `evlog update-index`")
 def update_index() -> None:
     """Write the vault and its index.md, like `update vault`."""
-    build(["vault"])
+    build(["vault"], rebuild=not os.path.exists(os.path.join(Home().vault, INDEX)))
     console.say("The index is up to date.")
 
 

@@ -71,7 +71,12 @@ def _work(command: str) -> str:
 
 
 def _is_remedy(command: str) -> bool:
-    others = [call.name for call in commands.calls(command) if call.kind == "other"]
+    mending = ("install", "migrat", "generat", "setup", "clean", "deps")  # As targets of `make`.
+    others = [
+        call.name
+        for call in commands.calls(command)
+        if call.kind == "other" or any(word in call.name for word in mending)
+    ]
     routine = ("git", "gh ", "curl", "python", "node", "go doc", "go list", "go env", "evlog")
     return any(not n.startswith(routine) and "fmt" not in n and "format" not in n for n in others)
 
