@@ -12,4 +12,8 @@ def notices(home: Home, stored: bool) -> list[str]:
         from evlog.hooks.distiller import journal
 
         lines += filter(None, [journal.warning(home)])
+    if home.settings.sync.auto:
+        from evlog.hooks import syncing
+
+        lines += filter(None, [syncing.warning(home)])
     return lines

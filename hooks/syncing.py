@@ -1,5 +1,7 @@
 """What the worker and a purge do for sync, which itself lives in ``cli`` and runs apart."""
 
+import os
+
 from evlog.eventlog import disk
 from evlog.eventlog.home import Home
 from evlog.hooks import wake
@@ -14,6 +16,17 @@ def follow(home: Home, jobs: list[wake.Job]) -> None:
     wanted = settings.auto and (settings.remote or settings.teams)
     if wanted and any(job.event in _BOUNDARIES for job in jobs):
         wake.detach(home, "evlog.cli.main", "sync", "--auto")
+
+
+def attention(home: Home) -> str:
+    """Return the file by which automatic syncs say that a person should run one."""
+    return home.state("sync-attention")
+
+
+def warning(home: Home) -> str:
+    """Return a line for the start of a session, or nothing."""
+    wanted = os.path.exists(attention(home))
+    return "evlog's automatic sync needs your attention: run `evlog sync`" * wanted
 
 
 def forget_local(home: Home) -> None:

@@ -33,6 +33,8 @@ def _exchange(
     for project, url in remotes.configured(space).items():
         if only is None or project in only:
             remotes.announce(space, url, project, ask=attended and not yes)
+    for reminder in remotes.reminders(space):
+        console.say(reminder)
     results = remotes.sync(space, only, attended=attended, watch=console.progress)
     for report, failure in results:
         if not failure or report.received:
@@ -46,18 +48,6 @@ def _exchange(
     if failures:
         raise failures[-1]
     return [report for report, _ in results]
-
-
-def _unattended(space: Workspace) -> None:
-    """Sync for the worker. Nobody sees the output, so ``status`` and ``doctor`` are told."""
-    from evlog.cli.sync import remotes
-
-    try:
-        for report, failure in remotes.sync(space):
-            for message in filter(None, [*report.notes, failure]):
-                space.home.report("sync", str(message))
-    except Exception as error:
-        space.home.report("sync", error)
 
 
 @app.command(
@@ -85,7 +75,11 @@ def sync(
 
     space = Workspace(project)
     if auto:
-        return _unattended(space)
+        try:
+            remotes.sync_unseen(space)
+        except Exception as error:  # Nobody sees the output, so `doctor` is told.
+            space.home.report("sync", error)
+        return
     before = remotes.configured(space)
     chosen: dict[str | None, str] = {} if remote is None else {None: remote}
     if team is not None:
@@ -109,7 +103,6 @@ def sync(
         raise
     if as_json:
         console.show_json(msgspec.to_builtins(reports))
-    return None
 
 
 @app.command(rich_help_panel=PANEL, epilog="Example: `evlog share 3f9a1c2e`")

@@ -82,8 +82,13 @@ def purge(
         holding = purging.files_holding(space.home, target.text) if target.text else []
         console.say(f"Erased. A purge cannot reach {'; '.join(_BEYOND_REACH)}.")
         console.say("If this was a credential, revoke it.")
+        if space.home.settings.sync.remote or space.home.settings.sync.teams:
+            console.say("Run `evlog sync` to carry the purge to your remotes and other machines.")
         for path in holding:
-            console.say(f"The text is still in {path}; see to that file yourself.")
+            # The index splits and stems words, so it may make the text out of another spelling.
+            indexed = path.startswith(space.home.views + os.sep)
+            step = "find its other spellings with `evlog recall`" if indexed else "see to that file"
+            console.say(f"The text is still in {path}; {step}.")
     if as_json:
         console.show_json(
             {

@@ -11,9 +11,8 @@ _USER = re.compile(r"(?<=://)\S*@")
 _PASSWORD = re.compile(r"://[^/:@]*:(?!\d+/).*@")
 
 
-def accept(url: str, cwd: str = "") -> str:
-    """Return the URL as it is kept, a folder's made absolute, or refuse it."""
-    url = url.strip()
+def check(url: str) -> str:
+    """Return the URL, or refuse it."""
     if not url or url.startswith("-") or not url.isprintable():
         raise EvlogError(
             "that is not a git URL; give one such as git@example.com:me/memory.git, or a folder"
@@ -23,10 +22,16 @@ def accept(url: str, cwd: str = "") -> str:
             "the remote's URL holds a password or token, which evlog will not store; give the URL "
             "without it, and let an SSH key or a git credential helper log in"
         )
+    return url
+
+
+def absolute(url: str, folder: str) -> str:
+    """Return the URL as it is kept: a path is taken from ``folder``."""
+    url = url.strip()
     first = url.replace("\\", "/").partition("/")[0]
-    if first.find(":") > 1:  # A scheme or a host; one letter is a drive.
+    if first.find(":") > 1 or url[:1] in ("", "-"):  # One letter before a colon is a drive.
         return url
-    return os.path.normpath(os.path.join(cwd or os.getcwd(), os.path.expanduser(url)))
+    return os.path.normpath(os.path.join(folder, os.path.expanduser(url)))
 
 
 def shown(text: str) -> str:

@@ -67,7 +67,7 @@ class Remote:
     """One remote and its copy under ``folder``. Unless ``attended``, git may ask for nothing."""
 
     def __init__(self, url: str, folder: str, *, attended: bool = False) -> None:
-        self.url = address.accept(url)
+        self.url = address.check(url)
         self.name = address.shown(self.url)
         self.folder = folder
         self.attended = attended

@@ -2,10 +2,6 @@
 
 Both steps are set differences by record id, so repeating or interrupting either is harmless, and
 whatever the remote loses is sent again by any machine that has it.
-
-Two machines can make different records under one id, as when both import one file. A push lands
-only on the tip that was read, so just one of those versions reaches the remote. Every other
-machine adopts it in place of its own.
 """
 
 import os
@@ -17,16 +13,13 @@ from itertools import chain
 import msgspec
 
 from evlog.cli import console
-from evlog.cli.sync import rounds, segment, state
+from evlog.cli.sync import rounds, segment, state, versions
 from evlog.cli.sync.git import CopyError, File, Remote
 from evlog.cli.sync.inventory import LOCAL, Inventory, outgoing, purged
 from evlog.cli.sync.rounds import MACHINES, Report, Watch
 from evlog.eventlog import disk, events
-from evlog.eventlog.errors import DamagedError
-from evlog.eventlog.generation import REMEDY
 from evlog.eventlog.log import Log
-from evlog.eventlog.record import Record, pack, unpack
-from evlog.hooks import erasure
+from evlog.eventlog.record import Record, pack
 from evlog.projections.runner import Progress
 
 _BATCH_BYTES = 16 << 20
@@ -40,6 +33,11 @@ _REMEDY = (
 _Batch = dict[tuple[str, str], list[segment.Line]]  # By path and blob.
 
 
+def path_of(origin: str, number: int) -> str:
+    """Return where a segment lies. No folder has over a thousand, which keeps commits small."""
+    return f"{MACHINES}/{origin}/{number // 1000:03}/{number:06}.jsonl"
+
+
 def exchange(log: Log, remote: Remote, known: state.State, report: Report, watch: Watch) -> None:
     """Sync, holding the lock. If a purge arrives, nothing is sent: carry it out and call again."""
 
@@ -48,7 +46,7 @@ def exchange(log: Log, remote: Remote, known: state.State, report: Report, watch
             work = Round(log, remote, inventory, known, report)
             with watch("Receiving") as progress:
                 work.take(progress)
-            if not erasure.is_due(log):
+            if not log.purge_due():
                 work.send()
 
     try:
@@ -173,7 +171,7 @@ class Round:
 
     def _adopt(self) -> None:
         if self.rivals:
-            _swap(self.log, self.rivals)
+            versions.adopt(self.log, self.rivals)
             self.report.note(
                 "Some records had also been made on another machine, from the same source. "
                 "This machine now has that machine's version of them."
@@ -204,7 +202,7 @@ class Round:
         for content in segment.write(self._unsent()):
             self.known.segments = number = self.known.segments + 1
             state.save(self.log.home, self.known)  # Before the push, or a kill would fake a copy.
-            yield f"{MACHINES}/{self.known.origin}/{number // 1000:03}/{number:06}.jsonl", content
+            yield path_of(self.known.origin, number), content
 
     def _mend(self, mended: set[str]) -> Iterator[File]:
         # A line that cannot be read may hold purged text, so a purge drops those as well.
@@ -221,24 +219,3 @@ class Round:
                 mended.add(path)
                 gone = purged(self.log, (line.record for line in lines))
                 yield path, segment.join([one.text for one in lines if one.record.id not in gone])
-
-
-def _swap(log: Log, rivals: dict[str, Record]) -> None:
-    """Rewrite the log with these versions under the same cursors. The views are then rebuilt."""
-
-    def rows() -> Iterator[tuple[int, bytes]]:
-        cursor = 0
-        while cursor < head:
-            found, cursor, _ = generation.scan(cursor, 5000)
-            for place, stored in found:
-                try:
-                    mine = unpack(stored)
-                except DamagedError:
-                    raise DamagedError(f"record {place} is damaged; {REMEDY}") from None
-                swapped = mine.id in rivals and mine.type not in LOCAL
-                yield place, pack(rivals[mine.id]) if swapped else stored
-        generation.close()  # Its files are about to be deleted.
-
-    with log.opened() as generation:
-        head = generation.scan(0, 0)[2]
-        log.replace(rows(), head, keep=False)

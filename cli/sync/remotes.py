@@ -10,14 +10,16 @@ from functools import partial
 from evlog.cli import configure, console
 from evlog.cli.sync import address, machines, shares, state, team
 from evlog.cli.sync.git import Remote
-from evlog.cli.sync.rounds import Report, Watch, WrongRemoteError, unwatched
+from evlog.cli.sync.rounds import GONE, Report, Watch, WrongRemoteError, unwatched
 from evlog.cli.workspace import Workspace
-from evlog.eventlog import clock
+from evlog.eventlog import clock, disk
 from evlog.eventlog.errors import EvlogError
+from evlog.hooks import syncing
 from evlog.hooks.erasure import carry_out
 from evlog.hooks.syncing import WAIT
 
 Exchange = Callable[[Remote, state.State, Report], None]
+_PATIENCE = 2 * clock.DAY  # Being offline for a while is no news.
 
 
 def configured(space: Workspace) -> dict[str | None, str]:
@@ -27,7 +29,7 @@ def configured(space: Workspace) -> dict[str | None, str]:
     if settings.teams:
         with space.graph() as db:
             found.update(shares.teams(space, db).items())
-    return found
+    return {whose: address.absolute(url, space.home.path) for whose, url in found.items()}
 
 
 def notice(url: str, project: str | None) -> str:
@@ -50,8 +52,7 @@ def notice(url: str, project: str | None) -> str:
 
 def announce(space: Workspace, url: str, project: str | None, *, ask: bool) -> None:
     """Before the first push to a remote, say what will go there, and if ``ask``, ask."""
-    url = address.accept(url)
-    if state.load(space.home).of(url).announced:
+    if state.load(space.home).of(address.check(url)).announced:
         return
     space.require_user("sync with a new remote")
     console.say(notice(url, project))
@@ -65,13 +66,17 @@ def announce(space: Workspace, url: str, project: str | None, *, ask: bool) -> N
 def choose(space: Workspace, url: str, project: str | None, *, ask: bool) -> None:
     """Set the user's own remote or a project's team remote, or with an empty URL unset it."""
     space.require_user("change a remote")
+    before = configured(space)
     if url:
-        url = address.accept(url, space.cwd)
-        for user, other in configured(space).items():
+        url = address.check(address.absolute(url, space.cwd))
+        for user, other in before.items():
             if user != project and address.same(url, other):
                 use = f"the team remote of {user}" if user else "your own remote"
                 raise EvlogError(f"{address.shown(url)} is already {use}; give another repository")
         announce(space, url, project, ask=ask)
+    if before.get(project, url) != url:
+        with space.home.lock("sync", WAIT):
+            disk.remove_tree(state.copy_folder(space.home, before[project]))
     if project is None:
         configure.change(space.home, ("sync", "remote"), url or None)
         return
@@ -98,8 +103,7 @@ def sync(
             continue
         report, failure = Report(address.shown(url), project), None
         try:
-            folder = state.copy_folder(space.home, address.accept(url))
-            remote = Remote(url, folder, attended=attended)
+            remote = Remote(url, state.copy_folder(space.home, url), attended=attended)
             while _once(space, remote, report, watch):
                 carry_out(space.log)
         except EvlogError as error:
@@ -109,6 +113,40 @@ def sync(
         with watch("Replaying") as progress:
             space.refresh(progress)
     return results
+
+
+def sync_unseen(space: Workspace) -> None:
+    """Sync for the worker. What a person would have read is kept where they will come upon it."""
+    home, urls = space.home, configured(space)
+    results = sync(space, urls)
+    with home.lock("sync", WAIT):
+        known, stuck = state.load(home), False
+        for report, failure in results:
+            standing = known.of(urls[report.project])
+            stuck |= bool(failure) and clock.now() - standing.synced > _PATIENCE
+            for message in filter(None, [*report.notes, str(failure or "")]):
+                if message.startswith(GONE):
+                    standing.reminder = message
+                else:
+                    home.report("sync", message)
+        state.save(home, known)
+        if stuck or any(standing.reminder for standing in known.remotes.values()):
+            disk.write(syncing.attention(home), b"")
+        else:
+            disk.remove(syncing.attention(home))
+
+
+def reminders(space: Workspace) -> list[str]:
+    """Return, once, what automatic syncs have kept for a person to read."""
+    with space.home.lock("sync", WAIT):
+        known = state.load(space.home)
+        found = [standing.reminder for standing in known.remotes.values() if standing.reminder]
+        for standing in known.remotes.values():
+            standing.reminder = ""
+        if found:
+            state.save(space.home, known)
+        disk.remove(syncing.attention(space.home))
+    return found
 
 
 def _once(space: Workspace, remote: Remote, report: Report, watch: Watch) -> bool:

@@ -17,6 +17,7 @@ from evlog.projections.runner import Progress
 Watch = Callable[[str], AbstractContextManager[Progress | None]]
 
 MACHINES, TEAM = "machines", "team"
+GONE = "The text is gone from the current files of"
 _ATTEMPTS = 8
 _SEGMENT = re.compile(r"[\w-]+(?:/[\w-]+){2,3}\.jsonl", re.ASCII)
 _FURNITURE = re.compile(r"(?i)\.git\w+|(?:readme|licen[cs]e|copying)(?:\.\w+)?")
@@ -50,7 +51,7 @@ class Report(msgspec.Struct):
     def note_history(self, remote: Remote) -> None:
         """Say that text has left the current files, and how to remove it from history too."""
         self.note(
-            f"The text is gone from the current files of {remote.name}, but its git history "
+            f"{GONE} {remote.name}, but its git history "
             "still holds it. To rewrite that history, run these in a fresh clone of it:\n"
             "  git checkout --orphan fresh\n"
             '  git commit -m "Drop the history"\n'

@@ -20,8 +20,10 @@ class Standing(msgspec.Struct):
     announced: bool = False  # The user was told what goes there.
     synced: int = 0  # When the last sync ended well.
     error: str = ""  # Why the last one did not.
+    reminder: str = ""  # What an automatic sync had to say about purged text.
     cursor: int = 0  # The remote had every record before this.
-    sent: list[str] = []  # Of a team remote: the shares that it has.
+    sent: list[str] = []  # Of a team remote: the shares that it has,
+    withdrawn: list[str] = []  # and those that it had.
 
 
 class State(msgspec.Struct):

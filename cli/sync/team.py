@@ -27,7 +27,7 @@ def exchange(
     known.shares |= {share.key: shares.digest(share.wire) for share in own}
     state.save(log.home, known)
     live = [share for share in own if share.live and share.project == project]
-    ended = ended_keys(log, known, own)
+    ended, standing = ended_keys(log, known, own), known.of(remote.url)
 
     def attempt() -> None:
         files = _read(remote, report)
@@ -35,20 +35,20 @@ def exchange(
         gone = {(shares.seal(w.key), w.digest) for w in withdrawals}
         _take(log, known, report, project, files, gone)
 
-        there = {path: {(r.id, shares.digest(r)) for r in rs} for path, rs in files.items()}
-        present = set().union(*there.values())
+        present = {(r.id, shares.digest(r)) for records in files.values() for r in records}
         named = {key: (shares.seal(key), content) for key, content in known.shares.items()}
         # A teammate may hold a share whose file has since been deleted.
-        sent = set(known.of(remote.url).sent)
+        sent = {*standing.sent, *standing.withdrawn}
         ending = [key for key in sorted(ended) if named[key] in present or key in sent]
         new = [s.wire for s in live if s.key not in ended and named[s.key] not in present | gone]
         origin = log.home.origin
         new += [shares.withdrawal(k, named[k][1], origin) for k in ending if named[k] not in gone]
-        dead = {named[key] for key in ending}
-        stale = [path for path, held in there.items() if held and held <= dead]
+        dead = {f"{named[key][0]}.jsonl" for key in ending}
+        stale = [path for path in files if path.rpartition("/")[2] in dead]
         remote.push(_changes(new, stale, origin), f"Sync {origin}")
         report.sent += len(new)
-        known.of(remote.url).sent = [share.key for share in live if share.key not in ended]
+        standing.withdrawn = ending
+        standing.sent = [share.key for share in live if share.key not in ended]
         if stale:
             report.note_history(remote)
 

@@ -137,6 +137,9 @@ def test_one_file_imported_on_two_machines_gives_one_set_of_memories(
         one.sync("--remote", remote)
     assert laptop.memories() == other.memories()
     assert laptop.texts() == ["Use the staging bucket"]
+    other("verify")
+    other("purge", other.memories()[0]["id"], "--yes")
+    assert not files_holding(other.folder, "staging bucket")
 
 
 def test_a_turn_is_left_to_one_machine_to_distil(laptop, desktop, remote):

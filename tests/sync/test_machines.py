@@ -7,8 +7,8 @@ from machines import checkout, make_remote, objects, paths
 from play import Session, files_holding, git, make_repo, wait_for_worker
 
 from evlog.cli.sync import segment
-from evlog.eventlog import events
-from evlog.hooks import wake
+from evlog.eventlog import clock, events
+from evlog.hooks import syncing, wake
 
 DETACH = wake.detach
 
@@ -198,3 +198,35 @@ def test_it_needs_no_git_identity_and_ignores_the_repository_around_it(
         patch.setenv("GIT_OBJECT_DIRECTORY", str(project / ".git/objects"))
         assert laptop.sync("--remote", remote)["sent"] == 1
     assert not objects(project)
+
+
+def test_what_an_automatic_sync_has_to_say_of_a_purge_reaches_the_user(laptop, remote, project):
+    name = laptop.remember("private")
+    laptop.sync("--remote", remote)
+    laptop("config", "sync.auto", "true")
+    laptop("purge", name, "--yes")
+    laptop("sync", "--auto")
+    assert b"private" not in objects(remote, "HEAD")
+
+    def told():
+        with laptop.active():
+            (session := Session(project)).start()
+        return session.output.get("systemMessage", "")
+
+    assert "run `evlog sync`" in told()
+    assert "git checkout --orphan" in laptop("sync").err
+    assert "evlog sync" not in told()
+
+
+def test_automatic_syncs_that_fail_for_days_are_brought_to_the_user(laptop, remote, monkeypatch):
+    laptop.sync("--remote", remote)
+    away = remote.rename(remote.with_name("away"))
+    laptop("sync", "--auto")
+    assert not syncing.warning(laptop.home)
+    later = clock.now() + 3 * clock.DAY
+    monkeypatch.setattr(clock, "now", lambda: later)
+    laptop("sync", "--auto")
+    assert syncing.warning(laptop.home)
+    away.rename(remote)
+    laptop("sync", "--auto")
+    assert not syncing.warning(laptop.home)

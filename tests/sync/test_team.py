@@ -225,3 +225,12 @@ def test_sharing_takes_a_team_remote_and_the_user(ana, shared, laptop, remote, m
     monkeypatch.setenv("EVLOG_AGENT", "bot")
     for command in (["share", shared], ["unshare", shared], ["sync", "--remote", remote]):
         assert "ask the user" in ana(*command, fails=True).err
+
+
+def test_a_withdrawal_that_someone_deleted_is_made_again(ana, ben, shared, team):
+    ana("unshare", shared)
+    with checkout(team) as tree:
+        (tree / paths(team)[0]).unlink()
+    ana.sync()
+    ben.sync()
+    assert ben.texts() == []
