@@ -4,7 +4,8 @@
 
 A session has about 75 events and a turn about 15. The mix of tools, the lengths of prompts and
 replies, and the shares of sessions with tasks, commits, plans and compactions follow the public
-sessions of entireio/cli. Words follow Zipf's law. Ten events give about one memory.
+sessions of entireio/cli. Words follow Zipf's law, with an exponent at which the vocabulary grows
+no more slowly than in those sessions. Ten events give about one memory.
 """
 
 import argparse
@@ -45,8 +46,10 @@ class History:
         syllables = [c + v for c in "bcdfghklmnprstvz" for v in ("a", "e", "i", "o", "u", "or")]
         rare = (self.rng.choices(syllables, k=2 + n // 9000 % 3) for n in range(_VOCABULARY))
         self.vocabulary = list(dict.fromkeys([*_COMMON, *map("".join, rare)]))
-        self._zipf = list(accumulate(1 / (n + 2.7) for n in range(len(self.vocabulary))))
-        self._paths = [f"src/{self.rare()}/{self.name()}.py" for _ in range(3000)]
+        self._zipf = list(accumulate((n + 12) ** -1.45 for n in range(len(self.vocabulary))))
+        self._names = [f"{self.rare()}_{self.rare()}" for _ in range(30_000)]
+        self._paths = [f"src/{self.rare()}/{name}.py" for name in self._names[::10]]
+        self._episodes: list[str] = []
         self._faults = [self.words(4) for _ in range(2000)]
 
     def words(self, count: int) -> str:
@@ -56,7 +59,7 @@ class History:
         return self.vocabulary[int(len(_COMMON) * 200 ** self.rng.random())]
 
     def name(self) -> str:
-        return f"{self.rare()}_{self.rare()}"
+        return self._favourite(self._names)
 
     def _favourite(self, items: list[str]) -> str:
         return items[int(len(items) ** self.rng.random()) - 1]
@@ -144,8 +147,7 @@ class History:
         rng = self.rng
         branch = "main" if rng.random() < 0.4 else f"dev/{self.rare()}"
         yield events.SessionStarted("startup", cwd, branch)
-        given = tuple(f"{rng.getrandbits(80):020x}" for _ in range(12))
-        yield events.ContextGiven("start", given, rng.randint(300, 1200))
+        yield events.ContextGiven("start", self._pick(12), rng.randint(300, 1200))
         tasks = rng.randint(2, 5) if rng.random() < 0.34 else 0
         for number in range(max(1, self._size(3.3, 19))):
             yield from self.turn(cwd, branch, 0 if number else tasks)
@@ -153,12 +155,21 @@ class History:
             kind = rng.choice(("decision", "decision", "context", "lesson", "task"))
             choice = f"Use {rng.choice(_TECHNOLOGIES)} for {self.rare()} {self.words(1)}. "
             yield events.MemoryAdded(choice * (kind == "decision") + self.text(140), kind)
+        if rng.random() < 0.2:
+            yield events.MemoriesRecalled(self._pick(3))
+        if rng.random() < 0.02:
+            yield events.MemoryForgotten(*self._pick(1))
         yield events.SessionEnded("other")
+
+    def _pick(self, count: int) -> tuple[str, ...]:
+        return tuple(self.rng.choices(self._episodes or [""], k=count))
 
     def record(self, event: events.Event, project: str, session: str, time: int) -> Record:
         """Wrap an event. It holds no secret, so it can go round the scribe, which is slower."""
         name = f"{self.rng.getrandbits(80):020x}"
-        trust = "user" if isinstance(event, events.PromptSubmitted) else "agent"
+        trust = "user" if isinstance(event, (events.PromptSubmitted, events.Mark)) else "agent"
+        if isinstance(event, events.PromptSubmitted):
+            self._episodes.append(make_id(name, "episode"))
         where = (time, 60, project, session, BASE, trust)
         return Record(name, "0123456789ab", "dev", *where, event.TAG, 1, _encode(event))
 

@@ -9,6 +9,8 @@ handed to the view.
 import sqlite3
 from array import array
 from collections import Counter, defaultdict
+from collections.abc import Callable
+from itertools import count
 from typing import ClassVar
 
 from msgspec.structs import replace
@@ -23,8 +25,9 @@ from evlog.projections.runner import Feed, Projector
 
 # The row number, the memory as it was shown before, and as it is shown now.
 Change = tuple[int, Memory | None, Memory | None]
+_Step = tuple[int, str, Memory | None, Memory | None]  # A row (0 if new), its stream, old and new.
 
-RULES_VERSION = 2
+RULES_VERSION = 3
 _EARLIEST, _LATEST = -70 * 365 * clock.DAY, 7100 * 365 * clock.DAY
 SCHEMA = """
 CREATE TABLE streams(key TEXT PRIMARY KEY, cursors BLOB NOT NULL) WITHOUT ROWID;
@@ -58,31 +61,35 @@ class Ledger(Projector):
         """Follow the memories that appeared, changed or went, in the same transaction."""
 
     def apply_batch(self, db: sqlite3.Connection, entries: list[Entry], feed: Feed) -> None:
-        grown: defaultdict[str, list[int]] = defaultdict(list)
-        marked: set[str] = set()
-        relinked = False
-        for entry in entries:
-            record = entry.record
-            if not (_EARLIEST < record.time < _LATEST and -1440 < record.offset < 1440):
-                raise ValueError("no calendar holds this time")  # Now, and not in `publish`.
-            if record.type in streams.TAGS:
-                grown[streams.key_of(record)].append(entry.cursor)
-            elif record.type not in streams.IGNORED and (event := events.decode(record)):
-                marked.update(_file(db, record, event))
-                relinked |= isinstance(event, events.ProjectLinked)
-        dirty = set(grown) | (_relink(db) if relinked else set())
-        for name in marked:
-            dirty.update(
-                s for (s,) in db.execute("SELECT stream FROM memories WHERE id = ?", (name,))
-            )
+        grown, loose = feed.shared((entries[0].cursor, len(entries)), _sort, entries)
+        marked = [name for record, event in loose for name in _file(db, record, event)]
+        dirty = set(grown)
+        if any(isinstance(event, events.ProjectLinked) for _, event in loose):
+            dirty |= _relink(db)
+        sql = f"SELECT stream FROM memories WHERE id IN {queries.LISTED}"
+        dirty.update(stream for (stream,) in db.execute(sql, queries.listed(marked)))
 
-        work = _Settlement(db, self.whole_episodes)
-        for key, drafts in _derive(db, sorted(dirty), grown, feed):
-            work.settle(key, drafts)
-        for key, drafts in _derive(db, work.uncovered, {}, feed):
-            work.settle(key, drafts)
+        work = _Settlement(db, feed, self.whole_episodes)
+        work.settle(_derive(db, sorted(dirty), grown, feed))
+        if work.uncovered:
+            work.settle(_derive(db, work.uncovered, {}, feed))
         if changes := work.finish():
             self.changed(db, changes)
+
+
+def _sort(entries: list[Entry]) -> tuple[dict[str, list[int]], list[tuple[Record, events.Event]]]:
+    """Return the cursors that each stream gains, and the events that belong to no stream."""
+    grown: defaultdict[str, list[int]] = defaultdict(list)
+    loose = []
+    for entry in entries:
+        record = entry.record
+        if not (_EARLIEST < record.time < _LATEST and -1440 < record.offset < 1440):
+            raise ValueError("no calendar holds this time")  # Now, and not in `publish`.
+        if record.type in streams.TAGS:
+            grown[streams.key_of(record)].append(entry.cursor)
+        elif record.type not in streams.IGNORED and (event := events.decode(record)):
+            loose.append((record, event))
+    return grown, loose
 
 
 def _file(db: sqlite3.Connection, record: Record, event: events.Event) -> tuple[str, ...]:
@@ -124,107 +131,140 @@ def _relink(db: sqlite3.Connection) -> set[str]:
 
 def _derive(
     db: sqlite3.Connection, keys: list[str], grown: dict[str, list[int]], feed: Feed
-) -> list[tuple[str, list[Memory]]]:
+) -> dict[str, list[Memory]]:
     """Record the streams' new cursors, and return what the rules make of each stream."""
-    wanted = []
-    for key in keys:
-        row = db.execute("SELECT cursors FROM streams WHERE key = ?", (key,)).fetchone()
-        cursors = array("q", row[0] if row else b"")
-        if key in grown:
-            cursors.extend(grown[key])
-            db.execute("INSERT OR REPLACE INTO streams VALUES (?, ?)", (key, cursors.tobytes()))
-        wanted.append(((key, cursors.tobytes()), cursors))
-    for start in range(0, len(wanted), 200):
-        todo = [(memo, c) for memo, c in wanted[start : start + 200] if memo not in feed.memo]
-        missing = [cursor for _, cursors in todo for cursor in cursors if cursor not in feed.known]
+    cursors = {key: array("q") for key in keys}
+    sql = f"SELECT key, cursors FROM streams WHERE key IN {queries.LISTED}"
+    for key, stored in db.execute(sql, queries.listed(keys)):
+        cursors[key].frombytes(stored)
+    for key, more in grown.items():
+        cursors[key].extend(more)
+    rows = [(key, cursors[key].tobytes()) for key in keys]
+    db.executemany("REPLACE INTO streams VALUES (?, ?)", [row for row in rows if row[0] in grown])
+    todo = [row for row in rows if row not in feed.memo]
+    for start in range(0, len(todo), 200):
+        part = todo[start : start + 200]
+        missing = [c for key, _ in part for c in cursors[key] if c not in feed.known]
         older = {entry.cursor: entry.record for entry in feed.log.at(missing)} if missing else {}
-        for memo, cursors in todo:
-            found = (feed.known.get(cursor) or older.get(cursor) for cursor in cursors)
-            feed.memo[memo] = streams.derive(memo[0], sorted(filter(None, found), key=age))
-    return [(memo[0], feed.memo[memo]) for memo, _ in wanted]
+        for key, stored in part:
+            found = [feed.known.get(cursor) or older.get(cursor) for cursor in cursors[key]]
+            feed.memo[key, stored] = streams.derive(key, sorted(filter(None, found), key=age))
+    return {row[0]: feed.memo[row] for row in rows}
 
 
 class _Settlement:
     """Writes derived memories into the table, and gathers what changed for the view."""
 
-    def __init__(self, db: sqlite3.Connection, whole_episodes: bool) -> None:
+    def __init__(self, db: sqlite3.Connection, feed: Feed, whole_episodes: bool) -> None:
         self.db = db
+        self.feed = feed
         self.whole_episodes = whole_episodes
         self.aliases = dict(db.execute("SELECT key, canonical FROM aliases"))
-        self.marked = db.execute("SELECT 1 FROM marks UNION ALL SELECT 1 FROM recalls").fetchone()
         self.changes: dict[str, Change] = {}
         self.contested: set[str] = set()
         self.uncovered: list[str] = []  # Streams that may hold a copy of a memory that went.
 
-    def settle(self, stream: str, drafts: list[Memory]) -> None:
-        memories = [self._mark(draft) for draft in drafts]
-        if stream.startswith(streams.SESSION):
-            memories, summaries = summarise(marks.hide_echoes(memories))
-            memories = marks.follow(memories, {s.name: self._mark(s) for s in summaries})
-        rows = self.db.execute("SELECT id, n, data FROM memories WHERE stream = ?", (stream,))
-        before = {name: (n, decode(data)) for name, n, data in rows.fetchall()}
-        for memory in memories:
-            if memory.source == "turn" and not self.whole_episodes:
-                memory = replace(memory, text=memory.title, records=())
-            n, old = before.pop(memory.id, (0, None))
-            if old is not None and succession.alone(old) == memory:
+    def settle(self, drafts: dict[str, list[Memory]]) -> None:
+        """Make the table hold just these memories for these streams."""
+        before: dict[str, tuple[int, str, Memory]] = {}
+        wanted: dict[str, tuple[str, Memory]] = {}
+        for stream, memories in self._finished(drafts).items():
+            for memory in memories:
+                if memory.source == "turn" and not self.whole_episodes:
+                    memory = replace(memory, text=memory.title, records=())
+                if memory.id not in wanted or not stream.startswith(streams.STATED):
+                    wanted[memory.id] = (stream, memory)
+        sql = "SELECT id, n, stream, data FROM memories WHERE {} IN " + queries.LISTED
+        for column, values in (("stream", drafts), ("id", wanted)):
+            for name, n, stream, data in self.db.execute(
+                sql.format(column), queries.listed(values)
+            ):
+                if name not in before:
+                    before[name] = (n, stream, decode(data))
+
+        steps: list[_Step] = []
+        for name, (stream, memory) in wanted.items():
+            n, holder, old = before.pop(name, (0, stream, None))
+            # An export was imported, and so was the history that it came from. That one wins.
+            if holder != stream and stream.startswith(streams.STATED) and holder not in drafts:
                 continue
-            try:
-                self._store(n, stream, old, memory)
-            except sqlite3.IntegrityError:
-                # An export was imported, and so was the history that it came from. That one wins.
-                if stream.startswith(streams.STATED):
-                    continue
-                sql = "SELECT n, data FROM memories WHERE id = ?"
-                n, data = self.db.execute(sql, (memory.id,)).fetchone()
-                self._store(n, stream, old := decode(data), memory)
-            self.contested |= succession.enter(self.db, old, memory)
-        for n, old in before.values():
-            self._store(n, stream, old, None)
-            self.contested |= succession.enter(self.db, old, None)
-            self.uncovered.append(streams.STATED + old.id)
+            if old is None or holder != stream or succession.alone(old) != memory:
+                steps.append((n, stream, old, memory))
+        steps += [(n, stream, old, None) for n, stream, old in before.values()]
+        self.uncovered = [streams.STATED + name for name in before]
+        self._store(steps)
+        self.contested |= succession.enter(self.db, [step[2:] for step in steps])
 
-    def _mark(self, memory: Memory) -> Memory:
-        if memory.project in self.aliases:
-            memory = replace(memory, project=self.aliases[memory.project])
-        if not self.marked:
-            return memory
-        rows = self.db.execute("SELECT record FROM marks WHERE target = ?", (memory.id,)).fetchall()
-        if rows:
-            memory = marks.apply(memory, sorted((unpack(row[0]) for row in rows), key=age))
-        row = self.db.execute("SELECT count FROM recalls WHERE target = ?", (memory.id,)).fetchone()
-        return replace(memory, recalls=row[0]) if row else memory
+    def _finished(self, drafts: dict[str, list[Memory]]) -> dict[str, list[Memory]]:
+        """Return each stream's memories under their marks, a session's with its summary."""
+        mark = self._marker([memory for memories in drafts.values() for memory in memories])
+        found = {stream: list(map(mark, memories)) for stream, memories in drafts.items()}
+        sessions = {
+            stream: self.feed.shared(stream, _summarise, memories)
+            for stream, memories in found.items()
+            if stream.startswith(streams.SESSION)
+        }
+        mark = self._marker([summary for _, made in sessions.values() for summary in made])
+        for stream, (memories, summaries) in sessions.items():
+            found[stream] = marks.follow(memories, {s.name: mark(s) for s in summaries})
+        return found
 
-    def _store(self, n: int, stream: str, old: Memory | None, new: Memory | None) -> None:
-        if new is None:
-            self.db.execute("DELETE FROM memories WHERE n = ?", (n,))
-        else:
-            m = new
-            row = (n or None, m.id, stream, m.project, m.session, m.type, m.status, m.time, m.order)
-            rest = (m.namespace, m.general, m.pinned, m.shown, encode(m))
-            verb = "REPLACE" if n else "INSERT"
-            sql = f"{verb} INTO memories VALUES ({','.join('?' * 14)})"
-            n = self.db.execute(sql, (*row, *rest)).lastrowid or n
-        if memory := new or old:
-            self.changes[memory.id] = (n, self.changes.get(memory.id, (n, old))[1], new)
+    def _marker(self, memories: list[Memory]) -> Callable[[Memory], Memory]:
+        """Return a function that applies all that was said of one of these memories."""
+        where = f"WHERE target IN {queries.LISTED}"
+        names = queries.listed(memory.id for memory in memories)
+        recalls = dict(self.db.execute(f"SELECT target, count FROM recalls {where}", names))
+        said: defaultdict[str, list[Record]] = defaultdict(list)
+        for name, stored in self.db.execute(f"SELECT target, record FROM marks {where}", names):
+            said[name].append(unpack(stored))
+
+        def mark(memory: Memory) -> Memory:
+            if memory.project in self.aliases:
+                memory = replace(memory, project=self.aliases[memory.project])
+            if memory.id in said:
+                memory = marks.apply(memory, sorted(said[memory.id], key=age))
+            return replace(memory, recalls=recalls[memory.id]) if memory.id in recalls else memory
+
+        return mark
+
+    def _store(self, steps: list[_Step]) -> None:
+        sql = "SELECT max(seq) FROM sqlite_sequence WHERE name = 'memories'"
+        numbers = count((self.db.execute(sql).fetchone()[0] or 0) + 1)
+        rows, gone = [], []
+        for n, stream, old, m in steps:
+            n = n or next(numbers)
+            if m is None:
+                gone.append((n,))
+            else:
+                place = (n, m.id, stream, m.project, m.session, m.type, m.status, m.time, m.order)
+                rows.append((*place, m.namespace, +m.general, +m.pinned, +m.shown, encode(m)))
+            if memory := m or old:
+                self.changes[memory.id] = (n, self.changes.get(memory.id, (n, old))[1], m)
+        self.db.executemany("DELETE FROM memories WHERE n = ?", gone)
+        self.db.executemany(f"REPLACE INTO memories VALUES ({','.join('?' * 14)})", rows)
 
     def finish(self) -> list[Change]:
-        for name in sorted(self.contested):
-            where = "SELECT n, stream, data FROM memories WHERE id = ?"
-            for n, stream, data in self.db.execute(where, (name,)).fetchall():
-                old = decode(data)
-                if (new := succession.judge(self.db, old)) != old:
-                    self._store(n, stream, old, new)
+        sql = f"SELECT n, stream, data FROM memories WHERE id IN {queries.LISTED}"
+        rows = self.db.execute(sql, queries.listed(sorted(self.contested))).fetchall()
+        steps: list[_Step] = []
+        for n, stream, data in rows:
+            old = decode(data)
+            if (new := succession.judge(self.db, old)) != old:
+                steps.append((n, stream, old, new))
+        self._store(steps)
         changes: list[Change] = []
-        sizes: Counter[str] = Counter()
         for n, was, now in self.changes.values():
             was, now = (was if was and was.shown else None), (now if now and now.shown else None)
             if was != now:
                 changes.append((n, was, now))
-                sizes.update([now.project] if now else [])
-                sizes.subtract([was.project] if was else [])
+        sizes = Counter(now.project for _, _, now in changes if now)
+        sizes.subtract(was.project for _, was, _ in changes if was)
         self.db.executemany(
             "INSERT INTO projects VALUES (?1, ?2) ON CONFLICT DO UPDATE SET size = size + ?2",
             sizes.items(),
         )
         return changes
+
+
+def _summarise(memories: list[Memory]) -> tuple[list[Memory], list[Memory]]:
+    return summarise(marks.hide_echoes(memories))

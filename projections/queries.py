@@ -13,6 +13,12 @@ from evlog.projections.memory import Memory, decode
 F = TypeVar("F", bound=Fact)
 NEWEST = "ORDER BY time DESC, ord DESC, id DESC"
 OLDEST = "ORDER BY time, ord, id"
+LISTED = "(SELECT value FROM json_each(?))"
+
+
+def listed(values: Iterable[str]) -> tuple[str]:
+    """Return what to bind to ``LISTED``, which takes any number of values."""
+    return (msgspec.json.encode(list(values)).decode(),)
 
 
 def select(db: sqlite3.Connection, where: str, *values: Any) -> Iterator[Memory]:

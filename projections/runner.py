@@ -7,9 +7,9 @@ stops the run without advancing. One view's failure never holds back another.
 
 import os
 import sqlite3
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from contextlib import ExitStack, suppress
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar, cast
 
 from evlog.eventlog import disk, spool
 from evlog.eventlog.errors import EvlogError
@@ -19,6 +19,8 @@ from evlog.eventlog.record import Entry
 from evlog.projections import view
 
 Progress = Callable[[int, int], None]  # Bytes done, bytes in all.
+A = TypeVar("A")
+R = TypeVar("R")
 
 _SCHEMA = """
 CREATE TABLE progress(cursor INTEGER NOT NULL);
@@ -34,6 +36,13 @@ class Feed:
         self.log = log
         self.known = {entry.cursor: entry.record for entry in entries}
         self.memo: dict[Any, Any] = {}  # Results of pure functions of records, never state.
+
+    def shared(self, key: Hashable, function: Callable[[A], R], argument: A) -> R:
+        """Call a pure function, unless its last call under ``key`` had an equal argument."""
+        last = self.memo.get((function, key))
+        if last is None or last[0] != argument:
+            last = self.memo[function, key] = (argument, function(argument))
+        return cast(R, last[1])
 
 
 class Projector:

@@ -21,6 +21,11 @@ CREATE INDEX pairs_by_old ON pairs(old);
 """
 _RIVALS = """id IN (SELECT id FROM topics WHERE key = ?1 AND side < ?2
     UNION ALL SELECT id FROM topics WHERE key = ?1 AND side > ?2)"""
+_NEIGHBOURS = """SELECT
+    (SELECT id FROM topics WHERE key = ?1 AND side = '' AND (time, id) < (?2, ?3)
+        ORDER BY time DESC, id DESC LIMIT 1),
+    (SELECT id FROM topics WHERE key = ?1 AND side = '' AND (time, id) > (?2, ?3)
+        ORDER BY time, id LIMIT 1)"""
 
 
 def alone(memory: Memory) -> Memory:
@@ -35,67 +40,71 @@ def topic_key(memory: Memory, topic: str) -> str:
     return make_id("" if memory.general else memory.project, memory.namespace, topic)
 
 
-def enter(db: sqlite3.Connection, old: Memory | None, new: Memory | None) -> set[str]:
-    """Update the pairs for a memory that was just stored. Return the ids to judge again."""
-    memory = new or old
-    if memory is None:
-        return set()
-    touched = _partners(db, memory.id)
-    if old:
-        for topic, side in topics.of(old).items():
-            row = (topic_key(old, topic), side, old.time, old.id)
-            db.execute("DELETE FROM topics WHERE (key, side, time, id) = (?, ?, ?, ?)", row)
-        db.execute("DELETE FROM pairs WHERE new = ? AND said_by IN ('', new)", (old.id,))
-        db.execute("DELETE FROM pairs WHERE old = ? AND said_by IN ('', old)", (old.id,))
-    found = []
-    if new and not new.forgotten:
-        found += [(new.id, name, new.id) for name in new.replaces]
-        found += [(name, new.id, new.id) for name in new.replaced]
-        for topic, side in topics.of(new).items():
-            key = topic_key(new, topic)
-            db.execute("INSERT INTO topics VALUES (?, ?, ?, ?)", (key, side, new.time, new.id))
-            for other in queries.select(db, _RIVALS, key, side) if side else ():
-                if topics.replaces(new, other):
-                    found.append((new.id, other.id, ""))
-                elif topics.replaces(other, new):
-                    found.append((other.id, new.id, ""))
+def enter(db: sqlite3.Connection, changes: list[tuple[Memory | None, Memory | None]]) -> set[str]:
+    """Update the pairs for memories that were just stored, each as it was and as it is.
+
+    Return the ids to judge again.
+    """
+    olds = [old for old, _ in changes if old]
+    news = [new for _, new in changes if new and not new.forgotten]
+    names = queries.listed({memory.id for memory in olds + news})
+    touched = {
+        name
+        for end in ("new", "old")
+        for pair in db.execute(f"SELECT new, old FROM pairs WHERE {end} IN {queries.LISTED}", names)
+        for name in pair
+    }
+    for end in ("new", "old"):
+        sql = f"DELETE FROM pairs WHERE {end} = ? AND said_by IN ('', {end})"
+        db.executemany(sql, [(old.id,) for old in olds])
+    gone, come = ([(m, row) for m in each for row in _topics(m)] for each in (olds, news))
+    sql = "DELETE FROM topics WHERE (key, side, time, id) = (?, ?, ?, ?)"
+    db.executemany(sql, [row for _, row in gone])
+    db.executemany("INSERT INTO topics VALUES (?, ?, ?, ?)", [row for _, row in come])
+
+    found = [(new.id, name, new.id) for new in news for name in new.replaces]
+    found += [(name, new.id, new.id) for new in news for name in new.replaced]
+    for new, (key, side, _, _) in come:
+        for other in queries.select(db, _RIVALS, key, side) if side else ():
+            if topics.replaces(new, other):
+                found.append((new.id, other.id, ""))
+            elif topics.replaces(other, new):
+                found.append((other.id, new.id, ""))
     db.executemany("INSERT OR IGNORE INTO pairs VALUES (?, ?, ?)", found)
     touched.update(name for pair in found for name in pair[:2])
-    for version in filter(None, (old, new)):
-        if chain := _chain(db, version):
-            touched.update(filter(None, chain), [memory.id])
+    for _, (key, side, time, name) in gone + come:
+        if not side and any(repeats := _repeats(db, key, time, name)):
+            touched.update(filter(None, repeats), [name])
     return touched
 
 
-def _partners(db: sqlite3.Connection, name: str) -> set[str]:
-    rows = db.execute(
-        "SELECT old FROM pairs WHERE new = ?1 UNION ALL SELECT new FROM pairs WHERE old = ?1",
-        (name,),
-    ).fetchall()
-    return {name, *(row[0] for row in rows)} if rows else set()
+def _topics(memory: Memory) -> list[tuple[str, str, int, str]]:
+    """Return the memory's rows in the table of topics."""
+    return [
+        (topic_key(memory, topic), side, memory.time, memory.id)
+        for topic, side in topics.of(memory).items()
+    ]
 
 
-def _chain(db: sqlite3.Connection, memory: Memory) -> tuple[str, str] | None:
+def _repeats(db: sqlite3.Connection, key: str, time: int, name: str) -> tuple[str, str]:
     """Return the repeats of a memory just before and after it. Only neighbours are paired."""
-    topic = topics.chain(memory)
-    if not topic:
-        return None
-    values = (topic_key(memory, topic), memory.time, memory.id)
-    sql = "SELECT id FROM topics WHERE key = ? AND side = '' AND (time, id) {} (?, ?) ORDER BY {}"
-    before = db.execute(sql.format("<", "time DESC, id DESC LIMIT 1"), values).fetchone()
-    after = db.execute(sql.format(">", "time, id LIMIT 1"), values).fetchone()
-    return (before[0] if before else "", after[0] if after else "") if before or after else None
+    before, after = db.execute(_NEIGHBOURS, (key, time, name)).fetchone()
+    return before or "", after or ""
 
 
 def judge(db: sqlite3.Connection, memory: Memory) -> Memory:
     """Return the memory with its status and its place in the line of succession."""
     if memory.forgotten:
         return alone(memory)
-    before, after = _chain(db, memory) or ("", "")
-    sql = "SELECT {0}, max(said_by != '') FROM pairs WHERE {1} = ? GROUP BY {0}"
+    before = after = ""
+    if topic := topics.chain(memory):
+        before, after = _repeats(db, topic_key(memory, topic), memory.time, memory.id)
     # For each memory that this one may replace, or be replaced by: whether someone said so.
-    below = {before: 0} | dict(db.execute(sql.format("old", "new"), (memory.id,)))
-    above = {after: 0} | dict(db.execute(sql.format("new", "old"), (memory.id,)))
+    below, above = {before: False}, {after: False}
+    sql = "SELECT new, old, said_by != '' FROM pairs WHERE new = ?1 OR old = ?1"
+    for new, old, said in db.execute(sql, (memory.id,)):
+        partners, name = (below, old) if new == memory.id else (above, new)
+        partners[name] = partners.get(name) or said
     older, newer = [], []
     for name in sorted((below.keys() | above.keys()) - {"", memory.id}):
         other = queries.get(db, name)

@@ -9,7 +9,7 @@ from functools import lru_cache
 
 from msgspec import Struct
 
-from evlog.eventlog.record import rank
+from evlog.eventlog.record import make_id, rank
 from evlog.projections.memory import Memory, age
 from evlog.projections.text import plain
 
@@ -81,8 +81,13 @@ def chain(memory: Memory) -> str:
     if memory.source == "task-list" and not memory.minor:
         return f"{CHAIN}task {plain(memory.title)}"
     if memory.source in ("said", "plan"):
-        return f"{CHAIN}{memory.type} {plain(memory.text)}"
+        return f"{CHAIN}{memory.type} {_digest(memory.text)}"
     return ""
+
+
+@lru_cache(512)  # Plans are long, and every view asks.
+def _digest(text: str) -> str:
+    return make_id(plain(text))
 
 
 def of(memory: Memory) -> dict[str, str]:
