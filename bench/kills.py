@@ -1,11 +1,11 @@
 """Kills evlog's processes at random moments, and counts what was lost.
 
-    python bench/kills.py [--kills 1000] [--writers 16] [--rounds 50] [--seed 1]
+    python bench/kills.py [--kills 1000] [--writers 16] [--rounds 50] [--seed 1] [--hooks]
 
 First, writers store records as hooks do, beside two projectors and a purger, and any of them may be
 killed. A writer that restarts sends its last unacknowledged record again. Then each long command is
 killed `--rounds` times and run again, and must end as if it had never been killed.
-The status is 1 if anything was lost, doubled or left behind.
+The status is 1 if anything was lost, doubled or left behind, or if a hook took a second.
 """
 
 import argparse
@@ -17,12 +17,14 @@ import multiprocessing
 import os
 import random
 import shutil
+import subprocess
 import sys
 import tempfile
 import time
 from collections import Counter
 from pathlib import Path
 
+from evlog.cli.install import entries
 from evlog.cli.main import main as evlog
 from evlog.cli.upkeep import compare, purge, verify
 from evlog.eventlog import events, spool
@@ -170,15 +172,48 @@ def interrupt(folder: Path, rounds: int, rng: random.Random) -> bool:
     return good
 
 
+def hinder(folder: Path) -> bool:
+    home = Home(str(folder / "hindered"))
+    os.environ["EVLOG_HOME"] = home.path
+    run("remember", "Deploys happen on Tuesdays", "--project", str(folder))
+    log, good = Log(home), True
+
+    def slowest(trouble: str) -> bool:
+        times, codes = [], []
+        for event in entries.EVENTS:
+            payload = {"hook_event_name": event, "cwd": str(folder), "prompt": "When are deploys?"}
+            start = time.monotonic()
+            command = ["sh", "-c", entries.hook_command(home)]
+            hook = subprocess.run(command, input=json.dumps(payload).encode(), capture_output=True)
+            times.append(time.monotonic() - start)
+            codes.append(hook.returncode)
+        print(f"{trouble}: the slowest of {len(times)} hooks took {max(times):.2f} s")
+        return max(times) < 1 and not any(codes)
+
+    with home.lock("worker", 0):
+        with log.locked():
+            good &= slowest("log held")
+        with home.lock("view-graph", 0):
+            good &= slowest("view held")
+        shutil.rmtree(home.views)
+        good &= slowest("views missing")
+        for trouble, size in (("log cut", 3 * 4096), ("log empty", 0)):
+            os.truncate(Path(home.log, log.generation, "data.mdb"), size)
+            good &= slowest(trouble)
+    return good
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     for name, default in (("kills", 1000), ("writers", 16), ("rounds", 50), ("seed", 1)):
         parser.add_argument(f"--{name}", type=int, default=default)
+    parser.add_argument("--hooks", action="store_true", help="also time hooks beside a sick store")
     options = parser.parse_args()
     rng = random.Random(options.seed)
     with tempfile.TemporaryDirectory() as folder:
         results = [storm(Path(folder), options.writers, options.kills, rng)]
         results += [interrupt(Path(folder), options.rounds, rng)] if options.rounds else []
+        results += [hinder(Path(folder))] if options.hooks else []
     sys.exit(not all(results))
 
 

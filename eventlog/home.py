@@ -2,11 +2,12 @@
 
 import os
 import time
+from contextlib import suppress
 
 import msgspec
 
 from evlog.eventlog import disk
-from evlog.eventlog.errors import EvlogError
+from evlog.eventlog.errors import BusyError, EvlogError
 from evlog.eventlog.settings import Settings
 
 _ERROR_LOG_BYTES = 64 * 1024
@@ -56,10 +57,12 @@ class Home:
         path = os.path.join(self.log, "origin")
         if not (stored := disk.read(path)):
             self.create()
-            with disk.Lock(os.path.join(self.log, "origin.lock"), 0.2):
-                if not (stored := disk.read(path)):
-                    stored = os.urandom(6).hex().encode()
+            stored = os.urandom(6).hex().encode()
+            # If another process is slow to make it, a passing id is better than a lost event.
+            with suppress(BusyError), disk.Lock(os.path.join(self.log, "origin.lock"), 0.2):
+                if not disk.read(path):
                     disk.write(path, stored, durable=True)
+            stored = disk.read(path) or stored
         return stored.decode(errors="replace").strip()
 
     @property
@@ -101,7 +104,8 @@ class Home:
         what = error if isinstance(error, str) else f"{type(error).__name__}: {error}"
         when = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
         try:
-            line = f"{when} {where}: {' '.join(redact(what, self._settings[1].redact).split())[:400]}\n"
+            words = redact(what, self._settings[1].redact).split()
+            line = f"{when} {where}: {' '.join(words)[:400]}\n"
             self.create()
             os.makedirs(self.state(), 0o700, exist_ok=True)
             with open(self.errors, "ab") as file:

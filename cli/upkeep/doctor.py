@@ -141,7 +141,7 @@ def _vault(home: Home) -> Finding:
     problems = reactor.problems(home)
     for path, problem in problems.items():
         detail = f"{count(len(problems), 'file')} not taken in whole, such as {path}: {problem}"
-        return warning(detail, "mend the file; `evlog lint` lists all")
+        return warning(detail, "mend the file; `evlog update` names more")
     return fine("every edit was taken in")
 
 

@@ -53,7 +53,7 @@ def plan(space: Workspace, target: Target) -> Plan:
     # A session's summary has no records but the session's.
     whole = {*target.sessions, *(m.session for m in target.memories if m.source == "session")}
     seeds = {*target.records, *(name for m in target.memories for name in m.records)}
-    needle, now = target.text.casefold(), clock.now()
+    needle, now = _folded(target.text), clock.now()
     barred: set[str] = set()  # Covered by naming their session or project.
     doomed: set[str] = set()
     touched: set[str] = set()
@@ -145,6 +145,11 @@ def _body(record: Record) -> dict[str, Any]:
         return {"": record.body}
 
 
+def _folded(text: str) -> str:
+    """Titles put a text on one line, so it must be found however it was wrapped."""
+    return " ".join(text.casefold().split())
+
+
 def _holds(record: Record, needle: str) -> bool:
     def within(value: Any) -> bool:
         if isinstance(value, bytes):
@@ -153,7 +158,7 @@ def _holds(record: Record, needle: str) -> bool:
             value = [*value.values(), *(() if record.type in events.TYPES else value)]
         if isinstance(value, list):
             return any(map(within, value))
-        return isinstance(value, str) and needle in value.casefold()
+        return isinstance(value, str) and needle in _folded(value)
 
     return within([record.project, _body(record)])
 

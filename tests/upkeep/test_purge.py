@@ -254,6 +254,12 @@ def test_added_views_and_vectors_are_cleaned(repo, evlog, home, monkeypatch):
     reader.close()
 
 
+def test_a_phrase_is_found_however_it_was_wrapped(repo, evlog, home):
+    remember(evlog, "Ask Jane\n  Quokka")
+    evlog("purge", "--matching", "Jane Quokka", "--yes")
+    assert texts(evlog) == files_holding(home.path, "Quokka") == []
+
+
 def test_the_command_itself_is_not_remembered(talk, evlog, home):
     evlog("purge", "--matching", "-", "--yes", stdin=f"\ufeff{LEAK}\r\n")
     talk.bash(f"evlog purge --yes --matching '{LEAK}'")
