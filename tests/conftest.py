@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -10,7 +12,6 @@ from hypothesis import HealthCheck, settings
 from play import Result, Session, make_repo, wait_for_worker
 
 from evlog.cli.main import main
-from evlog.eventlog.errors import EvlogError
 from evlog.eventlog.home import Home
 from evlog.hooks import wake
 from evlog.projections.search import embed
@@ -25,7 +26,9 @@ settings.register_profile(
 )
 settings.load_profile("quick")
 
-DATA = Path(os.environ.get("EVLOG_TEST_DATA") or Path(__file__).parents[2] / "shared" / "data")
+DATA = os.environ.get("EVLOG_TEST_DATA", "")
+DATA = DATA and Path(DATA).resolve()
+OUTSIDE = dict(os.environ)  # As it was before any test took the network away.
 
 
 @pytest.fixture(autouse=True)
@@ -107,19 +110,24 @@ def settled(home):
 @pytest.fixture
 def data():
     """Third-party samples, which are not part of the project."""
-    if not DATA.is_dir():
+    if not DATA:
         pytest.skip("set EVLOG_TEST_DATA to a folder of real transcripts and vaults")
     return DATA
 
 
 @pytest.fixture(scope="session")
 def fetched_model():
+    """In a process of its own, because the hub's library reads the environment only once."""
     cache = Home(os.path.join(tempfile.gettempdir(), "evlog-test-model"))
-    try:
-        with cache.lock("fetch", 300):
-            embed.fetch(cache, progress=False)
-    except EvlogError as error:
-        pytest.skip(str(error))
+    with cache.lock("fetch", 300):
+        if not embed.available(cache):
+            command = [sys.executable, "-m", "evlog.cli.main", "update", "vectors"]
+            done = subprocess.run(
+                command, env=OUTSIDE | {"EVLOG_HOME": cache.path}, capture_output=True, text=True
+            )
+            if "could not download" in done.stderr:
+                pytest.skip(done.stderr.strip())
+            assert embed.available(cache), done.stderr
     return cache.models
 
 

@@ -35,6 +35,7 @@ class Candidate(msgspec.Struct, gc=False):
     paths: list[str]  # The terms that its files' paths match.
     score: float
     linked: float = 0.0  # The weight of a link to it from one of the best matches.
+    forebears: tuple[int, ...] = ()  # The matches that it has superseded.
 
 
 def gather(
@@ -94,6 +95,8 @@ def _bequeath(scope: Scope, topic: Topic, found: dict[int, Candidate], match: Ca
     for term, score in match.terms.items():
         heir.terms[term] = max(score, heir.terms.get(term, 0.0))
     heir.score = sum(heir.terms.values())
+    if heir is not match:
+        heir.forebears += (match.passage.n,)
 
 
 def load(scope: Scope, topic: Topic, numbers: Collection[int]) -> dict[int, Candidate]:

@@ -56,3 +56,44 @@ include line list main many method name new number old open part place point pos
 read reason remove replace result return set show since small support sure today top type use user
 value version without write year
 """
+
+# Everyday words of English and of programming. One of them can be a subject, but sharing one is
+# often chance, and a young store has too few memories to tell.
+EVERYDAY = """
+above accept access account across action active address adjust advance affect age ago alone along
+alternative amount analysis appear approach area argument array arrive assert assign assume attach
+attempt attribute author automatic available background base basic begin behave behavior behaviour
+behind belong below big binary block body book boolean bottom box branch break bring buffer bump
+button buy byte calculate care cast catch cause center centre certain chance character child choice
+choose clear click client close collect color colour column combine command comment common compare
+compatible compile complex component compute condition config configuration connect consider
+consistent const constant contain content context control convert copy core cost count cover crash
+custom cut dark date dead deal debug decide decision declare deep define definition depend describe
+description design detail detect determine dev develop direct directory disable display doc document
+draft draw drive drop due duplicate early easy edge edit effect element empty enable enough enter
+entire entry environment equal event ever exception execute exit expect experience explicit export
+expose express extend external extra face fact fall false family far fast favorite favourite feel
+few field figure fill filter final fit flag flow focus folder force forget form format forward free
+friend front full future game general generate generic global goal group grow guard guess guide half
+hand happen happy hard head header hear helper hide high history home hope hour house however ignore
+image immediately import improve incorrect increase index info information init initial input insert
+inside install instance int integer interest interface internal introduce invalid item job join key
+large late latest lead leak learn least length less level lib library life light limit link live
+load local location lock log logic loop lose love low machine macro maintain major manage manual map
+mark match matter max maximum meet member memory mention message middle minor minute miss mode model
+modify module moment month morning multiple near necessary night none normal note notice null object
+occur offer often operation order original otherwise output outside overwrite package page pair
+parameter parse pass past patch path pattern pay people per perform person photo pick picture piece
+plain plan platform play pointer position post power prefer prepare present pretty prevent previous
+print private probably process produce product program proper property provide public purpose
+question quite raise range rate rather reach real receive recent record reduce redundant refactor
+refer regular relate release rely rename repeat repo report repository request require reset resolve
+resource response restore root round rule safe save scope screen script search section select send
+sense separate sequence server service setup several share side sign similar simple simplify single
+site size slow solution solve soon sort source space special specific specify speed spend split
+stand standard state statement static stay store story strange stream string struct structure style
+success switch symbol syntax system tab table tag talk target task team template temporary term text
+though three thus together tool total touch track treat trigger true turn twice typo under unit
+unknown unless unnecessary unused usage usual valid variable verify view walk warn watch week whole
+wide window within wonder word world wrap yesterday zero
+"""

@@ -5,6 +5,7 @@ of the prompt the best memories explain, and how easily that happens by chance i
 never passes a trivial prompt, a closed memory, the same text twice, or more than five.
 """
 
+from collections import Counter
 from math import exp, log, log1p
 
 from evlog.projections.search import weights
@@ -85,7 +86,7 @@ def evidence(field: Survey, scores: dict[int, float], best: list[Candidate]) -> 
         "staple": max(staples, default=0) / (field.scope.size + 30),
         "durable": float(top.passage.type in DURABLE),
         # Against: the prompt speaks of things never seen here, or such a match is easy to come by.
-        "unknown": topic.unknown / mass,
+        "unknown": (topic.unknown + _spent(field)) / mass,
         "recurring": sum(recurring) / mass,
         "rivals": _rivals(field, scores, top),
         "length": log1p(top.length),
@@ -96,6 +97,14 @@ def evidence(field: Survey, scores: dict[int, float], best: list[Candidate]) -> 
         seen["closest"] = max(cosine for cosine, _ in field.cosines.values())
         seen["cosine"] = sum(cosines) / len(cosines)
     return seen
+
+
+def _spent(field: Survey) -> float:
+    """The weight of the terms that only excluded memories hold. The rest must do without it."""
+    excluded = (c for n, c in field.found.items() if n not in field.measured)
+    held = Counter(term for candidate in excluded for term in candidate.terms)
+    topic = field.topic
+    return sum(topic.weights[term] for term in held if held[term] >= topic.frequencies[term])
 
 
 def _in_title(candidate: Candidate, worth: dict[str, float]) -> float:

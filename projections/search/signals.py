@@ -30,6 +30,7 @@ STATED = {
 DURABLE = frozenset({"decision", "preference", "lesson", "context"})
 _MAX_LENGTH, _MAX_FILES = 100, 20
 _BEFORE, _AFTER = (0.8, 0.7), (0.6, 0.5)
+_OUTSIDE = 0.85  # Enough of a drop that "yesterday" prefers yesterday to this morning.
 
 
 def measure(found: dict[int, Candidate], query: Query, topic: Topic) -> dict[int, Signals]:
@@ -117,10 +118,12 @@ def _gain(own: dict[str, float], others: list[tuple[Candidate, float]]) -> float
 
 
 def _nearness(time: int, period: tuple[int, int]) -> float:
-    """1 within the period. It fades more slowly afterwards, when things are told of."""
+    """1 within the period. It drops at the edges, and fades more slowly after than before."""
     start, end = period
-    days = (start - time) / DAY if time < start else max(time - end, 0) / DAY / 5
-    return 1 / (1 + days)
+    if start <= time < end:
+        return 1.0
+    days = (start - time) / DAY if time < start else (time - end) / DAY / 5
+    return _OUTSIDE / (1 + days)
 
 
 def _standing(passage: Passage, query: Query) -> Signals:

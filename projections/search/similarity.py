@@ -39,6 +39,8 @@ def add_meaning(
     for place, n in enumerate(order):
         meaning.setdefault(n, ladder[min(place, len(ladder) - 1)])
     for n in order:
+        meaning[n] = max(meaning.get(other, -1.0) for other in (n, *found[n].forebears))
+    for n in order:
         nearby = (meaning.get(other.passage.n, -1.0) for other, _ in around(found[n], found))
         measured[n]["meaning"] = meaning[n]
         measured[n]["nearby_meaning"] = max(max(nearby, default=-1.0) - meaning[n], 0.0)
