@@ -289,6 +289,7 @@ class NoteSaved(Event, frozen=True):
     type: str = ""  # Of its memory, unless the note or its folder is to say.
     source: str = "vault"
     ref: str = ""
+    digest: str = ""  # Of the redacted text that it was migrated from.
     removed: bool = False
     parents: tuple[str, ...] = ()
 
@@ -335,6 +336,7 @@ class VaultMapped(Fact, frozen=True):
     TAG = "vault.mapped"
     LIMITS: ClassVar = {"mapping": 0}
     mapping: str = ""
+    files: tuple[tuple[str, str, str], ...] = ()  # Attachments: path there, path here, digest.
 
 
 class PeriodDescribed(Fact, frozen=True):

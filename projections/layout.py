@@ -10,6 +10,18 @@ from evlog.projections.text import project_note
 INDEX = "index.md"
 PERIODS = ("daily/", "weekly/", "monthly/")
 FOLDERS = ("captures/", "decisions/", "lessons/", "meta/", "projects/", *PERIODS)
+# The sections in which a session's or a period's note lists memories.
+HEADINGS = {
+    "summary": "Sessions",
+    "decision": "Decisions",
+    "milestone": "Milestones",
+    "lesson": "Lessons",
+    "error": "Errors",
+    "task": "Tasks",
+    "preference": "Preferences",
+    "context": "Context",
+    "observation": "Captures",
+}
 _SHARED = {"decision": "decisions", "lesson": "lessons", "error": "lessons", "preference": "meta"}
 _OWN = {"summary": "sessions", "task": "tasks", "milestone": "milestones", "context": "context"}
 
@@ -47,3 +59,13 @@ def is_page(path: str) -> bool:
     """Say whether this is the path of the index, of a period, or of a project's note."""
     project = re.fullmatch(r"projects/[^/]+-[0-9a-f]{6}\.md", path)
     return path == INDEX or bool(project) or owner_of(path) == "rollups"
+
+
+def heading_of(memory: Memory) -> str:
+    """Return the key in ``HEADINGS`` under which a memory is listed."""
+    return memory.type if memory.type in HEADINGS else "observation"
+
+
+def is_redone(memory: Memory) -> bool:
+    """Say whether a memory is a commit that was amended, and so not worth listing twice."""
+    return memory.source == "commit" and memory.status == "superseded"

@@ -112,13 +112,12 @@ def unescape(text: str) -> str:
 
 
 def inline(text: str) -> str:
-    """Make captured text safe within one line: no links, tags, HTML or comments."""
-    return (
-        escape(" ".join(text.split()))
-        .replace("<", "&lt;")
-        .replace("%%", "%\\%")
-        .replace(" #", " \\#")
-    )
+    """Make captured text safe within one line: no links, tags, HTML, comments or mathematics."""
+    pieces = re.split(r"(`[^`]+`)", escape(" ".join(text.split())))
+    for place in range(0, len(pieces), 2):  # Code is shown as it is, so it needs no more.
+        piece = re.sub(r"[`$]|(?<!\S)#|(?<=%)%|(?<=\])\(", r"\\\g<0>", pieces[place])
+        pieces[place] = piece.replace("<", "&lt;")
+    return "".join(pieces)
 
 
 def link(name: str, label: str = "") -> str:

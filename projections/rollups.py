@@ -10,6 +10,7 @@ from datetime import date, timedelta
 from typing import ClassVar
 
 import msgspec
+from msgspec.structs import replace
 
 from evlog.eventlog import events
 from evlog.eventlog.project import name_of
@@ -21,28 +22,14 @@ from evlog.projections.memory import Memory
 from evlog.projections.mirror import Page
 from evlog.projections.pages import Pages
 from evlog.projections.runner import Feed
+from evlog.projections.search import english
+from evlog.projections.text import cut
 
-_HEADINGS = {
-    "summary": "Sessions",
-    "decision": "Decisions",
-    "milestone": "Milestones",
-    "lesson": "Lessons",
-    "error": "Errors",
-    "task": "Tasks",
-    "preference": "Preferences",
-    "context": "Context",
-    "observation": "Captures",
-}
 _LONG_PERIODS = ("summary", "decision", "lesson", "milestone")
-_COMMON = frozenset(
-    """about actually added adding after again also anything back because been before being better
-    both branch can't change changes check claude code commit could does doesn't doing don't done
-    each every explain file files first fixed following from have here implement into issue it's
-    just know let's like logic look looking looks make maybe more much need needed needs only other
-    over plan please really right running same seems should some still sure take test tests than
-    that that's their them then there these they thing think this those through update used user
-    uses using very want were what what's when where which while will with without work works would
-    your""".split()  # noqa: SIM905
+_WORD = re.compile(r"(?<![\w/.'-])[^\W\d]\w{3,30}(?![\w/'])")
+_NO_THEME = frozenset(
+    f"{english.STOP} {english.FILLER} {english.CHORES} {english.COMMON} address claude branch plan"
+    " feedback local summary".split()
 )
 
 
@@ -55,6 +42,8 @@ class Item(msgspec.Struct, frozen=True, array_like=True):
     name: str
     title: str
     done: bool
+    when: str = ""  # The local day and time.
+    outcome: str = ""  # Of a session: how its last turn of the day ended.
 
 
 class Day(msgspec.Struct, frozen=True):
@@ -160,16 +149,38 @@ def _digest(memories: list[Memory]) -> Day:
     words: Counter[str] = Counter()
     memories = [m for m in memories if m.name]  # Not the turns of a forgotten session.
     for m in memories:
+        if m.source == "compaction" or layout.is_redone(m):  # These only retell.
+            continue
+        kind = "summary" if m.source == "turn" else layout.heading_of(m)
+        item = Item(m.id, kind, m.project, m.name, m.title, m.status != "active", m.at[:16])
         if m.source == "turn":  # A session that ran past midnight belongs to both days.
-            items.setdefault(m.name, Item(m.id, "summary", m.project, m.name, m.title, False))
-        else:
-            kind = m.type if m.type in _HEADINGS else "observation"
-            items[m.name] = Item(m.id, kind, m.project, m.name, m.title, m.status != "active")
+            item = items.get(m.name, item)
+            item = replace(item, outcome=cut(m.outcome, 200) or item.outcome)
+        elif first := items.get(m.name):
+            item = replace(item, when=first.when, outcome=first.outcome)
+        items[m.name] = item
         if m.source != "session":
-            found = re.findall(r"(?<![\w/.-])[^\W\d][\w']{3,30}(?![\w/])", m.title.lower())
-            words.update(set(found) - _COMMON)
+            words.update({word for word in _WORD.findall(m.title) if _is_subject(word.lower())})
     top = dict(sorted(words.items(), key=lambda pair: (-pair[1], pair[0]))[:40])
     return Day(list(items.values()), top, sum(m.source == "turn" for m in memories))
+
+
+def _is_subject(word: str) -> bool:
+    stem = re.sub(r"(?:ing|ed|es|s)$", "", word)
+    return not {word, word[:-1], stem, stem[:-1], f"{stem}e"} & _NO_THEME
+
+
+def _themes(days: dict[str, Day], projects: list[str]) -> list[str]:
+    """Return the words that recur in a period's titles, each as it was most often spelled."""
+    spellings: Counter[str] = Counter()
+    for day in days.values():
+        spellings.update(day.words)
+    sizes: Counter[str] = Counter()
+    names: dict[str, str] = {}
+    for word, size in sorted(spellings.items(), key=lambda pair: (-pair[1], pair[0])):
+        sizes[names.setdefault(word.lower().removesuffix("s"), word)] += size
+    own = {name_of(project).lower() for project in projects}
+    return [word for word, size in sizes.most_common() if size > 1 and word.lower() not in own][:8]
 
 
 def _items(days: dict[str, Day], kinds: tuple[str, ...]) -> list[Item]:
@@ -179,12 +190,9 @@ def _items(days: dict[str, Day], kinds: tuple[str, ...]) -> list[Item]:
 
 def _zone(period: str, days: dict[str, Day], prose: str) -> str:
     daily = len(period) == 10
-    items = _items(days, tuple(_HEADINGS))
-    words: Counter[str] = Counter()
-    for day in days.values():
-        words.update(day.words)
-    themes = [w for w, n in sorted(words.items(), key=lambda p: (-p[1], p[0])) if n > 1][:8]
+    items = _items(days, tuple(layout.HEADINGS))
     projects = sorted({item.project for item in items} - {""})
+    themes = _themes(days, projects)
     sessions = sum(item.type == "summary" for item in items)
     text = f"# {period}\n\n" + (f"{escape(prose)}\n\n" if prose else "")
     if projects:
@@ -197,13 +205,21 @@ def _zone(period: str, days: dict[str, Day], prose: str) -> str:
     related = [week_of(period), period[:7]] if daily else list(days)
     links = (link(path_of(other).removesuffix(".md"), other) for other in related)
     text += f"- {'Part of' if daily else 'Days'}: {', '.join(links)}\n"
-    for kind in _HEADINGS if daily else _LONG_PERIODS:
-        chosen = [item for item in items if item.type == kind]
+    for kind in layout.HEADINGS if daily else _LONG_PERIODS:
+        chosen = sorted((item for item in items if item.type == kind), key=lambda item: item.when)
         limit = 200 if daily else 40
-        text += f"\n## {_HEADINGS[kind]}\n\n" if chosen else ""
+        text += f"\n## {layout.HEADINGS[kind]}\n\n" if chosen else ""
         for item in chosen[-limit:]:
-            box = f"[{'x' if item.done else ' '}] " if kind == "task" else ""
-            where = f" ({inline(name_of(item.project))})" if len(projects) > 1 else ""
-            text += f"- {box}{link(item.name, item.title)}{where}\n"
+            text += _line(item, daily, len(projects) > 1)
         text += f"- and {len(chosen) - limit} earlier\n" if len(chosen) > limit else ""
     return text
+
+
+def _line(item: Item, daily: bool, with_project: bool) -> str:
+    session = item.type == "summary"
+    start = f"[{'x' if item.done else ' '}] " if item.type == "task" else ""
+    start += f"{item.when[11:]} " if daily and session else "" if daily else f"{item.when[:10]} "
+    notes = [inline(name_of(item.project))] * with_project
+    notes += ["superseded"] * (item.done and item.type == "decision")
+    line = f"- {start}{link(item.name, item.title)}" + (f" ({', '.join(notes)})" if notes else "")
+    return line + (f"\n  - {inline(item.outcome)}\n" if daily and item.outcome else "\n")

@@ -4,11 +4,9 @@ import re
 
 from evlog.eventlog.record import make_id
 
-_UNSAFE = {
-    code: " " for code in (*range(0x20), *range(0x7F, 0xA0), 0x2028, 0x2029)
-} | dict.fromkeys(
-    (0x200B, *range(0x202A, 0x202F), *range(0x2066, 0x206A), 0xFEFF, *range(0xE0000, 0xE0080)), ""
-)
+_CONTROLS = (*range(0x20), *range(0x7F, 0xA0), 0x2028, 0x2029)
+_HIDDEN = (0x200B, *range(0x202A, 0x202F), *range(0x2066, 0x206A), 0xFEFF, *range(0xE0000, 0xE0080))
+_UNSAFE = dict.fromkeys(_CONTROLS, " ") | dict.fromkeys(_HIDDEN, "")
 
 
 def tokens(text: str) -> int:
@@ -62,7 +60,7 @@ def neutral(line: str) -> str:
 
 def slug(title: str, suffix: str) -> str:
     """Return the one name used for a note's file and its links, on any file system."""
-    words = "".join(c if c.isalnum() else " " for c in title[:80].lower()).split()
+    words = re.findall(r"[^\W_]+", title[:80].lower())
     stem = "-".join(words[:6]).encode()[:44].decode(errors="ignore").strip("-")
     return f"{stem or 'note'}-{suffix[:8]}"
 

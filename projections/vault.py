@@ -28,12 +28,12 @@ PROPERTIES = frozenset(
 )
 _SECTIONS = (
     ("Open tasks", "task", 50),
-    ("Context", "context", 15),
+    ("Sessions", "summary", 30),
     ("Decisions", "decision", 40),
     ("Preferences", "preference", 20),
     ("Lessons", "lesson", 20),
     ("Errors", "error", 15),
-    ("Sessions", "summary", 30),
+    ("Context", "context", 15),
     ("Milestones", "milestone", 20),
     ("Captures", "observation", 15),
 )
@@ -174,13 +174,15 @@ def _note(db: sqlite3.Connection, memory: Memory) -> str:
     return front_matter(properties, memory.properties) + body_of(memory)
 
 
-def _line(memory: Memory) -> str:
+def _line(memory: Memory, dated: bool = True) -> str:
+    day = f"{memory.day} " if dated else ""
     note = " (superseded)" if memory.status == "superseded" else ""
-    return f"{box(memory) or '- '}{memory.day} {link(memory.name, memory.title)}{note}\n"
+    return f"{box(memory) or '- '}{day}{link(memory.name, memory.title)}{note}\n"
 
 
-def _section(title: str, memories: list[Memory]) -> str:
-    return f"\n## {title}\n\n{''.join(map(_line, memories))}" if memories else ""
+def _section(title: str, memories: list[Memory], dated: bool = True) -> str:
+    lines = "".join(_line(memory, dated) for memory in memories)
+    return f"\n## {title}\n\n{lines}" if memories else ""
 
 
 def _session_properties(summary: Memory) -> dict[str, Any]:
@@ -202,15 +204,20 @@ def _session(db: sqlite3.Connection, summary: Memory) -> str:
     text += f", until {summary.at[:16].replace('T', ' ')}.\n"
     if summary.revisions:
         text += f"\n{escape(summary.text)}\n"
-    if summary.files:
-        text += f"\nFiles: {', '.join(map(inline, summary.files))}\n"
-    text += _section("Kept from this session", [m for m in members if m.source != "turn"])
+    kept = [m for m in members if m.source != "turn" and not layout.is_redone(m)]
+    for kind, title in layout.HEADINGS.items():
+        text += _section(title, [m for m in kept if layout.heading_of(m) == kind], dated=False)
     turns = [m for m in members if m.source == "turn"]
     text += "\n## Turns\n\n" if turns else ""
     for turn in turns:
-        text += f"- {clock.local(turn.time, turn.offset):%H:%M} {inline(turn.title)}\n"
-        text += f"  - Claude: {inline(turn.outcome)}\n" if turn.outcome else ""
-    return text
+        text += f"- {clock.local(turn.time, turn.offset):%H:%M} "
+        if turn.outcome.startswith(turn.title.rstrip("…")):  # The prompt was only a "yes".
+            text += f"Claude: {inline(turn.outcome)}\n"
+        else:
+            text += f"{inline(turn.title)}\n"
+            text += f"  - Claude: {inline(turn.outcome)}\n" if turn.outcome else ""
+    files = "".join(f"- {inline(f'`{path}`')}\n" for path in summary.files)
+    return text + (f"\n## Files\n\n{files}" if files else "")
 
 
 def _project(db: sqlite3.Connection, project: str) -> str | None:
@@ -219,19 +226,23 @@ def _project(db: sqlite3.Connection, project: str) -> str | None:
     text = f"# {inline(name_of(project))}\n\n{inline(project)}, in {link('index')}.\n"
     for title, kind, limit in _SECTIONS:
         memories = queries.latest(db, project, kind, limit, ())
-        text += _section(title, [m for m in memories if m.path != layout.project_path(project)])
-    return text
+        # A compaction summary retells its session, whose note links to it.
+        listed = [m for m in memories if m.source != "compaction"]
+        text += _section(title, [m for m in listed if m.path != layout.project_path(project)])
+    # So that a box ticked by mistake is still there to be unticked.
+    where = f"project = ? AND type = 'task' AND status = 'done' AND shown {queries.NEWEST} LIMIT 10"
+    return text + _section("Done", list(queries.select(db, where, project)))
 
 
 def _index(db: sqlite3.Connection) -> str | None:
     projects = queries.projects(db)
     if not projects:
         return None
-    lines = [
-        f"- {link(layout.project_name(key), name_of(key))}: {size} memories ({inline(key)})\n"
-        for key, size in projects.items()
-        if key
-    ]
+    lines = []
+    for key in filter(None, projects):
+        size = f"{projects[key]:,} {'memory' if projects[key] == 1 else 'memories'}"
+        lines.append(f"- {link(layout.project_name(key), name_of(key))}: {size} ({inline(key)})\n")
+        lines += [f"  {_line(last)}" for last in queries.latest(db, key, "summary", 1, ())]
     text = "# Memory\n" + (f"\n## Projects\n\n{''.join(lines)}" if lines else "")
     text += _section("Preferences", queries.everywhere(db, "preference", 50, ()))
     return text + _section("General lessons", queries.everywhere(db, "lesson", 50, ()))

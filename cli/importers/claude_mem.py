@@ -10,7 +10,6 @@ from functools import cache, cached_property
 from evlog.cli.importers import database, driver, folders
 from evlog.cli.importers.database import Row
 from evlog.cli.workspace import Workspace
-from evlog.eventlog import disk
 from evlog.eventlog.errors import EvlogError
 from evlog.eventlog.events import MemoryAdded
 from evlog.eventlog.project import Place, locate, name_of
@@ -178,6 +177,4 @@ class _Reader:
 
     @cached_property
     def _worked_in(self) -> list[Place]:
-        top = folders.projects()
-        cwds = (folders.origin(os.path.join(top, name)) for name in disk.names(top))
-        return [locate(cwd) for cwd in cwds if os.path.isdir(cwd)]
+        return folders.worked_in()

@@ -8,12 +8,19 @@ from contextlib import suppress
 from itertools import islice
 
 from evlog.eventlog import disk, encoding
+from evlog.eventlog.project import Place, locate
 from evlog.hooks import client
 
 
 def projects() -> str:
     """Return the folder in which Claude Code keeps a subfolder for each project."""
     return os.path.join(client.folder(), "projects")
+
+
+def worked_in() -> list[Place]:
+    """Return the places, still on this disk, in which Claude Code has had sessions."""
+    cwds = (origin(os.path.join(projects(), name)) for name in disk.names(projects()))
+    return [locate(cwd) for cwd in cwds if os.path.isdir(cwd)]
 
 
 def slug(path: str) -> str:

@@ -43,7 +43,7 @@ class Source:
                 self.skipped[path] = "it is over 100 MB; copy it yourself"
             else:
                 self.files[path] = entry.stat()
-        if not any(path.endswith(".md") for path in self.files):
+        if not any(map(is_note, self.files)):
             raise EvlogError(f"{folder} holds no Markdown notes; name the top folder of a vault")
         self.daily = self._daily()
 
@@ -67,6 +67,11 @@ class Source:
         dated = (re.fullmatch(r"(?:(.*)/)?\d{4}-\d\d-\d\d\.md", path) for path in self.files)
         folders = Counter(match[1] or "" for match in dated if match)
         return Daily(folders.most_common(1)[0][0]) if folders else None
+
+
+def is_note(path: str) -> bool:
+    """Say whether a file is a note, and not an attachment."""
+    return path.endswith(".md")
 
 
 def _within(path: str, folder: str) -> bool:

@@ -55,11 +55,12 @@ def take(work: Intake, file: File, row: Row, memory: Memory) -> None:
             memory.id, (), now.body, now.tags, now.type, now.properties, parents
         )
         parents = (work.mark(file.path, "edited", memory, event).id,)
+    # What broken front matter did not say counts as unset, so mending it undoes nothing.
     for before, after in ((was.ticked, now.ticked), (was.done, now.done)):
-        if after is not None and after != before:
+        if after is not None and after != bool(before):
             work.close_task(file.path, replace(memory, type=now.type), after)
             break
-    if now.pinned is not None and now.pinned not in (was.pinned, memory.pinned):
+    if now.pinned is not None and now.pinned not in (bool(was.pinned), memory.pinned):
         pin = events.MemoryPinned(memory.id, pinned=now.pinned)
         work.mark(file.path, "pinned" if now.pinned else "unpinned", memory, pin)
     page = Page(text.encode(), source, memory.id, parents)

@@ -2,7 +2,7 @@
 
 import re
 import sqlite3
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from itertools import count
 from typing import Any
 
@@ -18,6 +18,7 @@ from evlog.projections import frames, layout, markdown, queries, zones
 from evlog.projections.frames import Frame
 from evlog.projections.memory import Memory
 from evlog.projections.mirror import Page, Row
+from evlog.projections.rules import streams
 from evlog.projections.rules.notes import name_for, note_id
 from evlog.projections.text import plain
 
@@ -114,6 +115,11 @@ def _record(
         time=time,
         namespace=note.namespace if note else BASE,
     )
+
+
+def every(db: sqlite3.Connection) -> Iterator[Memory]:
+    """Yield each person's note that the log has, the forgotten ones first."""
+    return queries.select(db, "stream >= ?1 AND stream < ?1 || '~' ORDER BY shown", streams.NOTE)
 
 
 def versions(log: Log, note: Memory) -> list[tuple[Record, events.NoteSaved]]:

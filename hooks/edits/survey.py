@@ -87,7 +87,7 @@ class _Survey:
 
     def _seed(self) -> None:
         """Give a new manifest the notes that the log has. Forgotten ones may still have a file."""
-        for note in queries.select(self.db, "stream >= 'n:' AND stream < 'n;' ORDER BY shown"):
+        for note in notes.every(self.db):
             there = note.shown or os.path.exists(self.files.file(note.path))
             if mirror.is_safe(note.path) and there and not self.files.row(note.path).digest:
                 base = Frame(note.frame[0], None, *note.frame[1:]).data

@@ -10,7 +10,7 @@ from evlog.eventlog.record import Record, make_id
 from evlog.projections import frames, markdown
 from evlog.projections.memory import TYPES, Memory
 from evlog.projections.rules.marks import merge
-from evlog.projections.text import cut, headline
+from evlog.projections.text import cut, prose
 
 _FOLDERS = {"decisions": "decision", "lessons": "lesson", "projects": "context"}
 _ALIASES = {"capture": "observation", "project": "context", "person": "context"}
@@ -54,7 +54,8 @@ def derive(versions: list[tuple[Record, events.NoteSaved]]) -> list[Memory]:
         status = "done"
     # A date, or the name that evlog gave a page, says less than the note's first words.
     named = not (body.startswith("# ") or _DAY.fullmatch(stem) or properties.keys() & _PAGE_KEYS)
-    title = cut(stem, 140) if named or not body else headline(body.removeprefix("- [ ] "))
+    opening = body.partition("\n")[0] if body.startswith("# ") else body.removeprefix("- [ ] ")
+    title = cut(stem, 140) if named or not body else prose(opening, 100)
     return [
         Memory(
             note_id(newest.note or name_for(newest.path)),

@@ -14,7 +14,8 @@ PLAN_PROMPT = "Implement the following plan:"
 # An order at the start of a sentence: neither "I remember that..." nor "remember that...?".
 _REMEMBER = re.compile(
     r"(?im)(?:^|[.!;] +)(?:(?:and|also|please|oh|ok|btw),? +){0,2}"
-    r"remember(?: this| for (?:later|next time|the future))?(?: that |[:,] +| (?=to (?:always|never)))"
+    r"remember(?: this| for (?:later|next time|the future))?"
+    r"(?: that |[:,] +| (?=to (?:always|never)))"
     r"((?:[^\n.!?]|[.!?](?=\S)){8,600}+)(?!\?)"
 )
 _HABIT = re.compile(
