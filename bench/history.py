@@ -87,7 +87,7 @@ class History:
             return self.rng.choice(("yes", "commit", "go ahead", "run the tests"))
         return self.text(min(self._size(79, 1531), 8000))
 
-    def _command(self) -> str:
+    def command(self) -> str:
         path = self._favourite(self._paths)
         return self.rng.choice(
             (
@@ -130,7 +130,7 @@ class History:
             elif rng.random() < 0.07:
                 yield from self._failure(turn, files)
             else:
-                yield events.ToolUsed(tool, turn, command=self._command())
+                yield events.ToolUsed(tool, turn, command=self.command())
         for key in map(str, range(tasks)):
             if rng.random() < 0.9:
                 yield events.TasksChanged((events.TaskItem(key, status="completed"),), turn=turn)

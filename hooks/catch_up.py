@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from evlog.eventlog.log import Log
 from evlog.hooks import erasure
 from evlog.hooks.edits import reactor
-from evlog.projections import runner
+from evlog.projections import abreast, runner
 
 
 def catch_up(
@@ -23,7 +23,7 @@ def catch_up(
     projectors = list(projectors)
     erasure.carry_out(log)  # First, so that no view or edit is made from what is being erased.
     edits = reactor.take_in(log, thorough=thorough or rebuild)
-    runner.update(log, projectors, rebuild=rebuild, progress=progress)
+    abreast.update(log, projectors, rebuild, progress)
     writers = {"vault", "rollups"} & {projector.name for projector in projectors}
     if writers and reactor.is_held_back(log.home):
         edits += reactor.take_in(log, thorough=True)

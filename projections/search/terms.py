@@ -41,7 +41,7 @@ def terms(text: str) -> list[str]:
     for name, spelled in _LANGUAGES:
         data = data.replace(name, spelled)
     words = data.translate(_PUNCTUATION).split()
-    return list(chain.from_iterable([_short(w) if len(w) < 64 else _cut(w) for w in words]))
+    return list(chain.from_iterable(map(_known.__getitem__, words)))
 
 
 def is_paired(term: str) -> bool:
@@ -63,7 +63,19 @@ def _cut(data: bytes) -> tuple[str, ...]:
     return tuple(found)
 
 
-_short = lru_cache(maxsize=1 << 16)(_cut)
+class _Known(dict[bytes, tuple[str, ...]]):
+    """The terms of short words seen before. A plain lookup costs half of what `lru_cache` does."""
+
+    def __missing__(self, word: bytes) -> tuple[str, ...]:
+        found = _cut(word)
+        if len(self) >= 1 << 16:
+            self.clear()
+        if len(word) < 64:
+            self[word] = found
+        return found
+
+
+_known = _Known()
 
 
 def _fold(word: str) -> str:

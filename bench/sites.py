@@ -1,0 +1,124 @@
+"""A store with a project beside it, and the processes that the benchmarks run there. Linux only."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+import uuid
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import history
+
+from evlog.cli.install import entries
+from evlog.eventlog.home import Home
+
+EVLOG = [sys.executable, "-I", "-m", "evlog.cli.main"]
+BARE = [sys.executable, "-c", "pass"]
+
+
+class Site:
+    """A scratch user, whose busiest project has `events` of history in all."""
+
+    def __init__(self, folder, events):
+        self.folder, self.project, self.events = folder, folder / "shop", events
+        self.home = Home(str(folder / "store"))
+        self.env = {"PATH": os.defpath, "HOME": str(folder), "EVLOG_HOME": self.home.path}
+        subprocess.run(["git", "init", "-q", "-b", "main", self.project], check=True)
+        self.history = history.fill(self.home, events, 0, str(self.project))
+        self.session = str(uuid.uuid4())
+
+    def start(self, command, **streams):
+        return subprocess.Popen(command, cwd=self.project, env=self.env, **streams)
+
+    def run(self, command, stdin=b""):
+        done = subprocess.run(
+            command, cwd=self.project, env=self.env, input=stdin, capture_output=True
+        )
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    def evlog(self, *arguments):
+        return self.run([*EVLOG, *map(str, arguments)])
+
+    def bare(self):
+        self.run(BARE)
+
+    def payload(self, event, **fields):
+        common = {"session_id": self.session, "prompt_id": uuid.uuid4().hex}
+        return {"hook_event_name": event, "cwd": str(self.project), **common, **fields}
+
+    def tool_call(self):
+        """A call of the median size, 1.7 KB."""
+        return self.payload(
+            "PostToolUse",
+            tool_name="Bash",
+            tool_use_id=uuid.uuid4().hex,
+            tool_input={"command": self.history.command(), "description": self.history.words(5)},
+            tool_response={"stdout": self.history.text(1400), "stderr": ""},
+        )
+
+    def prompt(self):
+        """A prompt that has a subject, and so is searched for."""
+        while len(text := self.history.prompt()) < 20:
+            continue
+        return self.payload("UserPromptSubmit", prompt=text)
+
+    def hook(self, payload):
+        """Run the very line that `init` installs, shell and all."""
+        return self.run(["sh", "-c", entries.hook_command(self.home)], json.dumps(payload).encode())
+
+    def assert_nothing_swallowed(self):
+        assert not os.path.exists(self.home.errors), Path(self.home.errors).read_text()
+
+    def wait_for_workers(self):
+        mark = f"EVLOG_HOME={self.home.path}\0".encode()
+        while any(
+            b"evlog.hooks.worker" in _read(path / "cmdline") and mark in _read(path / "environ")
+            for path in Path("/proc").glob("[0-9]*")
+        ):
+            time.sleep(0.02)
+
+    @contextmanager
+    def server(self):
+        with self.start([*EVLOG, "mcp"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+            yield Server(process)
+
+
+class Server:
+    """The resident server, spoken to as the client does."""
+
+    def __init__(self, process):
+        self.process = process
+        client = {"name": "bench", "version": "1"}
+        self.ask("initialize", protocolVersion="2025-11-25", capabilities={}, clientInfo=client)
+        self.send({"method": "notifications/initialized"})
+
+    def send(self, message):
+        self.process.stdin.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
+        self.process.stdin.flush()
+
+    def ask(self, method, **params):
+        self.send({"id": uuid.uuid4().hex, "method": method, "params": params})
+        result = json.loads(self.process.stdout.readline())["result"]
+        assert not result.get("isError"), result
+        return result
+
+    def hook(self, payload):
+        fields = {k: v if isinstance(v, str) else json.dumps(v) for k, v in payload.items()}
+        return self.ask("tools/call", name=entries.HOOK_TOOL, arguments=fields)
+
+
+def anonymous_megabytes(pid):
+    """The memory of a process and its children that no file backs."""
+    lines = _read(Path(f"/proc/{pid}/status")).splitlines()
+    own = sum(int(line.split()[1]) for line in lines if line.startswith(b"RssAnon"))
+    children = _read(Path(f"/proc/{pid}/task/{pid}/children")).split()
+    return own * 1024 / 1e6 + sum(anonymous_megabytes(int(child)) for child in children)
+
+
+def _read(path):
+    with suppress(OSError):
+        return path.read_bytes()
+    return b""

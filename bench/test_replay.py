@@ -1,0 +1,107 @@
+"""What grows with history: replay, import, and the log on disk."""
+
+import json
+import shutil
+import statistics
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+from history import History
+from sites import EVLOG, Site, anonymous_megabytes
+
+from evlog.eventlog import events
+from evlog.eventlog.log import Log
+
+
+def seconds(work, *arguments):
+    start = time.perf_counter()
+    work(*arguments)
+    return time.perf_counter() - start
+
+
+def scan(store):
+    for entry in Log(store.home).read(0):
+        events.decode(entry.record)
+
+
+def replay(store):
+    """Rebuild every view and file from nothing. Return the peak of anonymous memory."""
+    peak = 0
+    with store.start([*EVLOG, "replay"], stderr=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            peak = max(peak, anonymous_megabytes(process.pid))
+            time.sleep(0.05)
+    assert process.returncode == 0 and Path(store.home.vault, "index.md").exists()
+    return peak
+
+
+def emptied(store):
+    for folder in (store.home.views, store.home.vault):
+        shutil.rmtree(folder)
+    return store
+
+
+def test_replay(large, site, benchmark, row):
+    tenth, scans, tenths, peaks = site(large.events // 10), [], [], []
+
+    def baselines():
+        scans.extend(seconds(scan, large) for _ in range(2))
+        tenths.append(seconds(replay, emptied(tenth)))
+        emptied(large)
+
+    benchmark.pedantic(lambda: peaks.append(replay(large)), setup=baselines, rounds=3)
+    ours = benchmark.stats["median"]
+    for name, unit, target, theirs in (
+        ("Replay of all views but `vectors`", "× scan", 25, statistics.median(scans)),
+        ("Ten times the events, in replay", "×", 12, statistics.median(tenths)),
+    ):
+        row(name, ours / theirs, unit, target, f"{ours:.1f} against {theirs:.1f} s")
+    row("Replay's anonymous memory, both processes", max(peaks), "MB", 300)
+
+
+def write_transcripts(folder, count):
+    """Write a history's prompts, calls and replies as the client would, a file for each session."""
+    folder.mkdir()
+    for record in History().records(count):
+        body, common = record.data, {"sessionId": record.session, "timestamp": record.at}
+        common |= {"cwd": f"/home/dev/{record.project}", "uuid": record.id}
+        if record.type == events.PromptSubmitted.TAG:
+            lines = [("user", body["text"], {"promptId": body["turn"]})]
+        elif record.type == events.ReplyGiven.TAG:
+            lines = [("assistant", body["text"], {})]
+        elif record.type == events.ToolUsed.TAG:
+            given = {"command": body.get("command"), "file_path": body.get("path")}
+            call = {"type": "tool_use", "id": record.id, "name": body["tool"], "input": given}
+            result = {"tool_use_id": record.id, "content": body.get("output", "")}
+            result |= {"type": "tool_result", "is_error": body.get("failed", False)}
+            lines = [("assistant", [call], {}), ("user", [result], {})]
+        else:
+            continue
+        with (folder / f"{record.session}.jsonl").open("a") as file:
+            for role, content, more in lines:
+                message = {"role": role, "content": content}
+                print(json.dumps({"type": role, "message": message} | common | more), file=file)
+
+
+def test_import(request, race, tmp_path):
+    size = request.config.getoption("events")
+
+    def importer(count):
+        store = Site(tmp_path / str(count), 0)
+        write_transcripts(store.folder / "history", count)
+        return lambda: json.loads(store.evlog("import", "transcripts", "../history", "--json"))
+
+    name = "Ten times the events, in import with its views"
+    assert race(name, "×", 12, importer(size), importer(size // 10), rounds=1)["added"] > size * 0.8
+
+
+def test_size_on_disk(request, row, tmp_path):
+    if not (folder := request.config.getoption("transcripts")):
+        pytest.skip("name a folder of real transcripts with --transcripts")
+    store = Site(tmp_path, 0)
+    source = request.config.invocation_params.dir / folder
+    added = json.loads(store.evlog("import", "transcripts", source, "--json"))["added"]
+    size = sum(path.stat().st_size for path in Path(store.home.log).rglob("*") if path.is_file())
+    row("Log on disk, real transcripts", size / added, "bytes an event", 1000, f"{added:,} events")
