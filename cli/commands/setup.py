@@ -48,7 +48,11 @@ def init(
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Ask nothing; import nothing.")] = False,
     scope: Annotated[Scope, typer.Option(help="For all your projects, or this one.")] = Scope.user,
     hooks: Annotated[
-        Hooks | None, typer.Option(help="A process for each event, or the running MCP server.")
+        Hooks | None,
+        typer.Option(
+            help="A process for each event, or the running MCP server. "
+            "Default: resident, if `claude` is new enough."
+        ),
     ] = None,
     distill: Annotated[bool, typer.Option("--distill", help="Turn the distiller on.")] = False,
     summary: Annotated[
@@ -56,7 +60,7 @@ def init(
     ] = "",
 ) -> None:
     """Register the hooks and the MCP server with Claude Code. It is safe to run again."""
-    from evlog.cli.install import registration
+    from evlog.cli.install import entries, registration
 
     space = Workspace()
     space.require_user("install evlog")
@@ -65,8 +69,10 @@ def init(
     if os.path.isdir(summary):
         raise EvlogError(f"{summary} is a folder; give --summary-file the name of a file")
     mode = hooks.value if hooks else home.settings.hooks
+    if mode == "auto":
+        mode = "resident" if registration.client_version() >= entries.TESTED_CLIENT else "command"
     files = registration.register(home, place if scope == "project" else None, mode == "resident")
-    if mode != home.settings.hooks:
+    if hooks and mode != home.settings.hooks:
         configure.change(home, ("hooks",), mode)
     console.say(f"Hooks:    {files[0]} ({mode})\nServer:   {files[1]}")
     console.say(f"Memory:   {home.path}\nSummary:  {_place_summary(space, summary)}")
