@@ -125,4 +125,5 @@ def test_resident_prompt(large, vectors, race, row):
         server.ask("tools/call", name="recall", arguments={"query": "until the model is loaded"})
         name = "Prompt recall with vectors through the resident path"
         race(name, BARE, 3, server.hook, large.bare, lambda: [large.prompt()], 200)
+        server.ask("tools/call", name="remember", arguments={"content": "This updates every view"})
         row("The server's anonymous memory", anonymous_megabytes(server.process.pid), "MB", 250)

@@ -38,10 +38,8 @@ class Candidate(msgspec.Struct, gc=False):
     forebears: tuple[int, ...] = ()  # The matches that it has superseded.
 
 
-def gather(
-    scope: Scope, query: Query, topic: Topic, similar: Collection[str], pool: int = POOL
-) -> dict[int, Candidate]:
-    """Return the candidates by row number. `similar` are ids that the vectors propose."""
+def look_up(scope: Scope, query: Query, topic: Topic, pool: int) -> list[int]:
+    """Return the rows of about `pool` memories that match the topic's words or its period."""
     pool += min(len(query.exclude), POOL)
     groups, left_out = _plan(topic, scope.size)
     numbers = scope.matching(groups, query.moment, topic.period, pool)
@@ -53,7 +51,12 @@ def gather(
         numbers += recent if enough else scope.matching(alone, query.moment, topic.period, pool)
     if topic.period:
         numbers += scope.during(topic.period, _FROM_PERIOD)
-    found = load(scope, topic, {*numbers, *scope.numbers(similar)})
+    return numbers
+
+
+def gather(scope: Scope, topic: Topic, numbers: Collection[int]) -> dict[int, Candidate]:
+    """Return these memories as candidates by row number, with what the best of them bring."""
+    found = load(scope, topic, numbers)
     matches = sorted(
         (candidate for candidate in found.values() if candidate.terms),
         key=lambda c: (c.score, c.passage.time, c.passage.id),

@@ -23,6 +23,7 @@ _BLOCK = 512  # Rows. As floats a block still fits the processor's cache.
 _UNSEEN = 30
 _FACTS = np.dtype([("shelf", "i4"), ("time", "i8"), ("scale", "f4")])
 _REMOVED = -1
+_VACANT = np.array((_REMOVED, 0, 0), _FACTS)
 
 
 class Matrix:
@@ -34,6 +35,7 @@ class Matrix:
         self._blocks: list[NDArray[np.int8]] = []
         self._facts = np.zeros(0, _FACTS)
         self._shelves: dict[tuple[str, str, int], int] = {}
+        self._next: dict[int, int] = {}  # Each shelf's next row.
         self._sums: list[NDArray[np.float64]] = []  # Of each shelf's unit vectors.
 
     def put(self, rows: list[Row]) -> None:
@@ -47,17 +49,23 @@ class Matrix:
             shelf = self._shelves.setdefault((project, namespace, general), len(self._shelves))
             if shelf == len(self._sums):
                 self._sums.append(np.zeros(DIMENSIONS))
-            row = len(self.ids)
-            if row % _BLOCK == 0:
-                self._blocks.append(np.zeros((_BLOCK, DIMENSIONS), np.int8))
-                self._facts = np.concatenate([self._facts, np.zeros(_BLOCK, _FACTS)])
-            stored = self._blocks[-1][row % _BLOCK] = np.frombuffer(data, np.int8)
+            row = self._free_row(shelf)
+            stored = self._blocks[row // _BLOCK][row % _BLOCK] = np.frombuffer(data, np.int8)
             vector = stored.astype(np.float32)
             scale = (vector @ vector) ** np.float32(-0.5)
             self._facts[row] = (shelf, time, scale)
             self._sums[shelf] += vector * scale
-            self.ids.append(name)
-            self.rows[name] = row
+            self.ids[row], self.rows[name] = name, row
+
+    def _free_row(self, shelf: int) -> int:
+        """A block holds one shelf, so that a scan need not pick its rows out one by one."""
+        if (row := self._next.get(shelf, 0)) % _BLOCK == 0:
+            row = len(self.ids)
+            self.ids += [""] * _BLOCK
+            self._blocks.append(np.zeros((_BLOCK, DIMENSIONS), np.int8))
+            self._facts = np.concatenate([self._facts, np.full(_BLOCK, _VACANT)])
+        self._next[shelf] = row + 1
+        return row
 
     def compare(self, vector: Floats, query: Query) -> "Angles | None":
         """Compare a unit vector with every vector in the query's scope."""
@@ -67,10 +75,11 @@ class Matrix:
             if (general or query.project in (None, project))
             and (not query.namespaces or namespace in query.namespaces)
         ]
-        facts = self._facts[: len(self.ids)]
-        visible = np.isin(facts["shelf"], shelves)
+        wanted = np.zeros(len(self._shelves) + 1, bool)  # The last stands for `_REMOVED`.
+        wanted[shelves] = True
+        visible = wanted[self._facts["shelf"]]
         if query.before is not None:
-            visible &= facts["time"] < query.before
+            visible &= self._facts["time"] < query.before
         rows = np.flatnonzero(visible)
         if not len(rows):
             return None

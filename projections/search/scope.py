@@ -60,10 +60,11 @@ class Scope:
         self.size: int = sum(row[2] for row in shelves)
         self.length: int = sum(row[3] for row in shelves)
         self._visible = f"+shelf IN ({self.shelves}) AND +time < {self.end:d}"
-        # Naming the shelves lets FTS5 skip other projects' postings; `_visible` is what decides.
+        # Naming the shelves lets FTS5 skip other projects' postings, which pays if those are most.
+        # `_visible` is what decides.
         (whole,) = db.execute("SELECT total(size) FROM shelves").fetchone()
         tokens = " OR ".join(shelf_token(row[0]) for row in shelves)
-        self._narrowed = f" AND ({tokens})" if 0 < self.size < whole * 0.7 else ""
+        self._narrowed = f" AND ({tokens})" if 0 < self.size < whole * 0.3 else ""
         if self.dated:
             self.size, self.length = db.execute(
                 f"SELECT count(*), coalesce(sum(length), 0) FROM extents WHERE {self._visible}"

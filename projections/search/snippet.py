@@ -1,5 +1,8 @@
 """A memory on one line: its first line, then the passage that best matches a query."""
 
+from bisect import bisect_left, bisect_right
+from itertools import accumulate
+
 from evlog.projections.search.terms import terms
 from evlog.projections.search.topic import abridge, is_telling
 from evlog.projections.text import cut
@@ -42,9 +45,11 @@ def _pieces(text: str) -> list[str]:
     pieces = []
     for line in text.splitlines():
         for word in line.split():
-            step = len(word) if word.isascii() or len(word) < 2 * _UNSPACED_RUN else _UNSPACED_RUN
-            pieces += [word[i : i + step] for i in range(0, len(word), step)]
-            pieces[-1] += " "
+            if word.isascii() or len(word) < 2 * _UNSPACED_RUN:
+                pieces.append(word + " ")
+            else:
+                pieces += [word[i : i + _UNSPACED_RUN] for i in range(0, len(word), _UNSPACED_RUN)]
+                pieces[-1] += " "
         if pieces:
             pieces[-1] = pieces[-1].rstrip() + "\n"
     return pieces
@@ -52,17 +57,18 @@ def _pieces(text: str) -> list[str]:
 
 def _best_start(pieces: list[str], first: int, wanted: dict[str, float], room: int) -> int:
     """Where the window with the most of the wanted terms begins, at a sentence if it can."""
-    sizes = [_size(piece) for piece in pieces]
-    held = [wanted.keys() & terms(piece) for piece in pieces]
+    offsets = [0, *accumulate(map(len, map(str.encode, pieces)))]
+    matches = {piece: wanted.keys() & terms(piece) for piece in set(pieces)}
+    held = [matches[piece] for piece in pieces]
+    places = [place for place, found in enumerate(held) if found]
     best, best_score = first, 0.0
     for start in range(first, len(pieces)):
         opens = start == first or pieces[start - 1].endswith(("\n", ". ", "? ", "! ", ": "))
         if not opens and not any(held[start + 2 : start + 3]) and not held[start]:
             continue
-        end, used = start, 0
-        while end < len(pieces) and (used := used + sizes[end]) <= room:
-            end += 1
-        score = sum(wanted[term] for term in sorted(set[str]().union(*held[start:end])))
+        end = bisect_right(offsets, offsets[start] + room) - 1
+        inside = places[bisect_left(places, start) : bisect_left(places, end)]
+        score = sum(wanted[term] for term in sorted({t for place in inside for t in held[place]}))
         if (score := score * (1.25 if opens else 1.0)) > best_score:
             best, best_score = start, score
     return best

@@ -50,9 +50,17 @@ def survey(
     if not scope.size:
         return None
     topic = read(query, scope)
-    comparison = vectors.compare(query) if vectors and topic.mass else None
+    if vectors and topic.mass:
+        from concurrent.futures import ThreadPoolExecutor
+
+        with ThreadPoolExecutor(1) as aside:  # Both searches spend their time outside Python.
+            comparing = aside.submit(vectors.compare, query)
+            numbers = candidates.look_up(scope, query, topic, pool)
+        comparison = comparing.result()
+    else:
+        numbers, comparison = candidates.look_up(scope, query, topic, pool), None
     near = comparison.cosines(comparison.nearest(_SIMILAR)) if comparison else {}
     similar = [name for name, (cosine, _) in near.items() if cosine >= _UNRELATED]
-    found = candidates.gather(scope, query, topic, similar, pool)
+    found = candidates.gather(scope, topic, {*numbers, *scope.numbers(similar)})
     cosines = comparison.cosines([c.passage.id for c in found.values()]) if comparison else {}
     return Survey(scope, topic, found, signals.measure(found, query, topic), cosines)

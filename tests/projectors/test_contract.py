@@ -19,7 +19,7 @@ from evlog.eventlog.errors import EvlogError
 from evlog.eventlog.home import Home
 from evlog.eventlog.log import Log
 from evlog.eventlog.record import make_id
-from evlog.projections import queries, registry, runner, view
+from evlog.projections import abreast, queries, registry, runner, view
 
 ALL = registry.BUILT_IN
 each_view = pytest.mark.parametrize("name", ALL)
@@ -333,3 +333,19 @@ def test_an_imported_copy_of_a_memory_gives_way_to_its_own_history(store):
         update(home, *ALL)
         Log(home).append(records[1:])
         assert built(home, *ALL) == expected
+
+
+@pytest.mark.parametrize("interpreter", [sys.executable, "false"], ids=["helper", "helper-fails"])
+def test_a_long_run_on_two_cores_gives_the_same_views(store, monkeypatch, interpreter):
+    expected, home, shares = built(store(tangled(3)), *ALL), store(tangled(3)), []
+    monkeypatch.setattr(abreast, "LONG_RUN", 0)
+    monkeypatch.setattr(os, "cpu_count", lambda: 2)
+    monkeypatch.setattr(sys, "executable", interpreter)
+    graphs = set()
+    for rebuild in (False, True):
+        projectors = registry.built_in(home, *ALL)
+        abreast.update(Log(home), projectors, rebuild, lambda n, all: shares.append(n / all))
+        assert outcome(home, *ALL) == expected
+        graphs.add(view.current(home, "graph"))
+    assert len(graphs) == 2
+    assert shares[-1] == (0.5 if interpreter == "false" else 1)
