@@ -68,9 +68,9 @@ def write_transcripts(folder, count):
         body, common = record.data, {"sessionId": record.session, "timestamp": record.at}
         common |= {"cwd": f"/home/dev/{record.project}", "uuid": record.id}
         if record.type == events.PromptSubmitted.TAG:
-            lines = [("user", body["text"], {"promptId": body["turn"]})]
+            lines = [("user", body.get("text", ""), {"promptId": body["turn"]})]
         elif record.type == events.ReplyGiven.TAG:
-            lines = [("assistant", body["text"], {})]
+            lines = [("assistant", body.get("text", ""), {})]
         elif record.type == events.ToolUsed.TAG:
             given = {"command": body.get("command"), "file_path": body.get("path")}
             call = {"type": "tool_use", "id": record.id, "name": body["tool"], "input": given}

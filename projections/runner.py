@@ -22,6 +22,8 @@ Progress = Callable[[int, int], None]  # Bytes done, bytes in all.
 A = TypeVar("A")
 R = TypeVar("R")
 
+# Of log. A commit rewrites most pages of every index, so a long run makes few.
+_COMMIT_BYTES = 16_000_000
 _SCHEMA = """
 CREATE TABLE progress(cursor INTEGER NOT NULL);
 INSERT INTO progress VALUES (0);
@@ -100,8 +102,8 @@ class _Run:
             self.db.execute("PRAGMA journal_mode = WAL")
             self.db.executescript(f"BEGIN; {_SCHEMA} {self.projector.schema}; COMMIT;")
         self.db.executescript("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -24000;")
-        self.db.execute("PRAGMA wal_autocheckpoint = 8000")
-        self.cursor = view.cursor_of(self.db)
+        self.db.executescript("PRAGMA wal_autocheckpoint = 8000; PRAGMA temp_store = MEMORY;")
+        self.cursor = self.committed = view.cursor_of(self.db)
 
     def start_again(self) -> None:
         os.makedirs(self.folder, 0o700, exist_ok=True)
@@ -110,9 +112,11 @@ class _Run:
         if self.projector.lags:
             self._point()
 
-    def take(self, batch: Batch, feed: Feed) -> None:
+    def take(self, batch: Batch, feed: Feed, head: int) -> None:
         entries = [entry for entry in batch.entries if entry.cursor >= self.cursor]
-        self.db.execute("BEGIN IMMEDIATE")
+        if not self.db.in_transaction:
+            self.db.execute("BEGIN IMMEDIATE")
+            self.committed = self.cursor
         try:
             size = self.projector.batch_size
             for start in range(0, len(entries), size):
@@ -122,7 +126,8 @@ class _Run:
                 [(cursor,) for cursor in batch.damaged if cursor >= self.cursor],
             )
             self.db.execute("UPDATE progress SET cursor = ?", (batch.end,))
-            self.db.execute("COMMIT")
+            if batch.end >= head or batch.end - self.committed > _COMMIT_BYTES:
+                self.db.execute("COMMIT")
         except BaseException:
             self.db.rollback()
             raise
@@ -240,7 +245,7 @@ def _pass(
             feed = Feed(log, batch.entries)
             for run in behind:
                 if run.cursor < batch.end:
-                    attempt(run, run.take, batch, feed)
+                    attempt(run, run.take, batch, feed, start.head)
             if progress:
                 progress(min(batch.end, start.head) - first, start.head - first)
         for run in list(runs):
