@@ -27,13 +27,17 @@ def cut(text: str, limit: int) -> str:
 
 
 def prose(text: str, limit: int) -> str:
-    """Return the opening of Markdown as plain words: no code blocks, tables or decoration."""
-    lines, fenced, size = [], False, 0
+    """Return the opening of Markdown as plain words: no code blocks or decoration."""
+    lines: list[str] = []
+    fenced, rows, size = False, 0, 0
     for line in text[: limit * 20].split("\n"):
         line = line.strip()
+        if rows := rows + 1 if line.startswith("|") else 0:  # A row's gist is in its first cells.
+            cells = [cell.strip() for cell in line.split("|") if any(map(str.isalpha, cell))]
+            line = " — ".join(cells[:2]) + ";" if cells and rows > 2 else ""
         if line.startswith("```"):
             fenced = not fenced
-        elif line and not fenced and not line.startswith(("|", "---")):
+        elif line and not fenced and not line.startswith("---"):
             heading = line.startswith("#") and line.lstrip("#").startswith(" ")
             line = line.lstrip("#") if heading else line.removeprefix("- ").removeprefix("> ")
             line = line.replace("**", "").strip()
@@ -41,7 +45,7 @@ def prose(text: str, limit: int) -> str:
                 lines.append(line + ":" if heading and line[-1:].isalnum() else line)
             if (size := size + len(line)) > limit:
                 break
-    return cut(" ".join(lines).rstrip(":") or text, limit)
+    return cut(" ".join(lines).rstrip(":;") or text, limit)
 
 
 def headline(text: str, limit: int = 100) -> str:

@@ -184,3 +184,12 @@ def test_why_shows_what_was_given_and_why_the_rest_was_not(session, evlog):
     evlog("forget", logo)
     assert "forgotten" in evlog("why", logo).out
     assert evlog("status", "--json").json["injected"]["tokens"] == given["tokens"] > 0
+
+
+def test_where_work_stopped_tells_what_a_table_in_the_reply_said(session):
+    first = session()
+    table = "| # | Issue | Where | Rank |\n|---|---|---|---|\n| 1 | **A race** | sync.go | High |"
+    first.say("Review the changes on this branch", f"## Must fix\n\n{table}\n\nThe rest is fine.")
+    first.work()
+
+    assert "Must fix: A race — sync.go; The rest is fine." in session().start()
