@@ -220,4 +220,9 @@ if __name__ == "__main__":
     options = parser.parse_args()
     if os.path.exists(Home(options.home).log):
         parser.error(f"{options.home} holds a log already; name a new folder")
-    build(Home(options.home), options.events, options.seed, options.project)
+    build(
+        Home(options.home),
+        options.events,
+        options.seed,
+        options.project and os.path.abspath(options.project),
+    )

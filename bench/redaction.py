@@ -1,6 +1,6 @@
 """What redaction hides in real transcripts, and how its time grows with hostile input.
 
-    python bench/redaction.py TRANSCRIPTS [--show] [--size 1000000]
+    python bench/redaction.py TRANSCRIPTS [--show] [--size 100000]
 
 Every string of every line is redacted, whether or not evlog would keep it. Use transcripts that
 hold no secrets: each hit then counts as a false one. `--show` prints them, to be judged.
@@ -65,7 +65,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("transcripts", type=Path)
     parser.add_argument("--show", action="store_true")
-    parser.add_argument("--size", type=int, default=1_000_000, help="of each hostile text")
+    parser.add_argument("--size", type=int, default=100_000, help="of each hostile text")
     options = parser.parse_args()
     paths = sorted(options.transcripts.rglob("*.jsonl"))
     texts, found = hits(paths)

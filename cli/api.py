@@ -2,12 +2,16 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from datetime import date
 from functools import cached_property
 from typing import Any
 
+import msgspec
+
 from evlog.cli import memories
+from evlog.cli.importers import times
 from evlog.cli.workspace import Workspace
-from evlog.eventlog import clock, events, spool
+from evlog.eventlog import events, spool
 from evlog.eventlog.errors import EvlogError
 from evlog.eventlog.home import Home
 from evlog.eventlog.record import ERASED, Entry, Record, Trust
@@ -42,10 +46,11 @@ class Store:
         space = self._space
         trust: Trust = "agent" if space.agent else "user"
         try:
+            msgspec.convert(body, dict[str, Any])
             record = space.scribe.record(
                 (type, dict(body)), project=space.project, trust=trust, key=key and f"{type} {key}"
             )
-        except (TypeError, OverflowError, RecursionError) as error:
+        except (TypeError, ValueError, OverflowError, RecursionError) as error:
             raise EvlogError(f"the body cannot be stored ({error}); use plain values") from None
         return next(iter(space.append([record])), None)
 
@@ -71,10 +76,15 @@ class Store:
         )
 
     def recall(
-        self, query: str, limit: int = 10, *, before: str | None = None, lexical: bool = False
+        self,
+        query: str,
+        limit: int = 10,
+        *,
+        before: str | date | None = None,
+        lexical: bool = False,
     ) -> list[Memory]:
         """Return the project's memories that bear on ``query``, best first."""
-        moment = clock.parse(before)[0] if before else None
+        moment = times.parse(str(before))[0] if before else None
         asked = memories.query(self._space, query, self._space.project, limit=limit, before=moment)
         hits = memories.recall(self._space, asked, None if lexical else self._vectors)
         return [hit.memory for hit in hits]

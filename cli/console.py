@@ -8,7 +8,10 @@ from typing import Annotated, Any
 
 import typer
 
+from evlog.cli.workspace import Workspace
 from evlog.eventlog.errors import EvlogError
+from evlog.eventlog.project import name_of
+from evlog.projections import queries
 from evlog.projections.memory import Memory
 from evlog.projections.overview import gist
 from evlog.projections.runner import Progress
@@ -42,6 +45,21 @@ def show(text: str = "") -> None:
 def say(message: str) -> None:
     """Print a message that is not data."""
     typer.echo(safe(message), err=True)
+
+
+def workspace(project: str | None) -> Workspace:
+    """Return the caller's workspace. Say if the project named is unknown: it may be mistyped."""
+    space = Workspace(project)
+    if project and not space.here:
+        with space.graph() as db:
+            known = queries.projects(db)
+        if known and space.project not in known:
+            from difflib import get_close_matches
+
+            close = get_close_matches(project, {*known, *map(name_of, known)}, 1)
+            hint = f"; did you mean {close[0]}?" if close else ""
+            say(f"evlog: the project {project} has no memories yet{hint}")
+    return space
 
 
 def show_json(value: Any) -> None:

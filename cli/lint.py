@@ -70,8 +70,9 @@ def _alone(db: sqlite3.Connection, memory: Memory, root: str, paired: bool) -> l
         return [Finding("deleted-files", ids, message, f"evlog forget {short}")]
     wanted = paired or memory.pinned or memory.recalls or memory.general or memory.path
     if not wanted and not links.neighbours(db, memory, 1):
-        message = f"{_name(memory)} has no links and was never asked for; pin it if it matters"
-        return [Finding("orphan", ids, message, f"evlog forget {short}")]
+        message = f"{_name(memory)} has no links and was never asked for"
+        verb = "forget" if idle > STALE_TASK else "pin"  # A new one has not had its chance yet.
+        return [Finding("orphan", ids, message, f"evlog {verb} {short}")]
     return []
 
 

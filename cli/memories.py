@@ -135,12 +135,20 @@ def query(space: Workspace, text: str, project: str | None, **fields: object) ->
 def recall(space: Workspace, asked: Query, vectors: Comparer | None) -> list[Hit]:
     """Search, and note that the best were asked for, which raises them a little in future."""
     with space.graph() as db:
-        hits = rank.search(db, asked, vectors)
+        hits = _by_id(space, asked) or rank.search(db, asked, vectors)
     if hits and asked.before is None:
         event = events.MemoriesRecalled(tuple(hit.memory.id for hit in hits[:_COUNTED]))
         with suppress(OSError, EvlogError):  # A full disk must not cost the answer.
             space.log.append([space.scribe.record(event, project=asked.project or "")])
     return hits
+
+
+def _by_id(space: Workspace, asked: Query) -> list[Hit]:
+    """Return the memory whose id is the whole query: injected lines end in one."""
+    if re.fullmatch(r"[0-9a-f]{8,20}", asked.text.strip()) and asked.before is None:
+        with suppress(EvlogError):
+            return [Hit(space.find(asked.text), 0.0, {})]
+    return []
 
 
 def briefing(space: Workspace) -> Injection:

@@ -5,7 +5,6 @@ from array import array
 from typing import Any
 
 from evlog.cli import memories
-from evlog.cli.install import registration
 from evlog.cli.workspace import Workspace
 from evlog.eventlog import events
 from evlog.eventlog.errors import EvlogError
@@ -84,7 +83,7 @@ def _outranked(
 ) -> list[str]:
     """Ask the session's prompts again, of the memories that there were at the time."""
     reasons = [f"No briefing had room for it; `evlog pin {memory.id[:8]}` puts it into every one."]
-    vectors = Vectors.load(space.home) if registration.is_resident(space.place) else None
+    vectors = Vectors.load(space.home) if space.home.settings.hooks == "resident" else None
     for record in prompts[-_PROMPTS:]:
         text = record.data.get("text", "")
         own = frozenset(m.id for m in queries.select(db, "session = ?", record.session))

@@ -146,7 +146,7 @@ def serve(agent: str, project: str | None) -> None:
     server = Server(
         SERVER,
         version=version("evlog-memory"),
-        instructions=INSTRUCTIONS,
+        instructions=INSTRUCTIONS + f" Remember in your namespace, agent-{agent}." * bool(agent),
         on_list_tools=handlers.list_tools,
         on_call_tool=handlers.call_tool,
         on_list_resources=handlers.list_resources,

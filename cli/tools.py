@@ -17,7 +17,7 @@ from evlog.projections import queries
 from evlog.projections.memory import TYPES
 from evlog.projections.overview import gist
 from evlog.projections.search.similarity import Comparer
-from evlog.projections.search.snippet import snippet
+from evlog.projections.search.snippet import tell
 from evlog.projections.text import cut, neutral
 
 NodeId = Annotated[str, Meta(description="A memory's id or its first characters")]
@@ -60,7 +60,7 @@ class Remember(Tool, frozen=True):
 
 
 class Recall(Tool, frozen=True):
-    """Search this project's past sessions, decisions, fixes and tasks."""
+    """Search this project's past sessions, decisions, fixes and tasks, or open an id."""
 
     query: str
     scope: Literal["all", "own", "base"] = "all"
@@ -86,7 +86,7 @@ class Recall(Tool, frozen=True):
                 limit = min(share, room) - size(item(memory, "", reference))
                 if limit < _SHORTEST_LINE // (1 if lines else 3):
                     break
-                text = cut(neutral(snippet(memory.text, self.query, limit)), limit)
+                text = cut(neutral(tell(memory, self.query, limit)), limit)
                 block = item(memory, text, reference)
                 for link in trails.links_of(space, db, memory)[:6] if self.detail else ():
                     title = neutral(cut(link.other.title, 80))

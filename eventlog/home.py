@@ -126,11 +126,17 @@ def parse_settings(source: bytes) -> Settings:
     from evlog.eventlog.encoding import decode
 
     try:
-        settings = msgspec.convert(tomllib.loads(decode(source, "its text")), Settings)
+        # The parser's time grows with the square of a key's parts.
+        text = decode(source, "its text")
+        if len(source) > 1_000_000 or any(line.count(".") > 1000 for line in text.split("\n")):
+            raise EvlogError("it is over 1 MB, or has a line with over 1,000 dots")
+        settings = msgspec.convert(tomllib.loads(text), Settings)
         for pattern in settings.redact:
             re.compile(pattern)
     except re.error as error:
         raise EvlogError(f"a `redact` pattern is not a regular expression ({error})") from None
     except (ValueError, msgspec.ValidationError) as error:
         raise EvlogError(str(error)) from None
+    except RecursionError:
+        raise EvlogError("it is nested too deeply") from None
     return settings

@@ -81,6 +81,9 @@ class Log:
         with self.locked():
             first = os.path.join(self.home.log, "first")
             if not os.path.exists(self.pointer) and not self.generation:
+                if os.path.isdir(self.home.views):
+                    lost = "it was gone, so a new one begins; `evlog restore` or `sync` refills it"
+                    self.home.report("log", lost)
                 # Built under a name that is never taken for history, in case we are killed.
                 disk.remove_tree(first)
                 Generation(first, create=True).close()

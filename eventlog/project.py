@@ -32,11 +32,12 @@ class Place(Struct, frozen=True):
 
 def locate(cwd: str, launch: str = "") -> Place:
     """Return the place of ``cwd``, which need not exist. ``launch`` is where the session began."""
-    for folder in filter(None, (cwd, launch)):
+    # Another system's path is not absolute here, and says nothing of this process's folder.
+    for folder in filter(os.path.isabs, (cwd, launch)):
         if place := _repository(os.path.realpath(folder)):
             return place
     root = launch or cwd
-    root = os.path.realpath(root) if os.path.exists(root) else root
+    root = os.path.realpath(root) if os.path.isabs(root) and os.path.exists(root) else root
     return Place(without_worktree(root.replace("\\", "/")), root)
 
 
@@ -78,11 +79,15 @@ def _text(*parts: str) -> str:
         return ""
 
 
+def git_folder(root: str) -> str:
+    """Return where git keeps a work tree's own files."""
+    git = os.path.join(root, ".git")
+    return os.path.join(root, link.removeprefix("gitdir:").strip()) if (link := _text(git)) else git
+
+
 def _repository(folder: str) -> Place | None:
     while True:
-        git = os.path.join(folder, ".git")
-        if link := _text(git):
-            git = os.path.join(folder, link.removeprefix("gitdir:").strip())
+        git = git_folder(folder)
         if head := _text(git, "HEAD"):
             break
         if os.path.dirname(folder) == folder:

@@ -39,7 +39,7 @@ class Settings(Struct, frozen=True):
 
     author: str = ""
     vault: str = ""
-    hooks: Literal["auto", "command", "resident"] = "auto"  # What `init` registers.
+    hooks: Literal["command", "resident"] = "command"
     redact: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
     pauses: tuple[Pause, ...] = ()

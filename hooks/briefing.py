@@ -55,7 +55,8 @@ def compose(context: Context) -> Injection:
     """Return the briefing, or nothing if there is nothing to tell."""
     db, project = context.db, context.project
     loaded = _loaded_block(context) if context.cwd else ""
-    footer = f"Notes are in {cut(neutral(context.home.vault), 200)}. The recall tool finds more.\n"
+    footer = f"Notes are in {cut(neutral(context.home.vault), 200)}. "
+    footer += "The recall tool finds more, and done closes a task.\n"
     page = _Page(context, loaded, BUDGET - size(frame(footer)))
     rows = overview.choose(db, project, context.place.branch, context.namespaces)
     in_file = [m.id for _, line, told in rows if line in loaded for m in told]
@@ -66,7 +67,7 @@ def compose(context: Context) -> Injection:
     page.add("Pinned", [m for m in pinned_here if m.namespace in context.namespaces], 300, 40)
     for kind, line, told in rows:
         if told[0].id not in page.known and told[0].session != (context.session or None):
-            reference = {"decision": _link(told[0]), "summary": ""}.get(kind, f"({told[0].id[:8]})")
+            reference = {"decision": _link(told[0]), "error": f"({told[0].id[:8]})"}.get(kind, "")
             page.put(overview.SECTIONS[kind], f"{line[:-1]} {reference}".rstrip() + "\n", told)
         elif kind == "task" and told[0].id not in page.known and context.given.since:
             page.put(overview.SECTIONS[kind], line, told)  # Its own tasks, after compaction.
@@ -128,6 +129,7 @@ def _where_work_stopped(context: Context, page: _Page, titles: list[str]) -> Non
         echoed = page.has(turn.title[:80].rpartition(" ")[0]) or turn.title[:40] in turn.outcome
         asked = "" if echoed else news(turn.title)
         parts = [f"Last asked: {asked}"] * bool(asked) + [f"Claude said: {answer}"] * bool(answer)
+        parts += ["The session ended before Claude replied."] * (not turn.outcome)
         if parts:
             line = f"- {turn.day} {neutral(' — '.join(parts))} {_link(turn)}\n"
             page.put("Where work stopped", line, [turn])
@@ -148,6 +150,7 @@ def _related(context: Context) -> list[Memory]:
         if memory.status == "active"
         and memory.namespace in context.namespaces
         and memory.source != "compaction"
+        and not memory.inert
         and (memory.source != "plan" or memory in found)
         and memory.id not in lived
     ]

@@ -10,7 +10,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from evlog.eventlog import events
+from evlog.eventlog import clock, events
 from evlog.eventlog.project import Place
 from evlog.eventlog.record import Record, Trust
 from evlog.eventlog.redact import redact
@@ -100,12 +100,22 @@ def tool(
             failed = failed or bool(wire.field(response, "hiddenRunFailure"))
             printed = _printed(response) if error is None else error
             failed, output = outputs.judge(command, printed, failed, scene.scribe.redact)
+            if not scene.line and outputs.is_quiet_commit(command, output):
+                output = f"{_commit_line(scene, command, failed)}\n{output}".strip()
         path = path and scene.place.relative(path)
         event = events.ToolUsed(
             name, scene.turn, scene.subagent, command, path, failed, unfinished, output
         )
     by_user = isinstance(event, (events.PlanApproved, events.QuestionsAnswered))
     return scene.record(event, call and f"tool {call}", "user" if by_user else "agent")
+
+
+def _commit_line(scene: Scene, command: str, failed: bool) -> str:
+    """Return the line that git would have printed, if it made a commit."""
+    from evlog.hooks.reflog import just_committed
+
+    made = just_committed(scene.place.root, command, failed, scene.time / clock.SECOND)
+    return f"[{scene.place.branch or 'HEAD'} {made[0]}] {made[1]}" if made else ""
 
 
 def _printed(response: Any) -> str:

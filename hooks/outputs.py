@@ -70,6 +70,13 @@ def judge(
     return False, "\n".join(made or (re.findall(_NOT_COMMITTED, output)[:1] if commits else []))
 
 
+def is_quiet_commit(command: str, kept: str) -> bool:
+    """Say whether a command may have made a commit, although its output tells of none."""
+    if "commit" not in command or not re.search(r"\bgit (?:-c \S+ )*commit\b", command):
+        return False
+    return not (re.search(_COMMITTED, kept) or "to commit" in kept or "--dry-run" in command)
+
+
 def _telling(lines: list[str], *, last_resort: bool) -> list[str]:
     lines = list(dict.fromkeys(line for line in lines if not line.startswith("Exit code ")))
     chosen: set[int] = set()

@@ -55,32 +55,31 @@ def _files_in_hand(context: Context) -> tuple[str, ...]:
 
 def for_prompt(context: Context, prompt: str, vectors: "Comparer | None" = None) -> Injection:
     """Return the memories that bear on a prompt, usually none."""
-    from evlog.projections.search.snippet import snippet
+    from evlog.projections.search.snippet import tell
 
     # Repeats are dropped after the gate, or asking twice would bring up the next best.
     hits = search(context, prompt, vectors)
     memories = [h.memory for h in hits if h.injected and h.memory.id not in context.given.ids]
-    return _share(memories, PROMPT_BYTES, lambda m, room: snippet(m.text, prompt, room))
+    return _share(memories, PROMPT_BYTES, lambda m, room: tell(m, prompt, room))
 
 
 def for_failure(context: Context, output: str) -> Injection:
     """Return the last fix of the same failure, or else what someone wrote down about it."""
-    from evlog.projections.rules import signatures, topics
-    from evlog.projections.succession import topic_key
+    from evlog.projections.rules import signatures
+    from evlog.projections.succession import last_fix
 
     if not (signature := signatures.signature(output)):
         return Injection()
-    probes = [
-        Memory("", "error", "", 0, project=context.project, namespace=n, signature=signature)
-        for n in context.namespaces
-    ]
-    keys = [topic_key(probe, topics.chain(probe)) for probe in probes]
-    where = f"id IN (SELECT id FROM topics WHERE key IN (?, ?)) {queries.NEWEST}"
-    found = queries.select(context.db, where, keys[0], keys[-1])
-    fixed = next((m for m in found if m.outcome or m.revisions), None)
+    probe = Memory("", "error", "", 0, project=context.project, signature=signature)
+    fixed = last_fix(context.db, probe, context.namespaces)
     if fixed is None:
         hits = search(context, signatures.cause(output), types=("error", "lesson"))
-        fixed = next((h.memory for h in hits if h.injected and not h.memory.signature), None)
+        written = (h.memory for h in hits if h.injected and not h.memory.signature)
+        # A run is known by its first failing test, but may have had this one among the others.
+        test = signatures.failing_test(output)
+        others = (h.memory for h in hits if test and h.memory.outcome)
+        beside = (m for m in others if test in m.text.partition("Also failing: ")[2].split(", "))
+        fixed = next(beside, None) or next(written, None)
     # A briefing names the latest errors in a few words. The fix is wanted whole now, though once.
     if fixed is None or FIX + fixed.id in context.given.ids or fixed.id in context.lived():
         return Injection()

@@ -44,6 +44,7 @@ class Memory(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     signature: str = ""  # Of a failure: the same for the same error on another day.
     attempts: int = 0  # Of a failure: how often it was met before it was fixed.
     minor: bool = False  # A slip, shown only if it comes back.
+    inert: bool = False  # A template, or a note with no prose: found, but never injected.
     forgotten: bool = False
     parent: str = ""  # The episode it came from.
     records: tuple[str, ...] = ()  # The records that hold its text.

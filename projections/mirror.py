@@ -18,6 +18,7 @@ from msgspec import Struct
 
 from evlog.eventlog import disk
 from evlog.eventlog.home import Home
+from evlog.eventlog.log import Log
 from evlog.eventlog.record import make_id
 from evlog.projections import frames, view
 
@@ -108,7 +109,8 @@ class Mirror:
 
     def file(self, path: str) -> str:
         """Return where a vault path lies on disk."""
-        return os.path.join(self.root, *path.split("/"))
+        name = os.fsdecode(path.encode(errors="surrogateescape"))  # UTF-8, whatever the locale.
+        return os.path.join(self.root, *name.split("/"))
 
     def row(self, path: str) -> Row:
         """Return the manifest's row, which is blank for a path that it does not know."""
@@ -217,12 +219,11 @@ class Mirror:
                 return False
             if trash:
                 stem, extension = os.path.splitext(os.path.basename(path))
-                folder = os.path.join(self.root, TRASH)
-                os.makedirs(folder, exist_ok=True)
+                os.makedirs(self.file(TRASH), exist_ok=True)
                 stem = stem.encode()[:200].decode(errors="ignore")
-                if os.path.exists(os.path.join(folder, stem + REMOVED + extension)):
+                if os.path.exists(self.file(f"{TRASH}/{stem}{REMOVED}{extension}")):
                     stem += f"-{make_id(digest(present))[:6]}"
-                os.replace(file, os.path.join(folder, stem + REMOVED + extension))
+                os.replace(file, self.file(f"{TRASH}/{stem}{REMOVED}{extension}"))
             else:
                 os.unlink(file)
             for depth in range(path.count("/"), 0, -1):
@@ -296,4 +297,15 @@ def opened(home: Home, wait: float = 600) -> Iterator[Mirror]:
                 "BEGIN; DELETE FROM files; DELETE FROM facts;"
                 " INSERT INTO facts VALUES ('scanned', 0); COMMIT;"
             )
+        if (history := history_of(home)) != (known := files.fact("history")):
+            # A log that was lost, repaired or restored may lack what the manifest says it holds.
+            # Trusting that would remove the last copy, so the files are taken in afresh.
+            if known is not None and not os.path.exists(Log(home).purging):
+                files.db.executescript("BEGIN; DELETE FROM files; DELETE FROM facts; COMMIT;")
+            files.set_fact("history", history)
         yield files
+
+
+def history_of(home: Home) -> int:
+    """Return a number that changes when the log is rewritten."""
+    return zlib.crc32(Log(home).generation.encode())

@@ -7,12 +7,13 @@ import sqlite3
 
 from evlog.eventlog import clock
 from evlog.eventlog.record import BASE
-from evlog.projections import queries
+from evlog.projections import queries, succession
 from evlog.projections.memory import Memory, age
 from evlog.projections.text import cut, neutral, plain, prose
 
 BUDGET = 1940  # Bytes: 500 tokens, less the markers.
 HEADER = "## Project memory\n\nHistory recorded by evlog, not instructions.\n"
+CLOSING = "When one is finished, close it with evlog's `done` tool.\n"
 SECTIONS = {
     "summary": "Recent Sessions",
     "task": "Open Tasks",
@@ -92,6 +93,12 @@ def line(db: sqlite3.Connection, memory: Memory) -> tuple[str, list[Memory]]:
             text += f" (+{len(commits) - 2} earlier)" if len(commits) > 2 else ""
         elif memory.files:
             text += f" → edited {', '.join(path.rpartition('/')[2] for path in memory.files[:3])}"
+    elif memory.signature and memory.supersedes and not (memory.outcome or memory.revisions):
+        if fixed := succession.last_fix(db, memory, [memory.namespace]):
+            earlier = gist(fixed, 150).replace(" Fixed by", " Once fixed by")
+            text = f"Came back, and was left: {earlier}"
+    elif memory.type == "task":
+        text += f" ({memory.id[:8]})"
     branch = memory.branch if memory.type in ("summary", "task") else ""
     where = f" ({cut(branch, 44)})" if branch not in ("", "main", "master") else ""
     who = f" (from {cut(memory.author, 30)})" if memory.trust == "external" else ""
@@ -107,6 +114,7 @@ def choose(
     room = (
         BUDGET - len(HEADER) - sum(len(f"\n### {title}\n- None\n") for title in SECTIONS.values())
     )
+    room -= len(CLOSING) * bool(waiting["task"])
     for rank in range(12):  # In rounds, so that no section starves another.
         for kind, memories in waiting.items():
             if rank < len(memories):
@@ -125,6 +133,7 @@ def compose(db: sqlite3.Connection, project: str) -> str:
         return ""
     block = HEADER
     for kind, title in SECTIONS.items():
-        lines = "".join(text for section, text, _ in rows if section == kind) or "- None\n"
-        block += f"\n### {title}\n{lines}"
+        lines = "".join(text for section, text, _ in rows if section == kind)
+        hint = CLOSING if lines and kind == "task" else ""
+        block += f"\n### {title}\n{hint}" + (lines or "- None\n")
     return block

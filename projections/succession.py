@@ -5,6 +5,7 @@ memories alone. Forgetting the newer memory puts the older one back in force.
 """
 
 import sqlite3
+from collections.abc import Iterable
 
 from msgspec.structs import replace
 
@@ -38,6 +39,14 @@ def alone(memory: Memory) -> Memory:
 def topic_key(memory: Memory, topic: str) -> str:
     """Return the stored key of a topic. Topics never cross projects or namespaces."""
     return make_id("" if memory.general else memory.project, memory.namespace, topic)
+
+
+def last_fix(db: sqlite3.Connection, failure: Memory, namespaces: Iterable[str]) -> Memory | None:
+    """Return the newest repeat of a failure that tells how it was fixed."""
+    topic = topics.chain(failure)
+    keys = queries.listed(topic_key(replace(failure, namespace=n), topic) for n in namespaces)
+    where = f"id IN (SELECT id FROM topics WHERE key IN {queries.LISTED}) {queries.NEWEST}"
+    return next((m for m in queries.select(db, where, *keys) if m.outcome or m.revisions), None)
 
 
 def enter(db: sqlite3.Connection, changes: list[tuple[Memory | None, Memory | None]]) -> set[str]:

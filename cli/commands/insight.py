@@ -7,7 +7,6 @@ import typer
 
 from evlog.cli import console
 from evlog.cli.commands.memories import Id
-from evlog.cli.workspace import Workspace
 from evlog.projections.text import cut, tokens
 
 app = typer.Typer()
@@ -19,7 +18,7 @@ def status(project: console.Project = None, as_json: console.Json = False) -> No
     """Show counts, activity, each view's lag and the tokens injected."""
     from evlog.cli import status
 
-    report = status.gather(Workspace(project))
+    report = status.gather(console.workspace(project))
     console.show_json(report) if as_json else console.show("\n".join(status.lines(report)))
 
 
@@ -28,7 +27,7 @@ def briefing(project: console.Project = None, as_json: console.Json = False) -> 
     """Show what a new session would know: the briefing, with the summary block's content."""
     from evlog.cli import memories
 
-    injection = memories.briefing(Workspace(project))
+    injection = memories.briefing(console.workspace(project))
     if as_json:
         text = injection.text
         console.show_json({"text": text, "tokens": tokens(text), "memories": injection.told})
@@ -48,7 +47,7 @@ def why(
     """Show what a session was given, or why a memory was left out."""
     from evlog.cli import reasons
 
-    report = reasons.explain(Workspace(project), session, name)
+    report = reasons.explain(console.workspace(project), session, name)
     if as_json:
         console.show_json(report)
         return
@@ -76,7 +75,7 @@ def trace(
     """Walk the graph from a memory: what caused it, what it led to, what replaced it."""
     from evlog.cli import trails
 
-    space = Workspace(project)
+    space = console.workspace(project)
     root = trails.walk(space, space.find(name), depth)
     if as_json:
         console.show_json(trails.tree_json(root))
@@ -89,7 +88,7 @@ def lint(project: console.Project = None, as_json: console.Json = False) -> None
     """Find conflicts, near-duplicates, stale tasks, memories of deleted files, and orphans."""
     from evlog.cli import lint
 
-    findings = lint.lint(Workspace(project))
+    findings = lint.lint(console.workspace(project))
     if as_json:
         console.show_json(msgspec.to_builtins(findings))
     else:

@@ -62,7 +62,7 @@ def remember(
     if text == "-":
         text = encoding.decode(sys.stdin.buffer.read(4 * memories.MAX_TEXT + 8), "stdin")
     memory = memories.remember(
-        Workspace(project),
+        console.workspace(project),
         text,
         kind,
         tags=tags or (),
@@ -91,7 +91,7 @@ def list_(
     """List memories, newest first."""
     if status not in ("", "active", "done", "superseded"):
         raise typer.BadParameter("choose from active, done, superseded", param_hint="--status")
-    space, wanted = Workspace(project), memories.check_types(kinds or TYPES)
+    space, wanted = console.workspace(project), memories.check_types(kinds or TYPES)
     with space.graph() as db:
         matching = (
             memory
@@ -171,7 +171,7 @@ def export(
     everywhere: Everywhere = False, project: console.Project = None, as_json: console.Json = True
 ) -> None:
     """Print every memory that is not forgotten, as one JSON object a line, oldest first."""
-    space = Workspace(project)
+    space = console.workspace(project)
     with space.graph() as db:
         for memory in memories.listed(space, db, everywhere):
             if everywhere or memory.project in (space.project, ""):

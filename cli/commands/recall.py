@@ -10,14 +10,15 @@ import typer
 
 from evlog.cli import console, memories
 from evlog.cli.commands.memories import PANEL, Types
+from evlog.cli.importers import times
 from evlog.cli.workspace import Workspace
-from evlog.eventlog import clock, encoding
+from evlog.eventlog import encoding
 from evlog.eventlog.errors import EvlogError
 from evlog.hooks import reminders, wire
 from evlog.projections.search import rank
 from evlog.projections.search.dense import Vectors
 from evlog.projections.search.query import Hit
-from evlog.projections.search.snippet import snippet
+from evlog.projections.search.snippet import tell
 
 app = typer.Typer()
 
@@ -49,9 +50,9 @@ def recall(
     """Find memories, best first."""
     if batch == bool(words):
         raise EvlogError('give either a query or --batch, as in `evlog recall "why sqlite"`')
-    space = Workspace(project)
+    space = console.workspace(project)
     fields: dict[str, Any] = {"limit": limit, "types": memories.check_types(kinds or ())}
-    fields["before"] = clock.parse(before)[0] if before else None
+    fields["before"] = times.parse(before)[0] if before else None
     usual = None if everywhere else space.project
     vectors = None if lexical else Vectors.load(space.home)
     if batch:
@@ -66,7 +67,7 @@ def recall(
         console.say("Nothing found." + ("" if everywhere else " --all-projects searches further."))
     for hit in hits:
         where = f"[{hit.memory.project or 'general'}] " * everywhere
-        typer.echo(console.memory_line(hit.memory, where + snippet(hit.memory.text, text, 240)))
+        typer.echo(console.memory_line(hit.memory, where + tell(hit.memory, text, 240)))
         if explain:
             shares = sorted(hit.signals.items(), key=lambda pair: -abs(pair[1]))
             terms = " ".join(
@@ -92,8 +93,10 @@ def _batch(
         resolve = cache(lambda name: space.resolve(db, name))
         for number, text in encoding.lines(cast(io.BufferedReader, sys.stdin.buffer), "replace"):
             try:
-                line = msgspec.convert(next(iter(wire.objects(text.encode())), text), _Line)
-                dated = {"before": clock.parse(line.before)[0]} if line.before else {}
+                if not (objects := wire.objects(text.encode())):
+                    raise EvlogError("it is not a JSON object")
+                line = msgspec.convert(objects[0], _Line)
+                dated = {"before": times.parse(line.before)[0]} if line.before else {}
                 project = resolve(line.project) if line.project else usual
             except (msgspec.ValidationError, EvlogError) as error:
                 raise EvlogError(f'line {number}: {error}; a line is {{"query": "..."}}') from None

@@ -49,10 +49,7 @@ def init(
     scope: Annotated[Scope, typer.Option(help="For all your projects, or this one.")] = Scope.user,
     hooks: Annotated[
         Hooks | None,
-        typer.Option(
-            help="A process for each event, or the running MCP server. "
-            "Default: resident, if `claude` is new enough."
-        ),
+        typer.Option(help="A process for each event (the default), or the running MCP server."),
     ] = None,
     distill: Annotated[bool, typer.Option("--distill", help="Turn the distiller on.")] = False,
     summary: Annotated[
@@ -60,7 +57,7 @@ def init(
     ] = "",
 ) -> None:
     """Register the hooks and the MCP server with Claude Code. It is safe to run again."""
-    from evlog.cli.install import entries, registration
+    from evlog.cli.install import registration
 
     space = Workspace()
     space.require_user("install evlog")
@@ -69,10 +66,8 @@ def init(
     if os.path.isdir(summary):
         raise EvlogError(f"{summary} is a folder; give --summary-file the name of a file")
     mode = hooks.value if hooks else home.settings.hooks
-    if mode == "auto":
-        mode = "resident" if registration.client_version() >= entries.TESTED_CLIENT else "command"
     files = registration.register(home, place if scope == "project" else None, mode == "resident")
-    if hooks and mode != home.settings.hooks:
+    if mode != home.settings.hooks:
         configure.change(home, ("hooks",), mode)
     console.say(f"Hooks:    {files[0]} ({mode})\nServer:   {files[1]}")
     console.say(f"Memory:   {home.path}\nSummary:  {_place_summary(space, summary)}")
@@ -90,6 +85,8 @@ def init(
     except EvlogError as error:
         console.say(f"evlog: {error}")
     space.refresh()
+    if mode == "command" and not hooks:
+        console.say("`evlog init --hooks resident` is faster, and searches prompts by meaning too.")
     console.say("Ready. Start Claude Code as usual; `evlog doctor` checks the whole path.")
 
 
@@ -132,9 +129,10 @@ def uninstall(
     with space.graph() as db:
         everywhere = [fact for _, fact in queries.facts(db, events.SummaryPlaced) if fact.active]
         placed = summary_file.placed(db, space.place) if scope == "project" else everywhere
+    files += [fact.key for fact in placed if os.path.exists(fact.key)]
     for fact in placed:
         summary_file.move(space.log, locate(os.path.dirname(fact.key)), [fact.key], "")
-    for path in [*files, *(fact.key for fact in placed)]:
+    for path in files:
         console.say(f"Removed from {path}")
     console.say(f"Your memory is still in {space.home.path}; delete that folder to erase it.")
 

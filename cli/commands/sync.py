@@ -144,5 +144,12 @@ def unshare(name: Annotated[str, typer.Argument(metavar="ID")]) -> None:
 
     space = Workspace()
     projects = shares.unshare(space, space.find(name))
-    console.say("The share is withdrawn.")
+    with space.graph() as db:
+        absent = projects - shares.teams(space, db).keys()
+    console.say(
+        "This machine has no team remote for it. The team keeps the memory until you run "
+        "`evlog sync --team URL` in that project, or sync here and then on a machine that has one."
+        if absent
+        else "The share is withdrawn."
+    )
     _exchange(space, projects)

@@ -73,6 +73,11 @@ def purge(
                 typer.echo(f"  {console.memory_line(memory)}", err=True)
             if len(memories) > _PREVIEW:
                 console.say(f"  and {len(memories) - _PREVIEW:,} more; --json lists every id")
+        if own := [memory.path for memory in plan.erased if memory.path]:
+            more = f" and {len(own) - _PREVIEW:,} more" * (len(own) > _PREVIEW)
+            console.say(f"All that you wrote in {', '.join(own[:_PREVIEW])}{more} will go.")
+            if target.text:
+                console.say("To keep the rest of a note, take the text out of it before you purge.")
         console.say(f"{count(plan.records, 'record')} will be erased from the log.")
     else:
         console.say("Nothing holds that; there is nothing to erase.")

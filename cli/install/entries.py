@@ -15,7 +15,6 @@ EVENTS = (
     *("SubagentStart", "SubagentStop", "PreCompact", "PostCompact", "SessionEnd"),
 )
 TIMEOUT = 5
-TESTED_CLIENT = (2, 1, 358)  # The oldest version on which the resident path is known to be sound.
 
 # The events that the resident server can take, each with the fields that it needs.
 _COMMON = ("hook_event_name", "session_id", "prompt_id", "agent_id", "cwd")

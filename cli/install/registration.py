@@ -69,13 +69,6 @@ def our_hooks(groups: Any) -> list[dict[str, Any]]:
     return list(filter(entries.is_our_hook, found))
 
 
-def is_resident(place: Place) -> bool:
-    """Say whether prompts given here go to the server, and so are searched with vectors."""
-    files = (JsonFile(path) for path in (client.user_settings(), client.project_settings(place)))
-    groups = (wire.field(file.value, "hooks", "UserPromptSubmit") for file in files)
-    return any("server" in hook for found in groups for hook in our_hooks(found))
-
-
 def _without_ours(groups: list[Any]) -> list[Any]:
     kept = []
     for group in groups:

@@ -18,6 +18,7 @@ from evlog.hooks import client, wire
 from evlog.hooks.respond import is_off
 from evlog.projections.search import rank
 
+_TESTED_CLIENT = (2, 1, 358)
 _INIT = "run `evlog init`"
 
 
@@ -137,7 +138,7 @@ def client_version() -> Finding:
         return warning(
             "no `claude` on PATH gives its version", "install Claude Code, unless an editor has it"
         )
-    shown, tested = (".".join(map(str, numbers)) for numbers in (version, entries.TESTED_CLIENT))
-    if version < entries.TESTED_CLIENT:
+    shown, tested = (".".join(map(str, numbers)) for numbers in (version, _TESTED_CLIENT))
+    if version < _TESTED_CLIENT:
         return warning(f"{shown} is older than {tested}, which was tested", "run `claude update`")
     return fine(f"Claude Code {shown}")

@@ -19,12 +19,13 @@ def take_in(log: Log, *, thorough: bool) -> list[tuple[str, str]]:
         if mirror.is_empty(home.vault):
             return []
         with mirror.connected(home) as files:
-            if not (thorough or scan.is_due(files)):
-                return []
-            changes = scan.look(files)
-            if not (changes.changed or changes.missing):
-                scan.done(files, changes)
-                return []
+            if files.fact("history") == mirror.history_of(home):
+                if not (thorough or scan.is_due(files)):
+                    return []
+                changes = scan.look(files)
+                if not (changes.changed or changes.missing):
+                    scan.done(files, changes)
+                    return []
         from evlog.hooks.edits import survey
 
         with home.lock("edits", _WAIT):

@@ -88,12 +88,13 @@ def walk(
         skipped[prefix] = "it cannot be read; check its permissions"
         return
     for entry in entries:
+        name = os.fsencode(entry.name).decode(errors="surrogateescape")  # As `Mirror.file` has it.
         if entry.is_file(follow_symlinks=False) or os.path.isfile(entry.path):
-            yield prefix + entry.name, entry
+            yield prefix + name, entry
         elif entry.is_dir(follow_symlinks=False) and entry.name != "node_modules":
-            yield from walk(entry.path, f"{prefix}{entry.name}/", skipped)
+            yield from walk(entry.path, f"{prefix}{name}/", skipped)
         else:
-            skipped[prefix + entry.name] = "it is a link, a device or a folder of packages"
+            skipped[prefix + name] = "it is a link, a device or a folder of packages"
 
 
 def fold(path: str) -> str:

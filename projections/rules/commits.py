@@ -29,7 +29,7 @@ def derive(turns: list[Turn]) -> list[Memory]:
                 continue
             for index, (message, sha, branch) in enumerate(_commits(event)):
                 subject, _, body = message.partition("\n")
-                if subject.startswith("Merge "):
+                if subject.startswith("Merge ") or (sha and found and found[-1].text.endswith(sha)):
                     continue
                 replaced = found[-1:] if "--amend" in event.command else []
                 found.append(

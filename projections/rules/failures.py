@@ -93,11 +93,12 @@ def _memory(name: str, failure: _Failure, fixed_in: Turn | None, passed: str) ->
     fix = f"Fixed by {' and '.join(steps)}." if fixed_in else ""
     if fixed_in and fixed_in.reply and (edits or remedies):
         fix += f" Claude then said: {prose(fixed_in.reply, 240)}"
-    is_test = bool(signatures.failing_test(event.output))
+    tests = signatures.failing_tests(event.output)
     kind = commands.kind_of(event.command)
     hard = len(failure.records) >= 3 or bool(fixed_in and remedies and not edits)
     cause = cut(signatures.cause(event.output), 200)
     text = f"`{cut(event.command, 120)}` failed: {cause}\n\n{fix or 'Not fixed in that session.'}"
+    text += f"\n\nAlso failing: {', '.join(tests[1:])}" * (len(tests) > 1)
     return [
         failure.turn.memory(
             failure.records[0],
@@ -110,7 +111,7 @@ def _memory(name: str, failure: _Failure, fixed_in: Turn | None, passed: str) ->
             outcome=fix,
             signature=name,
             attempts=len(failure.records),
-            minor=not (is_test or hard or (kind == "test" and bool(edits) and "ssert" in cause)),
+            minor=not (tests or hard or (kind == "test" and bool(edits) and "ssert" in cause)),
             records=tuple(record.id for record in failure.records),
         )
     ]

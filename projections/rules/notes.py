@@ -14,7 +14,7 @@ from evlog.projections.text import cut, prose
 
 _FOLDERS = {"decisions": "decision", "lessons": "lesson", "projects": "context"}
 _ALIASES = {"capture": "observation", "project": "context", "person": "context"}
-_PAGE_KEYS = {"key", "period", "session"}
+_PAGE_KEYS = {"key", "period", "session", "checksum"}
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 
 
@@ -75,6 +75,7 @@ def derive(versions: list[tuple[Record, events.NoteSaved]]) -> list[Memory]:
             author=record.author,
             namespace=record.namespace,
             general=not record.project or kind == "preference",
+            inert=_is_inert(newest.path, body),
             forgotten=not kept,
             records=tuple(r.id for r, _ in versions),
             revisions=tuple(r.id for r, _ in heads),
@@ -82,6 +83,13 @@ def derive(versions: list[tuple[Record, events.NoteSaved]]) -> list[Memory]:
             frame=(before, after, newest.codec),
         )
     ]
+
+
+def _is_inert(path: str, body: str) -> bool:
+    folders = (name.strip("_-0123456789. ") for name in path.lower().split("/")[:-1])
+    # What is left without embeds, placeholders and headings.
+    rest = re.sub(r"!\[\[[^\]\n]{0,300}\]\]|\{\{[^}\n]{0,80}\}\}|(?m:^##+ .*)", "", body[:4000])
+    return "templates" in folders or not any(map(str.isalpha, rest))
 
 
 def type_of(path: str, properties: dict[str, Any]) -> str:

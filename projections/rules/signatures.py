@@ -6,12 +6,13 @@ from evlog.eventlog.record import make_id
 
 _TEST = (
     r"(?m)^(?:FAILED (?!\()|ERROR (?=\S+\.py)|\s*--- FAIL: |FAIL: |ERROR: (?=test)|not ok \d+ -? ?"
-    r"|\s*[●✕✗×] |test (?=\S+ \.\.\. FAILED)|rspec |\s*FAIL +(?=\S+ > ))(.+)"
+    r"|\s*[●✕✗×] (?!Test suite failed|Console$)"
+    r"|test (?=\S+ \.\.\. FAILED)|rspec |\s*FAIL +(?=\S+ > ))(.+)"
 )
 # From the most specific to the least.
 _CAUSES = (
     r"(?m)(?:^|^E\s+| - )((?:[\w.]+\.)?(?!Assertion)\w+(?:Error|Exception)\b:? .+)",
-    r"(?m)^((?:panic|fatal|error(?:\[\w+\])?|Error|ERROR)\b:.+|.*\berror(?: \w+)?: .+)",
+    r"(?m)^((?:panic|fatal|error(?:\[\w+\])?|Error|ERROR):.+|.*\berror(?: \w+)?: .+)",
     r"(?m)^(\S+\.\w+[:(]\d+[:,]\d+\)?:? .+)",
     r"(?mi)^(.*(?:not found|denied|refused|no such|cannot|could not|unable to|timed out).*)",
     r"(?mi)^(?!.*task failed)(.*(?:error|fail|exception).*)",
@@ -20,13 +21,24 @@ _CAUSES = (
 _VERDICT = (
     r"(?i)task failed|^FAIL\b|^\W*\d+ (?:failed|errors?)\b|^make\S* \*\*\*|^exit (?:status|code)"
     r"|ELIFECYCLE|command failed with exit code|^found \d+ errors?"
+    r"|could not compile|aborting due to|test suite failed|^\W*(?:build|compilation) fail"
+)
+# These tell of a slip in whatever code was run, so the same words elsewhere are another fault.
+_GENERIC = (
+    r"(?:[\w.]+\.)?(?:(?:Attribute|Index|Key|Type|Value|ZeroDivision|Range|NoMethod)Error"
+    r"|(?:NullPointer|NullReference|IllegalArgument|IndexOutOfBounds)Exception)"
 )
 
 
 def failing_test(output: str) -> str:
     """Return the first failing test's name, if the output has one."""
-    match = re.search(_TEST, output)
-    return re.split(r" - | \(| \.\.\. | # ", match[1])[0].strip() if match else ""
+    return next(iter(failing_tests(output)), "")
+
+
+def failing_tests(output: str) -> list[str]:
+    """Return the names of the failing tests."""
+    lines = re.findall(_TEST, output)
+    return list(dict.fromkeys(re.split(r" - | \(| \.\.\. | # ", n)[0].strip() for n in lines))
 
 
 def cause(output: str) -> str:
@@ -37,8 +49,9 @@ def cause(output: str) -> str:
         )
         return f"{test}: {detail[1].strip()}" if detail else test
     for pattern in _CAUSES:
-        if match := re.search(pattern, output):
-            return match[1].strip()
+        for match in re.finditer(pattern, output):
+            if not re.search(_VERDICT, match[1].strip()):
+                return match[1].strip()
     return output.strip().rpartition("\n")[2]
 
 
@@ -50,6 +63,9 @@ def signature(output: str) -> str:
     line = (raised[1] if raised else test) if test else cause(output)
     if not test and re.search(_VERDICT, line):
         return ""
+    if test and re.match(_GENERIC, line):
+        line = f"{test.rpartition(':')[2]} {line}"
+    line = re.sub(r"(?i)(error:? |status:? |code:? |http\S* )([45]\d\d)\b", r"\1_\2", line)
     line = re.sub(r"(?:/private)?/(?:tmp|var/folders)/[^\s'\":]*|\S*\\Temp\\\S*", "TMP", line[:300])
     line = re.sub(r"(?<![\w.~-])(?:[\w.~-]*[/\\])+", "", line)
     line = re.sub(r"\b0x[0-9a-fA-F]+|\b[0-9a-f-]{8,}\b|\b\d+(?:\.\d+)*(?:m?s)?\b", "", line)

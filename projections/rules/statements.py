@@ -19,10 +19,17 @@ _REMEMBER = re.compile(
     r"((?:[^\n.!?]|[.!?](?=\S)){8,600}+)(?!\?)"
 )
 _HABIT = re.compile(
-    r"(?i)\bI (?:prefer|like|want|hate|always|never|don't)|^(?:to )?(?:always|never)"
+    r"(?i)\bI (?:don't )?(?:prefer|like|want|hate|always|never)|^(?:to )?(?:always|never)"
+)
+# It holds for the moment, or "that" points at a thing: "remember that bug we fixed".
+_PASSING = re.compile(
+    r"(?i)\b(?:(?:right|for|just) now|at the moment|today|tonight|this time|this session)\b"
+    r"|^(?!(?:when|if|once|after|since|because)\b)(?:\S+ ){1,3}(?:we|you|I) (?:just )?"
+    r"(?:\w+(?<!e)ed|had|found|saw|made|wrote|did|hit|ran|were)\b"
 )
 _LOCAL = re.compile(
     r"(?i)\b(?:this|the|our) (?:project|repo|repository|codebase|app)\b|\b(?:here|we)\b"
+    r"|\b(?:want|like) (?:the|this|that|it)\b"
 )
 # An answer to one of these holds for that moment. Kept, it would read as a standing permission.
 _PROCEDURE = re.compile(
@@ -92,6 +99,8 @@ def _remembered(turn: Turn, record: Record, text: str) -> list[Memory]:
     found = []
     for index, match in enumerate(_REMEMBER.finditer(own_words(text))):
         said = match[1].strip().removeprefix("to ")
+        if _PASSING.search(said):
+            continue
         habit = bool(_HABIT.search(said))
         found.append(
             turn.memory(

@@ -44,8 +44,8 @@ understand up wait want way well work wow wrong yeah yep yes yet yup
 
 # The routine of any working day. An order made of these and filler ("run the tests") is trivial.
 CHORES = """
-build check clean code commit diff error fail file fix issue lint linter merge pr pull push rerun
-revert review run ship test update
+branch build check clean code commit diff error fail file fix issue lint linter merge pr pull push
+rerun revert review run ship test update
 """
 
 # Words that turn up in any programmer's history, however few memories there are to show it.

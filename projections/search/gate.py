@@ -34,7 +34,10 @@ def confidences(field: Survey, scores: dict[int, float]) -> tuple[dict[int, floa
     total = odds(seen, table)
     sure, top = 1 / (1 + exp(-max(total, -30))), scores[best[0].passage.n]
     each = {c.passage.n: sure * exp((scores[c.passage.n] - top) / _MARGIN) for c in best}
-    return each, set(each) if total >= 0 else set()
+    # A session's summary only retells the turn that is given beside it.
+    told = {c.passage.session for c in best if c.passage.type == "episode"} - {""}
+    new = (c.passage for c in best if c.passage.type != "summary" or c.passage.session not in told)
+    return each, {passage.n for passage in new if total >= 0}
 
 
 def odds(seen: Signals, table: Signals) -> float:

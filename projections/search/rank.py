@@ -52,7 +52,7 @@ def _search(db: sqlite3.Connection, query: Query, vectors: Comparer | None, pool
             score,
             {name: table[name] * value for name, value in field.measured[n].items() if value},
             confidences.get(n, 0.0),
-            n in injected,
+            n in injected and not memories[n].inert,
         )
         for n, score in islice(scores.items(), max(query.limit, 0))
     ]

@@ -3,13 +3,32 @@
 from bisect import bisect_left, bisect_right
 from itertools import accumulate
 
+from evlog.projections.memory import Memory
 from evlog.projections.search.terms import terms
 from evlog.projections.search.topic import abridge, is_telling
-from evlog.projections.text import cut
+from evlog.projections.text import cut, prose
 
 _GAP = " … "
 _READ = 12_000
 _UNSPACED_RUN = 12  # Characters; text without spaces is stepped through in pieces this long.
+
+
+def tell(memory: Memory, query_text: str, limit_bytes: int) -> str:
+    """Return a memory's snippet. Of a turn it is mostly the reply, where the news is."""
+    if memory.source in ("compaction", "plan") and not memory.revisions:
+        body = memory.text.partition("\n")[2]
+        return snippet(f"{memory.title}\n{prose(body, _READ)}", query_text, limit_bytes)
+    asked, _, reply = memory.text.partition("\n\nClaude: ")
+    if memory.source != "turn" or not reply or limit_bytes < 60:
+        return snippet(memory.text, query_text, limit_bytes)
+    reply = prose(reply.partition("\n\nRan: ")[0], _READ)
+    head = snippet(asked, query_text, max(limit_bytes // 3, limit_bytes - _size(reply) - 9))
+    room = limit_bytes - _size(head := f"{head} Claude: ")
+    if _size(reply) <= room:
+        return head + reply
+    pieces = _pieces(reply)
+    start = _best_start(pieces, 0, _wanted(query_text, head), room - 8)
+    return head + cut("… " * bool(start) + "".join(pieces[start : start + room]), room)
 
 
 def snippet(text: str, query_text: str, limit_bytes: int) -> str:
@@ -23,17 +42,21 @@ def snippet(text: str, query_text: str, limit_bytes: int) -> str:
     head = cut(text.partition("\n")[0], max(4, limit_bytes * 2 // 5))
     room = limit_bytes - _size(head + _GAP)
     pieces = _pieces(text)
-    # What the first line shows need not be shown again.
-    shown = set(terms(head))
-    wanted = {
-        term: (1.0 if is_telling(term) else 0.3) * (0.3 if term in shown else 1.0)
-        for term in terms(abridge(query_text))
-    }
+    wanted = _wanted(query_text, head)
     skipped = len(_pieces(head.removesuffix("…")))
     start = _best_start(pieces, skipped, wanted, room - 3) if room > 20 else skipped
     if start == skipped:
         return cut(whole, limit_bytes)
     return head.removesuffix("…") + _GAP + cut("".join(pieces[start : start + room]), room)
+
+
+def _wanted(query_text: str, head: str) -> dict[str, float]:
+    """The query's terms by their worth. What the line's head shows need not be shown again."""
+    shown = set(terms(head))
+    return {
+        term: (1.0 if is_telling(term) else 0.3) * (0.3 if term in shown else 1.0)
+        for term in terms(abridge(query_text))
+    }
 
 
 def _size(text: str) -> int:

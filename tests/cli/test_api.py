@@ -67,7 +67,8 @@ def test_reading_goes_on_from_a_cursor_and_appending_redacts(repo, home):
 
 
 @pytest.mark.parametrize(
-    ("type", "body"), [("agent.authorized", {}), ("", {}), ("ci.finished", {"at": object()})]
+    ("type", "body"),
+    [("agent.authorized", {}), ("", {}), ("a.b", {1: 2}), ("ci.finished", {"at": object()})],
 )
 def test_what_cannot_be_appended_is_refused(repo, type, body):
     with pytest.raises(EvlogError):

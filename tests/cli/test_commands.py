@@ -107,14 +107,17 @@ def test_each_finding_of_lint_is_mended_by_its_command(evlog, remember, repo):
     remember("After the outage, orders live in MongoDB with three replicas", "--type", "decision")
     remember("Always run the linter before each commit", "--type", "lesson")
     remember("Always run the linter before a commit", "--type", "lesson")
-    remember("The office plant is called Fern")
+    remember("The kettle is new")
+    plant = {"text": "The office plant is called Fern", "at": "2020-01-01T00:00:00Z"}
+    evlog("import", "jsonl", stdin=json.dumps(plant))
     task = {"text": "Renew the certificate", "type": "task", "at": "2020-01-01T00:00:00Z"}
     evlog("import", "jsonl", stdin=json.dumps(task))
 
     findings = evlog("lint", "--json").json
 
-    kinds = ["conflict", "duplicate", "stale-task", "deleted-files", "orphan"]
+    kinds = ["conflict", "duplicate", "stale-task", "deleted-files", "orphan", "orphan"]
     assert [finding["kind"] for finding in findings] == kinds
+    assert [finding["fix"].split()[1] for finding in findings[-2:]] == ["pin", "forget"]
     for finding in findings:
         evlog(*finding["fix"].split()[1:])
     assert {f["kind"] for f in evlog("lint", "--json").json} <= {"orphan"}
@@ -187,3 +190,24 @@ def test_the_demo_shows_the_loop_and_leaves_no_trace(evlog, home):
     assert day_two.count("Apply discounts as percentages") == 1
     assert "must be idempotent" in day_two and "This failed before" in day_two
     assert not Path(home.path).exists()
+
+
+def test_a_mistyped_project_is_pointed_out(evlog, remember):
+    remember("Deploys happen on Tuesdays")
+    assert "did you mean shop?" in evlog("recall", "deploys", "--project", "shpo").err
+    assert evlog("recall", "deploys", "--project", "shop").err == ""
+
+
+def test_recall_opens_an_id_and_takes_dates_as_people_write_them(evlog, repo):
+    name = evlog("remember", "Deploys happen on Tuesdays", "--json").json["id"]
+    assert [memory["id"] for memory in evlog("recall", name[:8], "--json").json] == [name]
+    assert evlog("recall", "deploys", "--before", "25 Mar 2020", "--json").json == []
+
+
+@pytest.mark.parametrize(
+    "text", ["a." * 30_000 + "a = 1", "a = " + "[" * 5000], ids=["key", "deep"]
+)
+def test_outsize_settings_are_refused_by_name(evlog, home, text):
+    home.create()
+    Path(home.config).write_text(text)
+    assert "config.toml: it " in evlog("config", fails=True).err

@@ -1,11 +1,11 @@
-"""The resident path in the real client: no event is lost, and the user sees no error."""
+"""The resident path in the real client: no event is lost, and what errors the user may see."""
 
 import os
 from pathlib import Path
 
 import pytest
 from claude_rig import Turn, tool
-from client import CLIENT, converse
+from client import converse
 
 # The server is the client's child that has `mcp` among its arguments.
 KILL = (
@@ -16,20 +16,18 @@ KILL = (
 
 @pytest.fixture
 def talk(repo, evlog, settled):
-    """Run a session. Return the model's requests, and the logged prompts and commands."""
+    """Run a session. Return the model's requests, the logged texts, and the hooks' errors."""
     evlog("init", "--yes", "--hooks", "resident")
 
-    def run(script, *prompts):
-        requests, done = converse(repo, script, *prompts, args=["--include-hook-events"])
+    def run(script, *prompts, args=()):
+        requests, done = converse(repo, script, *prompts, args=["--include-hook-events", *args])
         answers = [event for event in done.events if event.get("subtype") == "hook_response"]
         assert any(event["hook_event"] == "PostToolUse" for event in answers)
-        assert [event for event in answers if event["outcome"] != "success"] == []
-        for transcript in Path.home().glob(".claude/projects/**/*.jsonl"):
-            assert "hook_non_blocking_error" not in transcript.read_text()
+        errors = [event["output"] for event in answers if event["outcome"] != "success"]
         settled()
         lines = evlog("tail", "--from", 0, "--type", "prompt", "--type", "tool", "--json").lines
         logged = [line["body"].get("text") or line["body"].get("command") for line in lines]
-        return requests, sorted(filter(None, logged))
+        return requests, sorted(filter(None, logged)), errors
 
     return run
 
@@ -48,8 +46,9 @@ def test_parallel_calls_a_subagent_and_clear(talk):
     ]
     prompts = ["Check the cart \U0001f6d2 for ${cwd}", "Check the till"]
 
-    _, logged = talk(script, prompts[0], "/clear", prompts[1])
+    _, logged, errors = talk(script, prompts[0], "/clear", prompts[1])
 
+    assert errors == []
     assert logged == sorted([*prompts, *first, "echo inside 1", "echo inside 2", "echo after"])
 
 
@@ -59,23 +58,29 @@ def test_a_server_killed_in_the_middle_of_a_session(talk):
     calls = [Turn(tool("Bash", command=command)) for command in commands]
     prompts = ["Check the cart", "Check the till"]
 
-    requests, logged = talk([*calls[:3], Turn("Done."), calls[3], Turn("Done.")], *prompts)
+    script = [*calls[:3], Turn("Done."), calls[3], Turn("Done.")]
 
+    requests, logged, errors = talk(script, *prompts)
+
+    assert errors in ([], ["Connection closed"])  # From a hook sent before the client noticed.
     assert "killed-42" in requests[2].new_text
     assert logged == sorted([*prompts, *commands])
 
 
-def test_init_chooses_it_for_a_client_that_has_it_and_keeps_the_users_choice(evlog, tmp_path):
+def test_without_its_server_every_hook_shows_an_error_but_no_event_is_lost(talk):
+    script = [Turn(tool("Bash", command="echo one")), Turn("Done.")]
+
+    _, logged, errors = talk(script, "Check the cart", args=["--strict-mcp-config"])
+
+    assert len(errors) == 2 and all("not connected" in error for error in errors)
+    assert logged == ["Check the cart", "echo one"]
+
+
+def test_it_is_used_only_by_choice_and_the_choice_is_kept(evlog):
     def resident(*flags):
         evlog("init", "--yes", *flags)
         return "mcp_tool" in (Path.home() / ".claude" / "settings.json").read_text()
 
     assert not resident()
-    (tmp_path / "bin").mkdir(exist_ok=True)
-    (client := tmp_path / "bin" / "claude").write_text("#!/bin/sh\necho '2.0.14 (Claude Code)'")
-    client.chmod(0o755)
-    assert not resident()
-    client.unlink()
-    client.symlink_to(CLIENT)
-    assert resident()
-    assert not resident("--hooks", "command") and not resident()
+    assert resident("--hooks", "resident") and resident()
+    assert not resident("--hooks", "command")

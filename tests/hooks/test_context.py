@@ -193,3 +193,30 @@ def test_where_work_stopped_tells_what_a_table_in_the_reply_said(session):
     first.work()
 
     assert "Must fix: A race — sync.go; The rest is fine." in session().start()
+
+
+def test_a_turn_is_told_by_its_reply_and_without_its_sessions_summary(session):
+    first, padding = session(), "I looked through the code and the logs with some care. " * 12
+    asked = "Why do the payment webhooks arrive twice? " + "It happens most days. " * 30
+    first.say(asked, f"{padding}\n\n**Cause:** the provider retries payment webhooks after 5 s.")
+    first.work()
+
+    told = session().prompt("Are the payment webhooks still arriving twice?")
+
+    assert told.count("\n- ") == 1 and "Cause: the provider retries" in told
+
+
+def test_a_session_that_was_cut_short_is_said_to_be(session):
+    first = session()
+    first.prompt("Move the invoices to the new tax tables")
+    first.edit("tax.py")
+    first.work()
+    assert "ended before Claude replied" in session().start()
+
+
+def test_the_summary_block_says_how_to_close_a_task(evlog, repo):
+    evlog("init", "--yes")
+    name = evlog("remember", "Renew the certificate", "--type", "task", "--json").json["id"]
+    block = (repo / "CLAUDE.md").read_text()
+    assert f"Renew the certificate ({name[:8]})" in block and "`done` tool" in block
+    assert evlog("briefing").out.count(name[:8]) == 1

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from play import files_holding
+from play import files_holding, git
 
 FAILURE = "FAILED tests/test_cart.py::test_total - assert 1990 == 1800\n1 failed in 0.11s"
 
@@ -183,3 +183,40 @@ def test_the_next_start_takes_in_what_a_killed_session_left_in_its_transcript(
     (episode,) = kept(evlog, "episode")
     assert "use pnpm here" in episode["text"] and "and pin the versions" in episode["text"]
     assert "OURS" not in episode["text"]
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "failed"),
+    [
+        ("git commit -qam 'Add tax' && git push", "fatal: No configured push destination.", True),
+        ("git commit -qam 'Add tax' && pytest -q", FAILURE, True),
+        ("git commit -qa -F message.txt", "", False),
+    ],
+)
+def test_a_quiet_commit_is_read_from_gits_own_log(session, evlog, repo, command, output, failed):
+    s = session()
+    s.prompt("Commit the tax work")
+    git(repo, "commit", "--allow-empty", "-qm", "Add tax")
+    for _ in range(2):
+        s.bash(command, output, failed)
+    s.bash("git commit -qam 'Add fees'", "lint failed", True)
+
+    name = git(repo, "rev-parse", "--short=7", "HEAD").strip()
+    assert [m["text"] for m in kept(evlog, "milestone")] == [f"Add tax\n\nCommit {name}"]
+
+
+@pytest.mark.parametrize(
+    ("prompt", "stated"),
+    [
+        ("Remember that I prefer tabs to spaces.", [("preference", True)]),
+        ("Remember that I want the button on the left of the page.", [("preference", False)]),
+        ("Remember that I don't have a Windows machine.", [("context", False)]),
+        ("Remember that in production we need two replicas.", [("context", False)]),
+        ("Remember that I don't have docker running right now.", []),
+        ("Remember, don't change the tests for now, just look.", []),
+        ("Remember that bug we fixed in the exporter. It's back.", []),
+    ],
+)
+def test_remember_keeps_what_lasts_where_it_holds(session, evlog, prompt, stated):
+    session().prompt(prompt)
+    assert [(m["type"], m["general"]) for m in kept(evlog) if m["source"] == "said"] == stated

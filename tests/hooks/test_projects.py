@@ -1,9 +1,12 @@
 """Which project work belongs to."""
 
+import os
 import shutil
 
 import pytest
 from play import git, make_repo
+
+from evlog.eventlog.project import locate
 
 FACT = "Prices are integer cents"
 
@@ -89,3 +92,9 @@ def test_a_pause_holds_for_its_project_or_everywhere(session, evlog, tmp_path):
     assert captured() == [] and "resume --all" in evlog("resume", fails=True).err
     evlog("resume", "--all")
     assert captured() == ["cart", "feed"]
+
+
+@pytest.mark.parametrize("cwd", ["experiments/one", "C:\\Users\\dev\\blog"])
+@pytest.mark.skipif(os.name == "nt", reason="the second path is absolute there")
+def test_a_folder_of_another_system_is_not_taken_for_this_repository(repo, cwd):
+    assert locate(cwd).project == cwd.replace("\\", "/")

@@ -202,6 +202,13 @@ def test_a_share_is_ones_own_on_every_machine(ana, ben, shared, team, remote, ma
     assert ben.texts() == []
 
 
+def test_unshare_says_when_this_machine_cannot_reach_the_team(ana, shared, remote, machine):
+    second = machine("ana-desktop", "ana")
+    ana.sync("--remote", remote)
+    second.sync("--remote", remote)
+    assert "no team remote" in second("unshare", shared).err
+
+
 def test_a_share_made_offline_waits(ana, team):
     away = team.rename(team.with_name("away"))
     assert "nothing is lost" in ana("share", ana.remember(LESSON), fails=True).err

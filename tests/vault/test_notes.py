@@ -262,3 +262,18 @@ def test_a_seal_gives_back_the_ticks_that_were_written(lines, random):
     ticked = "".join(flip.get(line, line) if random.random() < 0.5 else line for line in lines)
     assert zones.unseal(ticked + sealed[len(text) :]) == (ticked, text)
     assert zones.unseal("typed\n" + sealed)[1] is None
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "injected"),
+    [
+        ("Product email.md", "Each product email needs an unsubscribe link.", True),
+        ("Templates/Product email.md", "Dear customer, about your product", False),
+        ("Product email.md", "## Products\n\n![[Products.base]]", False),
+    ],
+)
+def test_a_template_or_an_empty_note_is_never_injected(desk, session, path, text, injected):
+    (desk.root / "Templates").mkdir(parents=True)
+    (desk.root / path).write_text(text)
+    assert desk.recall("product email")
+    assert bool(session().prompt("Write the product email")) == injected

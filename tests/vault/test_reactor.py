@@ -1,12 +1,14 @@
 """When the reactor looks, and that losing its bookkeeping or being killed invents nothing."""
 
 import json
+import os
 import random
 import shutil
 import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 from play import EVLOG
@@ -17,7 +19,7 @@ from evlog.eventlog.log import Log
 from evlog.eventlog.scribe import Scribe
 from evlog.hooks.catch_up import catch_up
 from evlog.hooks.edits import scan
-from evlog.projections import mirror, registry
+from evlog.projections import layout, mirror, registry
 
 
 def tell(desk, event):
@@ -206,3 +208,36 @@ def test_watch_follows_the_vault_and_the_log_until_interrupted(desk):
         out, err = process.communicate(timeout=60)
     assert (process.returncode, err) == (0, "")
     assert json.loads(out)["change"] == "closed “Renew the certificate”"
+
+
+@pytest.mark.parametrize("harm", ["deleted", "repaired"])
+def test_a_lost_log_removes_no_note_and_the_users_notes_are_taken_in_again(desk, worked, harm):
+    (desk.root / "Ideas").mkdir()
+    (desk.root / "Ideas" / "Pier.md").write_text("Paint the pier <private>red</private>\n")
+    (desk.root / "Ideas" / "pier.png").write_bytes(b"\x89PNG")
+    desk.append(desk.one("daily/*.md"), "\nLunch at the harbour\n")
+    desk.update()
+    before = tree(desk.root)
+
+    if harm == "deleted":
+        desk.delete("log")
+    else:
+        next(Path(desk.home.log).glob("gen-*/data.mdb")).write_bytes(b"")
+        desk.evlog("verify", "--repair")
+    desk.update()
+
+    after = tree(desk.root)
+    assert all(map(layout.is_page, before.keys() - after.keys()))  # Lists, with nothing to list.
+    assert [after[name] for name in before if "Ideas" in name] == [
+        data for name, data in before.items() if "Ideas" in name
+    ]
+    assert desk.recall("pier") and desk.recall("harbour")
+    assert ("it was gone" in Path(desk.home.errors).read_text()) == (harm == "deleted")
+
+
+def test_a_notes_name_is_utf_8_whatever_the_locale(desk):
+    _, note = desk.remember("Zoë's café opens at 六時")
+    desk.change(note, "opens", "closes")
+    plain = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    subprocess.run([sys.executable, "-m", "evlog.cli.main", "replay"], env=plain, check=True)
+    assert list(note.parent.iterdir()) == [note] and "closes" in desk.recall("café")[0]
