@@ -18,6 +18,8 @@ def tell(memory: Memory, query_text: str, limit_bytes: int) -> str:
     if memory.source in ("compaction", "plan") and not memory.revisions:
         body = memory.text.partition("\n")[2]
         return snippet(f"{memory.title}\n{prose(body, _READ)}", query_text, limit_bytes)
+    if memory.source == "failure" and memory.outcome and not memory.revisions:
+        return cut(f"{cut(memory.title, limit_bytes // 2)}. {memory.outcome}", limit_bytes)
     asked, _, reply = memory.text.partition("\n\nClaude: ")
     if memory.source != "turn" or not reply or limit_bytes < 60:
         return snippet(memory.text, query_text, limit_bytes)

@@ -60,6 +60,9 @@ def test_a_test_that_failed_among_others_is_known_alone(session):
     mend(session, "pytest", "\n".join(lines))
     assert "editing cause.txt" in meet(session, "pytest", lines[1])
     assert meet(session, "pytest", lines[1].replace("fee", "rate")) == ""
+    assert "Fixed by editing cause.txt" in session().prompt(
+        "test_tax and test_fee fail in test_app"
+    )
 
 
 def test_a_failure_that_came_back_unfixed_keeps_its_old_fix_in_view(session):
