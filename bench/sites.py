@@ -60,7 +60,9 @@ class Site:
         )
 
     def prompt(self):
-        """A prompt that has a subject, and so is searched for."""
+        """A prompt that has a subject, and so is searched for. A session has about four."""
+        if self.history.rng.random() < 0.25:
+            self.session = str(uuid.uuid4())
         while len(text := self.history.prompt()) < 20:
             continue
         return self.payload("UserPromptSubmit", prompt=text)
