@@ -28,7 +28,9 @@ def connect(path: str, *, create: bool = False) -> sqlite3.Connection:
     """Open a SQLite file, with transactions left to the caller."""
     escaped = path.replace("%", "%25").replace("?", "%3f").replace("#", "%23")
     uri = f"file:{escaped}?mode={'rwc' if create else 'rw'}"
-    return sqlite3.connect(uri, 0.3, isolation_level=None, check_same_thread=False, uri=True)
+    return sqlite3.connect(
+        uri, timeout=0.3, isolation_level=None, check_same_thread=False, uri=True
+    )
 
 
 def open_view(home: Home, name: str) -> sqlite3.Connection | None:
