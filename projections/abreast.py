@@ -1,7 +1,7 @@
 """Builds the graph in a second process while this one builds the other views.
 
-The graph costs as much as the rest together, and projectors share no state, so a long run takes
-half the time on two cores. The helper ends with its parent. If it fails, the parent builds the
+The graph costs as much as the rest together, and projectors share no state, so a long run is
+a third shorter on two cores. The helper ends with its parent. If it fails, the parent builds the
 graph itself, and so meets the error or gets past it.
 """
 
