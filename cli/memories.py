@@ -134,8 +134,9 @@ def query(space: Workspace, text: str, project: str | None, **fields: object) ->
 
 def recall(space: Workspace, asked: Query, vectors: Comparer | None) -> list[Hit]:
     """Search, and note that the best were asked for, which raises them a little in future."""
-    with space.graph() as db:
-        hits = _by_id(space, asked) or rank.search(db, asked, vectors)
+    if not (hits := _by_id(space, asked)):
+        with space.graph() as db:
+            hits = rank.search(db, asked, vectors)
     if hits and asked.before is None:
         event = events.MemoriesRecalled(tuple(hit.memory.id for hit in hits[:_COUNTED]))
         with suppress(OSError, EvlogError):  # A full disk must not cost the answer.

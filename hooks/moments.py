@@ -84,17 +84,12 @@ def _prepare(log: Log, scene: Scene) -> None:
     from evlog.hooks import places
 
     places.follow(log, scene.place)
-    home, cursors = log.home, []
-    for name in ("graph", "summary"):
-        db = view.open_view(home, name)
-        current = os.path.basename(view.current(home, name)).startswith(log.generation)
-        cursors.append(view.cursor_of(db) if db and current else 0)
-        if db:
-            db.close()
-    lag = log.batch(min(cursors), 50)
+    home = log.home
+    cursor = min(view.reached(home, name, log.generation) for name in ("graph", "summary"))
+    lag = log.batch(cursor, 50)
     quiet = lag.end == lag.head and all(e.record.type in events.ROUTINE for e in lag.entries)
     waiting = len(spool.waiting(home))
-    if (quiet and not waiting) or lag.head - min(cursors) + 1000 * waiting > _SMALL_LAG:
+    if (quiet and not waiting) or lag.head - cursor + 1000 * waiting > _SMALL_LAG:
         return
     from evlog.projections import registry, runner
 

@@ -6,6 +6,7 @@ import re
 from evlog.eventlog.project import git_folder
 
 _ENTRY = rb"(?m)^\w+ (\w{40,64}) [^\t\n]*> (\d+) [+-]\d{4}\tcommit(?: \([\w-]+\))?: (.*)"
+_ANOTHER = r"\bcd |\bgit -C |\s-[aqsnv]*m\s*['\"]?\w"  # Another folder, or another message.
 _NAMED_SECONDS, _UNNAMED_SECONDS = 900, 20
 
 
@@ -17,11 +18,12 @@ def just_committed(root: str, command: str, failed: bool, now: float) -> tuple[s
             entries = re.findall(_ENTRY, file.read())
     except OSError:
         return None
-    for name, time, line in entries[-1:]:
-        subject, age = line.decode(errors="replace").strip(), now - int(time)
-        named = len(subject) > 3 and subject[:40] in command
-        # The message came from a file or a variable, and the command stayed in this repository.
-        unnamed = not failed and not re.search(r"\bcd |\bgit -C |\s-[aqsnv]*m\s*['\"]?\w", command)
-        if subject and age < (_NAMED_SECONDS if named else _UNNAMED_SECONDS if unnamed else -1e9):
-            return name[:7].decode(), subject
-    return None
+    if not entries:
+        return None
+    name, time, line = entries[-1]
+    subject, age = line.decode(errors="replace").strip(), now - int(time)
+    if len(subject) > 3 and subject[:40] in command:
+        ours = age < _NAMED_SECONDS
+    else:  # The message came from a file or a variable, and the command stayed in this repository.
+        ours = age < _UNNAMED_SECONDS and not failed and not re.search(_ANOTHER, command)
+    return (name[:7].decode(), subject) if subject and ours else None

@@ -7,7 +7,6 @@ graph itself, and so meets the error or gets past it.
 
 import os
 import sys
-from contextlib import closing
 
 from evlog.eventlog.home import Home
 from evlog.eventlog.log import Log
@@ -47,11 +46,7 @@ def update(
 
 
 def _lag(log: Log, rebuild: bool) -> int:
-    if rebuild or (db := view.open_view(log.home, "graph")) is None:
-        return log.head()
-    with closing(db):
-        current = os.path.basename(view.current(log.home, "graph")).startswith(log.generation)
-        return log.head() - (view.cursor_of(db) if current else 0)
+    return log.head() - (0 if rebuild else view.reached(log.home, "graph", log.generation))
 
 
 def _end_with_parent() -> None:

@@ -5,6 +5,7 @@ A rebuild fills a second file and then moves the pointer, so a reader never sees
 
 import os
 import sqlite3
+from contextlib import closing
 
 from evlog.eventlog import disk
 from evlog.eventlog.home import Home
@@ -45,6 +46,14 @@ def open_view(home: Home, name: str) -> sqlite3.Connection | None:
                 continue
             return db
     return None
+
+
+def reached(home: Home, name: str, generation: str) -> int:
+    """Return the view's cursor, or 0 if it was not built from this generation of the log."""
+    if (db := open_view(home, name)) is None:
+        return 0
+    with closing(db):
+        return cursor_of(db) if os.path.basename(current(home, name)).startswith(generation) else 0
 
 
 def cursor_of(db: sqlite3.Connection) -> int:
