@@ -17,7 +17,7 @@ from evlog.projections import queries
 from evlog.projections.memory import TYPES
 from evlog.projections.overview import gist
 from evlog.projections.search.similarity import Comparer
-from evlog.projections.search.snippet import tell
+from evlog.projections.search.snippet import snippet, tell
 from evlog.projections.text import cut, neutral
 
 NodeId = Annotated[str, Meta(description="A memory's id or its first characters")]
@@ -86,7 +86,12 @@ class Recall(Tool, frozen=True):
                 limit = min(share, room) - size(item(memory, "", reference))
                 if limit < _SHORTEST_LINE // (1 if lines else 3):
                     break
-                text = cut(neutral(tell(memory, self.query, limit)), limit)
+                text = (
+                    snippet(memory.text, self.query, limit)  # With its code and its commands.
+                    if self.detail
+                    else tell(memory, self.query, limit)
+                )
+                text = cut(neutral(text), limit)
                 block = item(memory, text, reference)
                 for link in trails.links_of(space, db, memory)[:6] if self.detail else ():
                     title = neutral(cut(link.other.title, 80))

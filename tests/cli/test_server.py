@@ -11,6 +11,9 @@ import pytest
 from mcp import Client, MCPError, StdioServerParameters
 from play import EVLOG, Session, files_holding
 
+from evlog.cli import tools
+from evlog.cli.workspace import Workspace
+
 TOKEN = "ghp_" + "a1B2" * 9
 
 
@@ -124,3 +127,14 @@ def test_the_resident_hook_takes_half_an_emoji(repo, evlog):
             if "id" in message:
                 assert "result" in json.loads(process.stdout.readline())
     assert evlog("tail", "--json").json["body"]["text"] == "whole 😀, half \ufffd, \\ud83d"
+
+
+def test_recall_in_detail_keeps_a_turns_code_and_commands(session):
+    s = session()
+    s.prompt("How do we seed the staging database?")
+    s.bash("make seed ENV=staging")
+    s.reply("Like this:\n\n```sql\nTRUNCATE orders;\n```")
+
+    text = tools.call("recall", {"query": "seed staging", "detail": True}, Workspace(), None)
+
+    assert "TRUNCATE orders" in text and "make seed ENV=staging" in text
