@@ -1,6 +1,5 @@
 """The four moments at which memories reach Claude unasked, and the record of what was given."""
 
-import os
 from contextlib import closing, suppress
 from typing import TYPE_CHECKING
 

@@ -14,6 +14,8 @@ STATED = [
     ("Auth tokens expire after 15 minutes", "Users get logged out. Look at how auth tokens expire"),
     ("订单数据库使用PostgreSQL", "订单服务应该用哪个数据库？"),
 ]
+# The gate's known misses. Each shares a single word with its memory.
+MISSED_BY_WORDS, MISSED_WITH_VECTORS = {STATED[1][1], STATED[4][1]}, {STATED[4][1]}
 TRIVIAL = ["yes", "ok, go ahead", "thanks!", "run the tests", "commit and push", "2", "", "👍"]
 UNRELATED = ["write a limerick about otters", "make the logo bigger", "what is a monad?"]
 
@@ -32,7 +34,7 @@ def test_a_small_store_answers_what_bears_on_it_and_nothing_else(store, meaning,
         missed += [prompt] * (text not in [hit.memory.text for hit in hits if hit.injected])
         for silent in TRIVIAL + UNRELATED:
             assert not store.injected(silent, vectors, project=str(project)), silent
-    assert len(missed) <= 2, missed  # Those that share a single word with their memory.
+    assert set(missed) <= (MISSED_WITH_VECTORS if vectors else MISSED_BY_WORDS)
 
 
 def test_a_programmers_history_speaks_when_it_should(store, meaning, history):
