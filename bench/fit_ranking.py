@@ -29,8 +29,8 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from evlog.eventlog.home import Home
-from evlog.projections.graph import Graph
-from evlog.projections.memory import Memory, age, encode
+from evlog.projections.graph.projector import Graph
+from evlog.projections.memory.model import Memory, age, encode
 from evlog.projections.search import candidates, embed, gate, index, signals
 from evlog.projections.search.dates import DAY
 from evlog.projections.search.matrix import Matrix

@@ -22,7 +22,7 @@ from evlog.eventlog.home import Home
 from evlog.eventlog.log import Log
 from evlog.eventlog.project import locate
 from evlog.eventlog.record import BASE, Record, make_id
-from evlog.projections import registry, runner
+from evlog.projections.runtime import registry, runner
 
 PROJECTS = [f"example.com/acme/{n}" for n in ("shop", "api", "blog", "infra", "app", "docs")]
 END = clock.parse("2026-12-01T00:00:00Z")[0]  # Every history ends about here.
@@ -165,7 +165,7 @@ class History:
         return tuple(self.rng.choices(self._episodes or [""], k=count))
 
     def record(self, event: events.Event, project: str, session: str, time: int) -> Record:
-        """Wrap an event. It holds no secret, so it can go round the scribe, which is slower."""
+        """Wrap an event. It holds no secret, so it can go round the recorder, which is slower."""
         name = f"{self.rng.getrandbits(80):020x}"
         trust = "user" if isinstance(event, (events.PromptSubmitted, events.Mark)) else "agent"
         if isinstance(event, events.PromptSubmitted):

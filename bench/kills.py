@@ -27,26 +27,27 @@ from pathlib import Path
 from evlog.cli.install import entries
 from evlog.cli.main import main as evlog
 from evlog.cli.upkeep import compare, purge, verify
-from evlog.eventlog import events, spool
+from evlog.eventlog import events
 from evlog.eventlog.home import Home
 from evlog.eventlog.log import Log
-from evlog.eventlog.scribe import Scribe
-from evlog.hooks.catch_up import catch_up
-from evlog.projections import registry
+from evlog.eventlog.recorder import Recorder
+from evlog.eventlog.storage import spool
+from evlog.hooks.worker.catch_up import catch_up
+from evlog.projections.runtime import registry
 
 Process = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn").Process
 SECRET = "quokkaleak"
 
 
 def write(home: str, slot: int, receipts: Path) -> None:
-    log, scribe = Log(Home(home), 0.3), Scribe(Home(home))
+    log, recorder = Log(Home(home), 0.3), Recorder(Home(home))
     with open(receipts / str(slot), "ab", buffering=0) as file:
         for number in itertools.count(file.tell()):  # One byte acknowledges one record.
             name = f"{slot} {number}"
             event = events.SubagentStopped(name, "x" * (number % 5 * 450))
             if number % 20 == 0:
                 event = events.MemoryAdded(f"Writer {slot} got as far as {number}", ref=name)
-            spool.deliver(log, scribe.record(event, key=name, project="bench"))
+            spool.deliver(log, recorder.record(event, key=name, project="bench"))
             file.write(b".")
             time.sleep(0.02)
 
@@ -58,10 +59,10 @@ def project(home: str) -> None:
 
 
 def erase(home: str) -> None:
-    log, scribe = Log(Home(home)), Scribe(Home(home))
+    log, recorder = Log(Home(home)), Recorder(Home(home))
     while True:
-        leak = scribe.record(events.MemoryAdded(f"The {SECRET} must go"))
-        log.append([leak, scribe.record(events.RecordsPurged((leak.id,)))])
+        leak = recorder.record(events.MemoryAdded(f"The {SECRET} must go"))
+        log.append([leak, recorder.record(events.RecordsPurged((leak.id,)))])
         purge.carry_out(log)
         time.sleep(2)
 

@@ -25,8 +25,8 @@ from statistics import fmean
 from typing import Any
 
 from evlog.eventlog.home import Home
-from evlog.projections import view
-from evlog.projections.memory import decode
+from evlog.projections.memory.model import decode
+from evlog.projections.runtime import view
 from evlog.projections.search import embed, english
 
 Row = dict[str, Any]

@@ -16,7 +16,7 @@ from typing import Any
 
 from evlog.eventlog.redact import redact
 from evlog.eventlog.secrets import PATTERNS
-from evlog.hooks import wire
+from evlog.hooks.clients import wire
 
 
 def strings(value: Any) -> Iterator[str]:

@@ -26,14 +26,14 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from evlog.cli.app.workspace import Workspace
 from evlog.cli.sync import machines, remotes, segment, state
+from evlog.cli.sync.attempts import MACHINES, Report, unwatched
 from evlog.cli.sync.git import Remote
-from evlog.cli.sync.rounds import MACHINES, Report, unwatched
-from evlog.cli.workspace import Workspace
 from evlog.eventlog import clock, events
 from evlog.eventlog.home import Home
 from evlog.eventlog.record import Record
-from evlog.eventlog.scribe import Scribe
+from evlog.eventlog.recorder import Recorder
 
 SESSION = 50  # Records: its start and end, and four turns of ten tool calls.
 PROJECTS = 10
@@ -43,8 +43,8 @@ START = clock.parse("2025-01-01T09:00:00Z")[0]
 class History:
     """Made-up sessions, an hour apart, in words of Zipf frequency."""
 
-    def __init__(self, scribe: Scribe) -> None:
-        self.scribe, self.random, self.count = scribe, random.Random(1), 0
+    def __init__(self, recorder: Recorder) -> None:
+        self.recorder, self.random, self.count = recorder, random.Random(1), 0
         letters = "aaeeiioouubcdfghlmnprstv"
         self.words = [
             "".join(self.random.choices(letters, k=self.random.randint(3, 9))) for _ in range(20000)
@@ -67,7 +67,7 @@ class History:
         project = f"example.com/acme/project{self.count % PROJECTS}"
         start = START + self.count * 3600 * clock.SECOND
         records = (
-            self.scribe.record(step, project=project, session=f"s{self.count}", time=start + n)
+            self.recorder.record(step, project=project, session=f"s{self.count}", time=start + n)
             for n, step in enumerate(steps)
         )
         return [replace(record, origin=origin) for record in records]
@@ -109,7 +109,7 @@ class World:
         self.sender = Workspace(home=Home(str(folder / "sender")))
         self.receiver = Home(str(folder / "receiver"))
         home, log = self.sender.home, self.sender.log
-        self.history = History(self.sender.scribe)
+        self.history = History(self.sender.recorder)
 
         total = records // SESSION
         each = total // installations

@@ -16,10 +16,10 @@ from sites import EVLOG, anonymous_megabytes
 
 from evlog.eventlog import clock, disk, events
 from evlog.eventlog.log import Log
-from evlog.hooks.wake import Job
-from evlog.projections import runner, view
+from evlog.hooks.worker.wake import Job
+from evlog.projections.runtime import runner, view
 from evlog.projections.search import embed
-from evlog.projections.vectors import Vectors, waiting
+from evlog.projections.search.projector import Vectors, waiting
 
 BARE = "× bare"
 
@@ -69,7 +69,7 @@ def test_worker(large, site, race):
                 for turn in [next(turns)]
                 for n, event in enumerate(history.turn(str(store.project)))
             )
-            job = Job("Stop", store.session, cwd=str(store.project))
+            job = Job("reply", store.session, cwd=str(store.project))
             disk.write(store.home.state("wake", "job"), msgspec.msgpack.encode(job))
         return ()
 

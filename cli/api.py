@@ -8,15 +8,16 @@ from typing import Any
 
 import msgspec
 
-from evlog.cli import memories
+from evlog.cli.app import memories
+from evlog.cli.app.workspace import Workspace
 from evlog.cli.importers import times
-from evlog.cli.workspace import Workspace
-from evlog.eventlog import events, spool
+from evlog.eventlog import events
 from evlog.eventlog.errors import EvlogError
 from evlog.eventlog.home import Home
 from evlog.eventlog.record import ERASED, Entry, Record, Trust
-from evlog.projections.memory import Memory
-from evlog.projections.runner import Projector
+from evlog.eventlog.storage import spool
+from evlog.projections.memory.model import Memory
+from evlog.projections.runtime.runner import Projector
 from evlog.projections.search.dense import Vectors
 
 __all__ = ["Entry", "EvlogError", "Memory", "Projector", "Record", "Store"]
@@ -47,7 +48,7 @@ class Store:
         trust: Trust = "agent" if space.agent else "user"
         try:
             msgspec.convert(body, dict[str, Any])
-            record = space.scribe.record(
+            record = space.recorder.record(
                 (type, dict(body)), project=space.project, trust=trust, key=key and f"{type} {key}"
             )
         except (TypeError, ValueError, OverflowError, RecursionError) as error:

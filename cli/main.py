@@ -9,12 +9,15 @@ from typing import Annotated
 
 import typer
 
-from evlog.cli import console
+from evlog.cli.commands import console
 from evlog.eventlog.errors import EvlogError
 
 # The modules of `evlog.cli.commands`, in the order of the help page.
 _MODULES = [
     "setup",
+    "ui",
+    "serve",
+    "projects",
     "settings",
     "memories",
     "recall",

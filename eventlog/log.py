@@ -19,9 +19,9 @@ import msgspec
 
 from evlog.eventlog import disk
 from evlog.eventlog.errors import BusyError, DamagedError, EvlogError
-from evlog.eventlog.generation import REMEDY, Generation, cursor_of, is_barred, key_of
 from evlog.eventlog.home import Home
 from evlog.eventlog.record import Entry, Record, erased, pack, unpack
+from evlog.eventlog.storage.generation import REMEDY, Generation, cursor_of, is_barred, key_of
 
 __all__ = ["Batch", "Log", "is_barred"]
 

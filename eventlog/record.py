@@ -15,9 +15,10 @@ from evlog.eventlog.errors import DamagedError
 Trust = Literal["user", "agent", "external"]
 BASE = "base"
 ERASED = "record.erased"
+FIRST_CLIENT = "claude-code"
 
 
-class Record(msgspec.Struct, frozen=True, array_like=True, gc=False):
+class Record(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
     """One immutable fact. The body is a MessagePack map that only its type explains."""
 
     id: str
@@ -32,6 +33,12 @@ class Record(msgspec.Struct, frozen=True, array_like=True, gc=False):
     type: str
     version: int
     body: bytes
+    client: str = ""  # The coding agent in whose session it was made, if any.
+
+    @property
+    def made_by(self) -> str:
+        """The client. Records of a session that name none are from when there was only one."""
+        return self.client or (FIRST_CLIENT if self.session else "")
 
     @property
     def at(self) -> str:

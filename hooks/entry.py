@@ -46,7 +46,7 @@ def _watchdog() -> None:
 def _registered() -> bool:
     """Say whether `evlog init` has hooks that run here, in which case the plugin's stand back."""
     from evlog.eventlog import disk, project
-    from evlog.hooks import client
+    from evlog.hooks.clients.claude_code import paths as client
 
     place = project.locate(os.environ.get("CLAUDE_PROJECT_DIR") or os.getcwd())
     files = (client.user_settings(), client.project_settings(place))

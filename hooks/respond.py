@@ -9,19 +9,28 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from evlog.eventlog import clock, events, spool
+from evlog.eventlog import clock, events
 from evlog.eventlog.home import Home
 from evlog.eventlog.log import Log
 from evlog.eventlog.project import locate
 from evlog.eventlog.record import Record, make_id
-from evlog.eventlog.scribe import Scribe
-from evlog.hooks import capture, wake, wire
+from evlog.eventlog.recorder import Recorder
+from evlog.eventlog.storage import spool
+from evlog.hooks.capture import happenings as capture
+from evlog.hooks.clients import wire
+from evlog.hooks.worker import wake
 
 if TYPE_CHECKING:
     from evlog.projections.search.similarity import Comparer
 
 _LOG_WAIT = 0.3
-_CHECKPOINTS = ("SessionStart", "Stop", "PreCompact", "PostCompact", "SessionEnd")
+_CHECKPOINTS = {
+    "SessionStart": wake.START,
+    "Stop": wake.REPLY,
+    "PreCompact": wake.COMPACTION,
+    "PostCompact": wake.REPLY,
+    "SessionEnd": wake.END,
+}
 
 
 def is_off() -> bool:
@@ -67,9 +76,9 @@ def _handle(
     launch = os.environ.get("CLAUDE_PROJECT_DIR", "")
     cwd = _label(payload, "cwd") or launch or os.getcwd()
     ids = [_label(payload, key) for key in ("session_id", "prompt_id", "agent_id")]
-    scribe, place = Scribe(home, agent), locate(cwd, launch)
-    scene = capture.Scene(scribe, place, cwd, ids[0], clock.now(), ids[1], ids[2])
-    if not scribe.admits(place.project, scene.time, cwd):
+    recorder, place = Recorder(home, agent), locate(cwd, launch)
+    scene = capture.Scene(recorder, place, cwd, ids[0], clock.now(), ids[1], ids[2])
+    if not recorder.admits(place.project, scene.time, cwd):
         return
     if (record := capture.hook(scene, name, payload)) is None:
         return
@@ -77,19 +86,21 @@ def _handle(
     stored = _store(log, record)
     try:
         if name == "SessionStart":
-            from evlog.hooks.notices import notices
+            from evlog.hooks.injection.notices import notices
 
             if lines := notices(home, stored):
                 output["systemMessage"] = "\n".join(lines)
         if moment := _moment(name, record):
-            from evlog.hooks.moments import tell
+            from evlog.hooks.injection.inject import tell
 
             if text := tell(log if stored else None, home, scene, moment, record, vectors):
                 output["hookSpecificOutput"] = {"hookEventName": name, "additionalContext": text}
     finally:
         if name in _CHECKPOINTS:
             transcript = _label(payload, "transcript_path")
-            wake.wake(home, wake.Job(name, scene.session, transcript, cwd, launch, agent))
+            wake.wake(
+                home, wake.Job(_CHECKPOINTS[name], scene.session, transcript, cwd, launch, agent)
+            )
 
 
 def _label(payload: wire.Object, key: str) -> str:

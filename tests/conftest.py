@@ -13,7 +13,7 @@ from play import Result, Session, make_repo, wait_for_worker
 
 from evlog.cli.main import main
 from evlog.eventlog.home import Home
-from evlog.hooks import wake
+from evlog.hooks.worker import wake
 from evlog.projections.search import embed
 
 settings.register_profile(

@@ -9,18 +9,18 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from evlog.cli import console
-from evlog.cli.memories import MAX_TEXT, remember
-from evlog.cli.workspace import Workspace
+from evlog.cli.app.memories import MAX_TEXT, remember
+from evlog.cli.app.workspace import Workspace
+from evlog.cli.commands import console
 from evlog.eventlog import clock, encoding, events
 from evlog.eventlog.errors import EvlogError
 from evlog.eventlog.record import Record
-from evlog.hooks.distiller import journal
-from evlog.projections import queries
-from evlog.projections.memory import Memory
+from evlog.hooks.reactors.distiller import journal
+from evlog.projections.memory import queries
+from evlog.projections.memory.model import Memory
 
 if TYPE_CHECKING:
-    from evlog.hooks.distiller.run import Outcome
+    from evlog.hooks.reactors.distiller.run import Outcome
 
 app = typer.Typer()
 PANEL = "Memories"
@@ -40,8 +40,8 @@ def distill(
     as_json: console.Json = False,
 ) -> None:
     """Have a model pick decisions, lessons and preferences out of sessions. It uses your quota."""
-    from evlog.hooks.distiller import backlog, model, run
-    from evlog.hooks.distiller.answers import CallError
+    from evlog.hooks.reactors.distiller import backlog, model, run
+    from evlog.hooks.reactors.distiller.answers import CallError
 
     space = Workspace(project)
     space.require_user("run the distiller")
@@ -76,7 +76,7 @@ def distill(
 
 
 def _prompts(space: Workspace, sessions: list[str]) -> Iterator[str]:
-    from evlog.hooks.distiller import periods, prompt, run
+    from evlog.hooks.reactors.distiller import periods, prompt, run
 
     for batch in run.batches(space.log, sessions):
         with space.graph() as db:
@@ -87,7 +87,7 @@ def _prompts(space: Workspace, sessions: list[str]) -> Iterator[str]:
 
 
 def _work(space: Workspace, sessions: list[str], outcome: "Outcome") -> None:
-    from evlog.hooks.distiller import run
+    from evlog.hooks.reactors.distiller import run
 
     settings, announced = space.home.settings.distill, False
 
@@ -133,7 +133,7 @@ def _report(
     as_json: bool,
     quietly: bool,
 ) -> None:
-    from evlog.hooks.distiller import backlog
+    from evlog.hooks.reactors.distiller import backlog
 
     book = journal.read(space.home)
     calls, cost = book.total.calls - before.calls, book.total.cost - before.cost
@@ -234,7 +234,7 @@ def _note(text: str, file: Path | None) -> str:
 
 def _keep(space: Workspace, text: str) -> Memory:
     """Append the note whole, unless it is here already, so that no failure after can lose it."""
-    text = space.scribe.redact(text).strip()
+    text = space.recorder.redact(text).strip()
     if not text:
         raise EvlogError("there is nothing to keep; give text, --file or stdin that is not private")
     where = "project = ? AND type = 'observation' AND shown AND namespace = ? AND instr(data, ?)"
@@ -246,7 +246,7 @@ def _keep(space: Workspace, text: str) -> Memory:
 
 
 def _split(space: Workspace, note: Memory) -> list[Memory]:
-    from evlog.hooks.distiller import notes
+    from evlog.hooks.reactors.distiller import notes
 
     if not space.home.settings.distill.enabled:
         space.require_user("use the distiller while it is off")

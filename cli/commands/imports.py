@@ -10,11 +10,11 @@ from typing import Annotated, cast
 import msgspec
 import typer
 
-from evlog.cli import console
-from evlog.cli.workspace import Workspace
+from evlog.cli.app.workspace import Workspace
+from evlog.cli.commands import console
 from evlog.eventlog.errors import EvlogError
 from evlog.eventlog.record import Record
-from evlog.projections.runner import Progress
+from evlog.projections.runtime.runner import Progress
 
 app = typer.Typer()
 sources = typer.Typer(

@@ -5,9 +5,9 @@ from typing import Annotated
 import msgspec
 import typer
 
-from evlog.cli import console
+from evlog.cli.commands import console
 from evlog.cli.commands.memories import Id
-from evlog.projections.text import cut, tokens
+from evlog.projections.text.lines import cut, tokens
 
 app = typer.Typer()
 PANEL = "Insight"
@@ -16,7 +16,7 @@ PANEL = "Insight"
 @app.command(rich_help_panel=PANEL, epilog="Example: `evlog status --json`")
 def status(project: console.Project = None, as_json: console.Json = False) -> None:
     """Show counts, activity, each view's lag and the tokens injected."""
-    from evlog.cli import status
+    from evlog.cli.app import status
 
     report = status.gather(console.workspace(project))
     console.show_json(report) if as_json else console.show("\n".join(status.lines(report)))
@@ -25,7 +25,7 @@ def status(project: console.Project = None, as_json: console.Json = False) -> No
 @app.command(rich_help_panel=PANEL, epilog="Example: `evlog briefing --project shop`")
 def briefing(project: console.Project = None, as_json: console.Json = False) -> None:
     """Show what a new session would know: the briefing, with the summary block's content."""
-    from evlog.cli import memories
+    from evlog.cli.app import memories
 
     injection = memories.briefing(console.workspace(project))
     if as_json:
@@ -45,9 +45,9 @@ def why(
     as_json: console.Json = False,
 ) -> None:
     """Show what a session was given, or why a memory was left out."""
-    from evlog.cli import reasons
+    from evlog.cli.app import explanations
 
-    report = reasons.explain(console.workspace(project), session, name)
+    report = explanations.explain(console.workspace(project), session, name)
     if as_json:
         console.show_json(report)
         return
@@ -73,20 +73,20 @@ def trace(
     as_json: console.Json = False,
 ) -> None:
     """Walk the graph from a memory: what caused it, what it led to, what replaced it."""
-    from evlog.cli import trails
+    from evlog.cli.app import graph_walks
 
     space = console.workspace(project)
-    root = trails.walk(space, space.find(name), depth)
+    root = graph_walks.walk(space, space.find(name), depth)
     if as_json:
-        console.show_json(trails.tree_json(root))
+        console.show_json(graph_walks.tree_json(root))
     else:
-        typer.echo("\n".join(trails.mermaid(root) if mermaid else trails.tree(root)))
+        typer.echo("\n".join(graph_walks.mermaid(root) if mermaid else graph_walks.tree(root)))
 
 
 @app.command(rich_help_panel=PANEL, epilog="Example: `evlog lint`, then run the commands it gives.")
 def lint(project: console.Project = None, as_json: console.Json = False) -> None:
     """Find conflicts, near-duplicates, stale tasks, memories of deleted files, and orphans."""
-    from evlog.cli import lint
+    from evlog.cli.app import lint
 
     findings = lint.lint(console.workspace(project))
     if as_json:

@@ -7,11 +7,13 @@ from typing import Annotated
 
 import typer
 
-from evlog.cli import console, memories
-from evlog.cli.workspace import Workspace
+from evlog.cli.app import memories
+from evlog.cli.app.workspace import Workspace
+from evlog.cli.commands import console
 from evlog.eventlog import encoding
-from evlog.projections import layout, queries
-from evlog.projections.memory import TYPES, Memory
+from evlog.projections.memory import queries
+from evlog.projections.memory.model import TYPES, Memory
+from evlog.projections.vault import layout
 
 app = typer.Typer()
 PANEL = "Memories"
@@ -112,22 +114,22 @@ def list_(
 @app.command(rich_help_panel=PANEL, epilog="Example: `evlog show 3fa1`")
 def show(name: Id, project: console.Project = None, as_json: console.Json = False) -> None:
     """Show one memory whole, with its origin and its links."""
-    from evlog.cli import trails
+    from evlog.cli.app import graph_walks
 
     space = Workspace(project)
     memory = space.find(name)
     with space.graph() as db:
-        links = trails.links_of(space, db, memory)
+        links = graph_walks.links_of(space, db, memory)
     fields = memory.to_json() | {"note": os.path.join(space.home.vault, layout.path_of(memory))}
     if as_json:
-        console.show_json(fields | {"links": [trails.to_json(link) for link in links]})
+        console.show_json(fields | {"links": [graph_walks.to_json(link) for link in links]})
         return
     for key, value in fields.items():
         if value and key not in ("text", "title"):
             console.show(f"{key:<11}{', '.join(value) if isinstance(value, list) else value}")
     console.show(f"\n{memory.text}" + "\n" * bool(links))
     for link in links:
-        typer.echo(f"{trails.verb(link):<14}{console.memory_line(link.other)}")
+        typer.echo(f"{graph_walks.verb(link):<14}{console.memory_line(link.other)}")
 
 
 @app.command(rich_help_panel=PANEL, epilog="Example: `evlog forget 3fa1`. See also `evlog purge`.")

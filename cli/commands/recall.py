@@ -8,13 +8,15 @@ from typing import Annotated, Any, cast
 import msgspec
 import typer
 
-from evlog.cli import console, memories
+from evlog.cli.app import memories
+from evlog.cli.app.workspace import Workspace
+from evlog.cli.commands import console
 from evlog.cli.commands.memories import PANEL, Types
 from evlog.cli.importers import times
-from evlog.cli.workspace import Workspace
 from evlog.eventlog import encoding
 from evlog.eventlog.errors import EvlogError
-from evlog.hooks import reminders, wire
+from evlog.hooks.clients import wire
+from evlog.hooks.injection import reminders
 from evlog.projections.search import rank
 from evlog.projections.search.dense import Vectors
 from evlog.projections.search.query import Hit

@@ -7,11 +7,12 @@ from typing import Annotated, Any
 import msgspec
 import typer
 
-from evlog.cli import configure, console
-from evlog.cli.workspace import Workspace
+from evlog.cli.app import configure
+from evlog.cli.app.workspace import Workspace
+from evlog.cli.commands import console
 from evlog.eventlog import clock, events
 from evlog.eventlog.errors import EvlogError
-from evlog.eventlog.scribe import namespace_of
+from evlog.eventlog.recorder import namespace_of
 from evlog.eventlog.settings import Pause, Settings
 
 app = typer.Typer()
@@ -108,7 +109,7 @@ def _grant(agent: str, allowed: bool) -> None:
     if not agent:
         raise EvlogError("name the agent, as in `evlog authorize reviewer`")
     namespace_of(agent)
-    space.write(space.scribe.record(events.AgentAuthorized(agent, allowed)))
+    space.write(space.recorder.record(events.AgentAuthorized(agent, allowed)))
     console.say(f"The agent {agent} may {'now' if allowed else 'no longer'} write to base.")
 
 

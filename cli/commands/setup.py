@@ -6,14 +6,15 @@ from typing import Annotated
 
 import typer
 
-from evlog.cli import configure, console
+from evlog.cli.app import configure
+from evlog.cli.app.workspace import Workspace
+from evlog.cli.commands import console
 from evlog.cli.commands.settings import PANEL
-from evlog.cli.workspace import Workspace
 from evlog.eventlog import events
 from evlog.eventlog.errors import EvlogError
 from evlog.eventlog.project import locate
-from evlog.hooks import summary_file
-from evlog.projections import queries
+from evlog.hooks.reactors import summary_file
+from evlog.projections.memory import queries
 from evlog.projections.search import embed
 
 app = typer.Typer()
@@ -135,25 +136,3 @@ def uninstall(
     for path in files:
         console.say(f"Removed from {path}")
     console.say(f"Your memory is still in {space.home.path}; delete that folder to erase it.")
-
-
-@app.command(rich_help_panel=PANEL, epilog="Example: `evlog demo`")
-def demo() -> None:
-    """Play a made-up history through the real hooks, in a scratch home. No client is needed."""
-    from evlog.cli import demo
-
-    demo.play()
-
-
-@app.command(rich_help_panel=PANEL, epilog="Example: `evlog mcp --agent reviewer`")
-def mcp(
-    agent: Annotated[str | None, typer.Option(metavar="ID", help="Default: EVLOG_AGENT.")] = None,
-    home: Annotated[str, typer.Option(hidden=True)] = "",
-    project: console.Project = None,
-) -> None:
-    """Serve the memory over MCP, on stdin and stdout."""
-    from evlog.cli.server import serve
-
-    if home and not os.environ.get("EVLOG_HOME"):
-        os.environ["EVLOG_HOME"] = home
-    serve(Workspace(agent=agent).agent, project)

@@ -6,15 +6,16 @@ from typing import Annotated
 
 import typer
 
-from evlog.cli import console, memories
+from evlog.cli.app import memories
+from evlog.cli.app.workspace import Workspace
+from evlog.cli.commands import console
 from evlog.cli.commands.memories import report
 from evlog.cli.commands.views import build
-from evlog.cli.workspace import Workspace
 from evlog.eventlog.errors import EvlogError
 from evlog.eventlog.home import Home
-from evlog.hooks import summary_file
-from evlog.projections import queries
-from evlog.projections.layout import INDEX
+from evlog.hooks.reactors import summary_file
+from evlog.projections.memory import queries
+from evlog.projections.vault.layout import INDEX
 
 app = typer.Typer()
 PANEL = "As in STM2"
@@ -47,7 +48,7 @@ def ingest(
     if not data.strip():
         raise EvlogError("there is nothing to ingest; give --data some text")
     space, (kind, start, tag) = Workspace(project), _EVENTS[event]
-    text = f"{start}{data}\n\n{space.scribe.redact(output)[:1000]}"
+    text = f"{start}{data}\n\n{space.recorder.redact(output)[:1000]}"
     if event == "test" and re.search(r"(?i)(?<!\b0 )\b(?:fail|error)", text):
         kind = "error"
     report("Ingested", memories.remember(space, text, kind, tags=[tag], source="ingest"), as_json)

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Annotated
 import msgspec
 import typer
 
-from evlog.cli import console
-from evlog.cli.workspace import Workspace
+from evlog.cli.app.workspace import Workspace
+from evlog.cli.commands import console
 from evlog.eventlog.errors import EvlogError
-from evlog.projections import queries
+from evlog.projections.memory import queries
 
 if TYPE_CHECKING:
-    from evlog.cli.sync.rounds import Report
+    from evlog.cli.sync.attempts import Report
 
 app = typer.Typer()
 PANEL = "Sync"
@@ -71,7 +71,7 @@ def sync(
 ) -> None:
     """Exchange records with your other machines, and shared memories with teams, through git."""
     from evlog.cli.sync import remotes
-    from evlog.cli.sync.rounds import WrongRemoteError
+    from evlog.cli.sync.attempts import WrongRemoteError
 
     space = Workspace(project)
     if auto:

@@ -8,14 +8,14 @@ from typing import Annotated, Any
 import msgspec
 import typer
 
-from evlog.cli import console
-from evlog.cli.workspace import Workspace
-from evlog.eventlog import spool
+from evlog.cli.app.workspace import Workspace
+from evlog.cli.commands import console
 from evlog.eventlog.log import Log
 from evlog.eventlog.project import name_of
 from evlog.eventlog.record import Entry, Record
-from evlog.projections import queries
-from evlog.projections.text import cut
+from evlog.eventlog.storage import spool
+from evlog.projections.memory import queries
+from evlog.projections.text.lines import cut
 
 app = typer.Typer()
 _COLOURS = {"prompt": "green", "reply": "blue", "memory": "magenta", "context": "yellow"}

@@ -7,9 +7,9 @@ import typer
 from msgspec import to_builtins
 from msgspec.structs import asdict
 
-from evlog.cli import console
-from evlog.cli.console import count
-from evlog.cli.workspace import Workspace
+from evlog.cli.app.workspace import Workspace
+from evlog.cli.commands import console
+from evlog.cli.commands.console import count
 from evlog.eventlog import disk
 from evlog.eventlog.errors import DamagedError, EvlogError
 

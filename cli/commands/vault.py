@@ -9,13 +9,13 @@ from typing import Annotated
 
 import typer
 
-from evlog.cli import console
-from evlog.cli.workspace import Workspace
+from evlog.cli.app.workspace import Workspace
+from evlog.cli.commands import console
 from evlog.eventlog import disk
 from evlog.eventlog.errors import EvlogError
 from evlog.eventlog.home import Home
-from evlog.hooks.catch_up import catch_up
-from evlog.projections import registry
+from evlog.hooks.worker.catch_up import catch_up
+from evlog.projections.runtime import registry
 
 app = typer.Typer()
 
@@ -93,14 +93,14 @@ def migrate(
     as_json: console.Json = False,
 ) -> None:
     """Copy an Obsidian or SuperBrain vault in, after showing a plan. The source is not touched."""
-    from evlog.cli.migrate import report
-    from evlog.cli.migrate.mapping import parse
-    from evlog.cli.migrate.plan import Plan
-    from evlog.cli.migrate.source import Source
+    from evlog.cli.importers.vault import report
+    from evlog.cli.importers.vault.mapping import parse
+    from evlog.cli.importers.vault.plan import Plan
+    from evlog.cli.importers.vault.source import Source
 
     space = Workspace()
     space.require_user("migrate a vault")
-    source, chosen = Source(vault, space.home, space.scribe), None
+    source, chosen = Source(vault, space.home, space.recorder), None
     if mapping is not None:
         data = sys.stdin.buffer.read() if mapping == "-" else disk.read(mapping)
         if data is None:

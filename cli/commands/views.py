@@ -4,14 +4,14 @@ from typing import Annotated
 
 import typer
 
-from evlog.cli import console
-from evlog.cli.workspace import Workspace
+from evlog.cli.app.workspace import Workspace
+from evlog.cli.commands import console
 from evlog.eventlog.errors import EvlogError
-from evlog.hooks.catch_up import catch_up
-from evlog.hooks.edits import reactor
-from evlog.projections import registry
+from evlog.hooks.reactors.vault_edits import reactor
+from evlog.hooks.worker.catch_up import catch_up
+from evlog.projections.runtime import registry
 from evlog.projections.search import embed
-from evlog.projections.vectors import Vectors
+from evlog.projections.search.projector import Vectors
 
 app = typer.Typer()
 PANEL = "Views"

@@ -8,14 +8,15 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
+from evlog.cli.app.workspace import Workspace
 from evlog.cli.importers import driver, folders
-from evlog.cli.workspace import Workspace
 from evlog.eventlog import disk, encoding
 from evlog.eventlog.errors import EvlogError
 from evlog.eventlog.events import MemoryAdded
 from evlog.eventlog.project import locate
 from evlog.eventlog.record import Record
-from evlog.projections import markdown, queries
+from evlog.projections.memory import queries
+from evlog.projections.text import markdown
 
 SOURCE = "auto-memory"
 MAX_FILE = 16_000_000  # Bytes.
@@ -64,7 +65,7 @@ def records(space: Workspace, path: str, project: str = "") -> Iterator[Record]:
                     order=order,
                     supersedes=tuple(sorted(earlier[ref + part])),
                 )
-                yield space.scribe.record(
+                yield space.recorder.record(
                     event,
                     project=key,
                     trust="agent",

@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache, cached_property
 
+from evlog.cli.app.workspace import Workspace
 from evlog.cli.importers import database, driver, folders
 from evlog.cli.importers.database import Row
-from evlog.cli.workspace import Workspace
 from evlog.eventlog.errors import EvlogError
 from evlog.eventlog.events import MemoryAdded
 from evlog.eventlog.project import Place, locate, name_of
 from evlog.eventlog.record import Record, Trust
-from evlog.projections.rules import prompts, streams
+from evlog.projections.memory.rules import prompts, streams
 
 SOURCE = "claude-mem"
 _TYPES = {
@@ -150,7 +150,7 @@ class _Reader:
             links=links,
         )
         key = f"{SOURCE} {event.ref} {time}"  # Row numbers start again in every database.
-        return self.space.scribe.record(
+        return self.space.recorder.record(
             event, project=project, session=session, trust=trust, key=key, time=time
         )
 

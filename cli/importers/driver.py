@@ -13,10 +13,10 @@ from itertools import islice
 
 from msgspec import Struct
 
-from evlog.cli.workspace import Workspace
+from evlog.cli.app.workspace import Workspace
 from evlog.eventlog.events import MemoryAdded
 from evlog.eventlog.record import Record, pack, unpack
-from evlog.projections.runner import Progress
+from evlog.projections.runtime.runner import Progress
 
 _BATCH = 2000
 _STAGED_IN_MEMORY = 32 << 20

@@ -9,7 +9,7 @@ from itertools import islice
 
 from evlog.eventlog import disk, encoding
 from evlog.eventlog.project import Place, locate
-from evlog.hooks import client
+from evlog.hooks.clients.claude_code import paths as client
 
 
 def projects() -> str:

@@ -9,14 +9,14 @@ from typing import Any, Literal
 import msgspec
 from msgspec.structs import replace
 
+from evlog.cli.app.workspace import Workspace
 from evlog.cli.importers import driver, times
-from evlog.cli.workspace import Workspace
 from evlog.eventlog import clock, encoding
 from evlog.eventlog.errors import EvlogError
 from evlog.eventlog.events import MemoryAdded
 from evlog.eventlog.record import BASE, Record, Trust, make_id
-from evlog.eventlog.scribe import namespace_of
-from evlog.projections.memory import TYPES
+from evlog.eventlog.recorder import namespace_of
+from evlog.projections.memory.model import TYPES
 
 MAX_LINE = 16_000_000  # Characters.
 MAX_DEPTH = 100
@@ -150,7 +150,7 @@ class _Reader:
             supersedes=tuple(_id(scope, old) for old in line.supersedes),
         )
         agent = self.space.agent  # An agent cannot borrow the user's name or trust.
-        record = self.space.scribe.record(
+        record = self.space.recorder.record(
             event,
             project=project,
             session=str(line.session),

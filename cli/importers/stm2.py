@@ -4,11 +4,11 @@ import os
 from collections import defaultdict
 from collections.abc import Iterator
 
+from evlog.cli.app.workspace import Workspace
 from evlog.cli.importers import database
-from evlog.cli.workspace import Workspace
 from evlog.eventlog.events import MemoryAdded
 from evlog.eventlog.record import Record, make_id
-from evlog.projections.memory import EDGES, TYPES
+from evlog.projections.memory.model import EDGES, TYPES
 
 # STM2 points every edge from the newer node. These start from a node of the type given.
 _STARTS = {"caused_by": "error", "depends_on": "task"}
@@ -54,7 +54,7 @@ def records(space: Workspace, path: str, project: str = "") -> Iterator[Record]:
                 # decisions that share a third of their words.
                 links=tuple((*link, weight) for link, weight in links[node["id"]].items()),
             )
-            yield space.scribe.record(
+            yield space.recorder.record(
                 event,
                 project=project,
                 trust="agent",

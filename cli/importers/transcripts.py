@@ -6,13 +6,13 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from evlog.cli import console
-from evlog.cli.workspace import Workspace
+from evlog.cli.app.workspace import Workspace
+from evlog.cli.commands import console
 from evlog.eventlog.errors import EvlogError
 from evlog.eventlog.record import Record
-from evlog.hooks import client
-from evlog.hooks.transcript import Transcript
-from evlog.projections.runner import Progress
+from evlog.hooks.clients.claude_code import paths as client
+from evlog.hooks.clients.claude_code.history import Transcript
+from evlog.projections.runtime.runner import Progress
 
 
 def find(path: str = "") -> list[Path]:
@@ -31,7 +31,7 @@ def records(
     done, total = 0, sum(file.stat().st_size for file in files)
     understood = 0
     for file in files:
-        transcript = Transcript(space.scribe, str(file))
+        transcript = Transcript(space.recorder, str(file))
         try:
             for record in transcript.records():
                 yield replace(record, project=project) if project else record

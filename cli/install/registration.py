@@ -7,11 +7,13 @@ import subprocess
 from typing import Any
 
 from evlog.cli.install import entries
-from evlog.cli.install.json_file import BACKUP, JsonFile
 from evlog.eventlog.errors import EvlogError
 from evlog.eventlog.home import Home
 from evlog.eventlog.project import Place, locate
-from evlog.hooks import client, summary_file, wire
+from evlog.hooks.clients import wire
+from evlog.hooks.clients.claude_code import paths as client
+from evlog.hooks.clients.json_file import BACKUP, JsonFile
+from evlog.hooks.reactors import summary_file
 
 
 def register(home: Home, place: Place | None, resident: bool) -> list[str]:

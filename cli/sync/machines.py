@@ -12,15 +12,15 @@ from itertools import chain
 
 import msgspec
 
-from evlog.cli import console
-from evlog.cli.sync import rounds, segment, state, versions
+from evlog.cli.commands import console
+from evlog.cli.sync import attempts, segment, state, versions
+from evlog.cli.sync.attempts import MACHINES, Report, Watch
 from evlog.cli.sync.git import CopyError, File, Remote
 from evlog.cli.sync.inventory import LOCAL, Inventory, outgoing, purged
-from evlog.cli.sync.rounds import MACHINES, Report, Watch
 from evlog.eventlog import disk, events
 from evlog.eventlog.log import Log
 from evlog.eventlog.record import Record, pack
-from evlog.projections.runner import Progress
+from evlog.projections.runtime.runner import Progress
 
 _BATCH_BYTES = 16 << 20
 _MOST_RIVALS = 200_000
@@ -51,10 +51,10 @@ def exchange(log: Log, remote: Remote, known: state.State, report: Report, watch
 
     try:
         try:
-            rounds.repeat(remote, MACHINES, attempt)
+            attempts.repeat(remote, MACHINES, attempt)
         except (CopyError, sqlite3.Error, msgspec.DecodeError):
             disk.remove_tree(remote.folder)
-            rounds.repeat(remote, MACHINES, attempt)
+            attempts.repeat(remote, MACHINES, attempt)
     except sqlite3.Error as error:
         raise CopyError(error) from None
     finally:
@@ -91,7 +91,7 @@ class Round:
         if fresh is None:
             inventory.start_again()
             fresh = self.remote.files(MACHINES)
-        todo = rounds.segments(inventory.position.unread | fresh)
+        todo = attempts.segments(inventory.position.unread | fresh)
         inventory.position.unread = {}
         for batch in self._read(todo, progress) if todo else ():
             self._append(batch)

@@ -7,16 +7,17 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import partial
 
-from evlog.cli import configure, console
+from evlog.cli.app import configure
+from evlog.cli.app.workspace import Workspace
+from evlog.cli.commands import console
 from evlog.cli.sync import address, machines, shares, state, team
+from evlog.cli.sync.attempts import GONE, Report, Watch, WrongRemoteError, unwatched
 from evlog.cli.sync.git import Remote
-from evlog.cli.sync.rounds import GONE, Report, Watch, WrongRemoteError, unwatched
-from evlog.cli.workspace import Workspace
 from evlog.eventlog import clock, disk
 from evlog.eventlog.errors import EvlogError
-from evlog.hooks import syncing
-from evlog.hooks.erasure import carry_out
-from evlog.hooks.syncing import WAIT
+from evlog.hooks.reactors import auto_sync
+from evlog.hooks.reactors.auto_sync import WAIT
+from evlog.hooks.reactors.erasure import carry_out
 
 Exchange = Callable[[Remote, state.State, Report], None]
 _PATIENCE = 2 * clock.DAY  # Being offline for a while is no news.
@@ -131,9 +132,9 @@ def sync_unseen(space: Workspace) -> None:
                     home.report("sync", message)
         state.save(home, known)
         if stuck or any(standing.reminder for standing in known.remotes.values()):
-            disk.write(syncing.attention(home), b"")
+            disk.write(auto_sync.attention(home), b"")
         else:
-            disk.remove(syncing.attention(home))
+            disk.remove(auto_sync.attention(home))
 
 
 def reminders(space: Workspace) -> list[str]:
@@ -145,7 +146,7 @@ def reminders(space: Workspace) -> list[str]:
             standing.reminder = ""
         if found:
             state.save(space.home, known)
-        disk.remove(syncing.attention(space.home))
+        disk.remove(auto_sync.attention(space.home))
     return found
 
 

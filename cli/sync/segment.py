@@ -11,6 +11,7 @@ from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from evlog.eventlog import encoding
 from evlog.eventlog.record import Record
@@ -48,6 +49,7 @@ class _Line(Struct, omit_defaults=True, gc=False):
     packed: bytes = b""
     part: int = 0
     parts: int = 1
+    client: str = ""
 
 
 class Line(Struct, frozen=True, gc=False):
@@ -92,25 +94,23 @@ def join(lines: list[bytes]) -> bytes:
 
 
 def _lines(record: Record) -> list[bytes]:
-    *envelope, body = msgspec.structs.astuple(record)
+    *envelope, body, client = msgspec.structs.astuple(record)
     texts = []
     if len(body) <= _PART:
         with suppress(*_UNREADABLE):
-            text = _encode(_Line(*envelope, body=record.data))  # type: ignore[misc]
+            text = _encode(_Line(*envelope, body=record.data, client=client))  # type: ignore[misc]
             if len(text) <= _FULL and _record(_decode(text)) == record:
                 texts = [text]
     if not texts:  # JSON would change this body, as it does bytes, or it is too large.
         parts = [body[start : start + _PART] for start in range(0, len(body) or 1, _PART)]
-        texts = [
-            _encode(_Line(*envelope, packed=part, part=n, parts=len(parts)))  # type: ignore[misc]
-            for n, part in enumerate(parts)
-        ]
+        line = _Line(*envelope, parts=len(parts), client=client)  # type: ignore[misc]
+        texts = [_encode(replace(line, packed=part, part=n)) for n, part in enumerate(parts)]
     return [text[:-1] + _CHECKSUM % zlib.crc32(text[:-1]) for text in texts]
 
 
 def _record(line: _Line) -> Record:
     body = line.packed if line.body is None else msgspec.msgpack.encode(line.body)
-    return Record(*msgspec.structs.astuple(line)[:11], body)  # type: ignore[call-arg]
+    return Record(*msgspec.structs.astuple(line)[:11], body, line.client)  # type: ignore[call-arg]
 
 
 def read(data: bytes) -> Segment:
@@ -156,10 +156,10 @@ class Assembly:
             if line.parts == 1:
                 yield line.record
                 continue
-            key = (msgspec.structs.replace(line.record, body=b""), line.parts)
+            key = (replace(line.record, body=b""), line.parts)
             parts = self._waiting.setdefault(key, {})
             parts[line.part] = line.record.body
             if len(parts) == line.parts:
                 del self._waiting[key]
                 body = b"".join(parts[n] for n in range(line.parts))
-                yield msgspec.structs.replace(line.record, body=body)
+                yield replace(line.record, body=body)

@@ -11,13 +11,13 @@ import sqlite3
 
 import msgspec
 
-from evlog.cli.workspace import Workspace
+from evlog.cli.app.workspace import Workspace
 from evlog.eventlog import clock, events
 from evlog.eventlog.errors import EvlogError
 from evlog.eventlog.record import BASE, Record, age, make_id, unpack
-from evlog.eventlog.scribe import Scribe
-from evlog.projections import queries
-from evlog.projections.memory import TYPES, Memory
+from evlog.eventlog.recorder import Recorder
+from evlog.projections.memory import queries
+from evlog.projections.memory.model import TYPES, Memory
 
 SOURCE = "team"
 WITHDRAWN = "share.withdrawn"
@@ -101,7 +101,7 @@ def withdrawal(key: str, content: str, origin: str) -> Record:
     return Record(name, origin, "", clock.now(), 0, "", "", BASE, "external", WITHDRAWN, 1, body)
 
 
-def admit(scribe: Scribe, wire: Record, project: str) -> Record | None:
+def admit(recorder: Recorder, wire: Record, project: str) -> Record | None:
     """Return a teammate's memory as it may enter the log, or None if the record is not one."""
     try:
         said = events.decode(wire) if wire.type == events.MemoryAdded.TAG else None
@@ -111,13 +111,13 @@ def admit(scribe: Scribe, wire: Record, project: str) -> Record | None:
         return None
     usable = said.type in TYPES and said.type not in (*_PRIVATE, "preference")
     now = clock.now()
-    record = scribe.record(
+    record = recorder.record(
         events.MemoryAdded(
             said.text,
             said.type if usable else "observation",
             said.title,
             SOURCE,
-            tuple(tag[:100] for tag in map(scribe.redact, said.tags[:30])),
+            tuple(tag[:100] for tag in map(recorder.redact, said.tags[:30])),
             _inside(said.files),
             status=said.status if said.status in ("done", "superseded") else "active",
         ),
@@ -127,7 +127,7 @@ def admit(scribe: Scribe, wire: Record, project: str) -> Record | None:
         time=wire.time if 0 < wire.time < now + clock.DAY else now,
         offset=wire.offset if abs(wire.offset) < 24 * 60 else 0,
         namespace=BASE,
-        author=" ".join(scribe.redact(wire.author).split())[:60] or "a teammate",
+        author=" ".join(recorder.redact(wire.author).split())[:60] or "a teammate",
     )
     return msgspec.structs.replace(record, origin=SOURCE)  # The same on all the user's machines.
 
@@ -175,7 +175,7 @@ def share(space: Workspace, memory: Memory) -> tuple[str, events.MemoryShared]:
         earlier = [
             s for s in own(db) if s.live and (s.event.target, s.project) == (memory.id, project)
         ]
-    record = space.scribe.record(
+    record = space.recorder.record(
         events.MemoryShared(
             target=memory.id,
             cites=tuple(dict.fromkeys((memory.id, *memory.records))),
@@ -214,7 +214,7 @@ def unshare(space: Workspace, memory: Memory) -> set[str]:
 
 def _end(space: Workspace, ending: list[Share]) -> list[Record]:
     return [
-        space.scribe.record(
+        space.recorder.record(
             events.MemoryUnshared(target=s.event.target, cites=(s.key,)), project=s.project
         )
         for s in ending

@@ -9,15 +9,15 @@ from collections.abc import Iterator
 
 import msgspec
 
-from evlog.cli import console
-from evlog.cli.sync import inventory, rounds, segment, shares, state
+from evlog.cli.commands import console
+from evlog.cli.sync import attempts, inventory, segment, shares, state
+from evlog.cli.sync.attempts import TEAM, Report
 from evlog.cli.sync.git import File, Remote
-from evlog.cli.sync.rounds import TEAM, Report
 from evlog.cli.sync.shares import Share, Withdrawal
 from evlog.eventlog import disk
 from evlog.eventlog.log import Log
 from evlog.eventlog.record import Record, erased, make_id
-from evlog.eventlog.scribe import Scribe
+from evlog.eventlog.recorder import Recorder
 
 
 def exchange(
@@ -54,7 +54,7 @@ def exchange(
 
     try:
         disk.remove_tree(remote.folder)
-        rounds.repeat(remote, TEAM, attempt)
+        attempts.repeat(remote, TEAM, attempt)
     finally:
         disk.remove_tree(remote.folder)
 
@@ -68,7 +68,7 @@ def ended_keys(log: Log, known: state.State, own: list[Share]) -> set[str]:
 def _read(remote: Remote, report: Report) -> dict[str, list[Record]]:
     files = {}
     with remote.reading() as read:
-        for path, blob in rounds.segments(remote.files(TEAM)).items():
+        for path, blob in attempts.segments(remote.files(TEAM)).items():
             found = segment.read(read(blob))
             report.note_fault(path, found, "The next sync of whoever shared it mends it.")
             files[path] = [line.record for line in found.lines if line.parts == 1]
@@ -92,13 +92,13 @@ def _take(
     files: dict[str, list[Record]],
     gone: set[tuple[str, str]],
 ) -> None:
-    scribe = Scribe(log.home)
+    recorder = Recorder(log.home)
     mine = {(shares.seal(key), content) for key, content in known.shares.items()}
     memories, dropped = [], 0
     for wire in (record for records in files.values() for record in records):
         if (wire.id, shares.digest(wire)) in gone or (wire.id, shares.digest(wire)) in mine:
             continue
-        if memory := shares.admit(scribe, wire, project):
+        if memory := shares.admit(recorder, wire, project):
             memories.append(memory)
         else:
             dropped += not _withdrawal(wire)

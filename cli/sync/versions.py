@@ -7,9 +7,9 @@ machine adopts it in one step, which moves no cursor and has the views rebuilt.
 from collections.abc import Iterator
 
 from evlog.eventlog.errors import DamagedError
-from evlog.eventlog.generation import REMEDY, Generation, cursor_of
 from evlog.eventlog.log import Log
 from evlog.eventlog.record import ERASED, Record, erased, make_id, pack, unpack
+from evlog.eventlog.storage.generation import REMEDY, Generation, cursor_of
 
 
 def adopt(log: Log, rivals: dict[str, Record]) -> None:

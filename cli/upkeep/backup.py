@@ -19,9 +19,9 @@ import msgspec
 
 from evlog.eventlog import disk
 from evlog.eventlog.errors import DamagedError, EvlogError
-from evlog.eventlog.generation import REMEDY, Generation, cursor_of
 from evlog.eventlog.log import Log
 from evlog.eventlog.record import ERASED, Record, unpack
+from evlog.eventlog.storage.generation import REMEDY, Generation, cursor_of
 
 _FORMAT = 1
 _FRAME = struct.Struct(">QI")

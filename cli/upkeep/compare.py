@@ -12,10 +12,11 @@ from evlog.eventlog import disk
 from evlog.eventlog.errors import EvlogError
 from evlog.eventlog.home import Home
 from evlog.eventlog.log import Batch, Log
-from evlog.projections import registry, runner, view, zones
-from evlog.projections.ledger import Ledger
-from evlog.projections.pages import Pages
-from evlog.projections.summary import Summary
+from evlog.projections.memory.ledger import Ledger
+from evlog.projections.runtime import registry, runner, view
+from evlog.projections.summary.projector import Summary
+from evlog.projections.text import markers
+from evlog.projections.vault.pages import Pages
 
 # A ledger's row numbers, caches and emptied counters depend on how its records were batched.
 _NUMBERS = ("n", "shelf")
@@ -138,7 +139,7 @@ def _judge(projector: runner.Projector, live: _Snapshot, scratch: Home) -> Verdi
 
 
 def _zone(data: bytes | None) -> str | None:
-    return zones.split((data or b"").decode(errors="replace").replace("\r\n", "\n"))[1]
+    return markers.split((data or b"").decode(errors="replace").replace("\r\n", "\n"))[1]
 
 
 def _tables(projector: runner.Projector, db: sqlite3.Connection) -> dict[str, int]:

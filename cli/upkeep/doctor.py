@@ -7,19 +7,20 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import partial
 
-from evlog.cli.console import count
-from evlog.cli.upkeep import hookup
+from evlog.cli.app.workspace import Workspace
+from evlog.cli.commands.console import count
+from evlog.cli.install import checks
 from evlog.cli.upkeep.finding import Finding, fault, fine, warning
-from evlog.cli.workspace import Workspace
-from evlog.eventlog import clock, disk, spool
+from evlog.eventlog import clock, disk
 from evlog.eventlog.errors import BusyError, EvlogError
-from evlog.eventlog.generation import REMEDY
 from evlog.eventlog.home import Home
 from evlog.eventlog.log import Log
-from evlog.hooks.catch_up import catch_up
-from evlog.hooks.distiller import journal
-from evlog.hooks.edits import reactor
-from evlog.projections import registry, view
+from evlog.eventlog.storage import spool
+from evlog.eventlog.storage.generation import REMEDY
+from evlog.hooks.reactors.distiller import journal
+from evlog.hooks.reactors.vault_edits import reactor
+from evlog.hooks.worker.catch_up import catch_up
+from evlog.projections.runtime import registry, view
 from evlog.projections.search import embed
 
 _WAIT = 3.0
@@ -30,10 +31,10 @@ _RECENT_DAYS = 7
 def examine(space: Workspace) -> Iterator[tuple[str, Finding]]:
     """Yield each check's name and finding. What an ordinary command would catch up is caught up."""
     home = Home(space.home.path, tolerant=True)
-    log, client = Log(home, _WAIT), hookup.Hookup(space)
+    log, client = Log(home, _WAIT), checks.Hookup(space)
     yield "registration", _attempt(client.registration)
     yield "hook", _attempt(client.round_trip)
-    yield "client", _attempt(hookup.client_version)
+    yield "client", _attempt(checks.client_version)
     yield "settings", _attempt(lambda: fine(f"valid; the vault is {space.home.vault}"))
     yield "lock", (lock := _attempt(lambda: _lock(log)))
     untried = warning("not tried", "mend the fault above first")

@@ -12,17 +12,19 @@ from typing import Any
 
 from msgspec import Struct
 
-from evlog.cli.workspace import Workspace
+from evlog.cli.app.workspace import Workspace
 from evlog.eventlog import clock, disk, events
 from evlog.eventlog.errors import DamagedError
-from evlog.eventlog.generation import LASTING, REMEDY, descendants, sources
 from evlog.eventlog.home import Home
 from evlog.eventlog.log import Log
 from evlog.eventlog.record import ERASED, Record, age
-from evlog.hooks.erasure import carry_out, trash
-from evlog.projections import layout, queries, rollups
-from evlog.projections.memory import Memory
-from evlog.projections.rules import sessions, turns
+from evlog.eventlog.storage.generation import LASTING, REMEDY, descendants, sources
+from evlog.hooks.reactors.erasure import carry_out, trash
+from evlog.projections.memory import queries
+from evlog.projections.memory.model import Memory
+from evlog.projections.memory.rules import sessions, turns
+from evlog.projections.rollups import projector as rollups
+from evlog.projections.vault import layout
 
 __all__ = ["Plan", "Target", "carry_out", "execute", "files_holding", "plan"]
 
@@ -92,7 +94,7 @@ def execute(space: Workspace, event: events.RecordsPurged, text: str = "") -> No
     """Append the purge and carry it out. Trashed files that hold ``text`` go too."""
     for path in _holding(trash(space.home.vault), text) if text else ():
         disk.remove(path)
-    space.append([space.scribe.record(event)])
+    space.append([space.recorder.record(event)])
     space.refresh()
 
 

@@ -2,13 +2,13 @@
 
 import sys
 
+from evlog.cli.app.workspace import Workspace
 from evlog.cli.upkeep.purge import Target
-from evlog.cli.workspace import Workspace
 from evlog.eventlog import encoding
 from evlog.eventlog.errors import EvlogError
 from evlog.eventlog.project import name_of
 from evlog.eventlog.record import ERASED
-from evlog.projections import queries
+from evlog.projections.memory import queries
 
 _SHORTEST = 4
 

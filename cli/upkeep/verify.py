@@ -7,12 +7,14 @@ from contextlib import closing, suppress
 
 from msgspec import Struct
 
-from evlog.cli.upkeep import compare, salvage, scan
+from evlog.cli.upkeep import compare
 from evlog.eventlog import disk
 from evlog.eventlog.errors import DamagedError
 from evlog.eventlog.log import Log
-from evlog.projections import queries, view
-from evlog.projections.runner import Progress
+from evlog.eventlog.storage import salvage, scan
+from evlog.projections.memory import queries
+from evlog.projections.runtime import view
+from evlog.projections.runtime.runner import Progress
 
 
 class Report(Struct):

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from evlog.eventlog.errors import EvlogError
 from evlog.eventlog.home import Home
-from evlog.projections import view
+from evlog.projections.runtime import view
 from evlog.projections.search import embed
 from evlog.projections.search.query import Query
 from evlog.projections.search.similarity import Comparison

@@ -11,7 +11,7 @@ import sqlite3
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
-from evlog.projections.memory import Memory
+from evlog.projections.memory.model import Memory
 from evlog.projections.search.terms import is_paired, terms
 
 SCHEMA = """

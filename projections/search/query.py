@@ -2,7 +2,7 @@
 
 import msgspec
 
-from evlog.projections.memory import Memory
+from evlog.projections.memory.model import Memory
 
 
 class Query(msgspec.Struct, frozen=True):

@@ -10,7 +10,7 @@ from itertools import islice
 
 from msgspec.structs import replace
 
-from evlog.projections.memory import Memory
+from evlog.projections.memory.model import Memory
 from evlog.projections.search import candidates, gate, signals, weights
 from evlog.projections.search.query import Hit, Query
 from evlog.projections.search.similarity import Comparer

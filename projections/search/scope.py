@@ -9,8 +9,8 @@ from collections.abc import Collection, Iterable
 
 import msgspec
 
-from evlog.projections import queries
-from evlog.projections.memory import Memory
+from evlog.projections.memory import queries
+from evlog.projections.memory.model import Memory
 from evlog.projections.search.index import shelf_token
 from evlog.projections.search.query import Query
 

@@ -3,10 +3,10 @@
 from bisect import bisect_left, bisect_right
 from itertools import accumulate
 
-from evlog.projections.memory import Memory
+from evlog.projections.memory.model import Memory
 from evlog.projections.search.terms import terms
 from evlog.projections.search.topic import abridge, is_telling
-from evlog.projections.text import cut, prose
+from evlog.projections.text.lines import cut, prose
 
 _GAP = " … "
 _READ = 12_000

@@ -7,12 +7,13 @@ import tomllib
 from pathlib import Path
 
 import pytest
+from checkout import ROOT
 from play import files_holding
 
 from evlog.cli import api
 from evlog.cli.api import EvlogError, Store
 
-PAGE = (Path(__file__).parents[2] / "docs" / "agents.md").read_text(encoding="utf-8")
+PAGE = (ROOT / "docs" / "agents.md").read_text(encoding="utf-8")
 
 
 def block(language):

@@ -14,8 +14,10 @@ from play import HOOK, Session
 from evlog.cli.install.entries import EVENTS
 from evlog.eventlog import disk
 from evlog.eventlog.log import Log
-from evlog.hooks import wake, wire, worker
+from evlog.hooks.clients import wire
 from evlog.hooks.respond import respond
+from evlog.hooks.worker import run as worker
+from evlog.hooks.worker import wake
 
 HEAVY = {"typer", "rich", "mcp", "pydantic", "numpy", "onnxruntime", "yaml", "watchfiles"}
 HEAVY |= {"dataclasses", "inspect", "subprocess", "pathlib", "tomllib", "hashlib", "tokenizers"}

@@ -7,12 +7,11 @@ import subprocess
 import sys
 import sysconfig
 import zipfile
-from pathlib import Path
 
 import pytest
+from checkout import ROOT
 from play import git, make_repo
 
-ROOT = Path(__file__).parents[2]
 FOLDERS = ("cli", "eventlog", "hooks", "projections")
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 

@@ -9,18 +9,18 @@ import pytest
 
 from evlog.eventlog import events
 from evlog.eventlog.log import Log
-from evlog.eventlog.scribe import Scribe
+from evlog.eventlog.recorder import Recorder
 
 forks = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 
 
 def fill(home, count, size=0, label="Fact"):
     """Append memories a few at a time, as a log grows in use. Return their entries."""
-    log, scribe = Log(home), Scribe(home)
+    log, recorder = Log(home), Recorder(home)
     texts = (
         f"{label} number {n} is settled{' at length' * (size * (n % 7))}" for n in range(count)
     )
-    records = [scribe.record(events.MemoryAdded(text), project="shop") for text in texts]
+    records = [recorder.record(events.MemoryAdded(text), project="shop") for text in texts]
     return [entry for n in range(0, count, 10) for entry in log.append(records[n : n + 10])]
 
 

@@ -6,10 +6,10 @@ from contextlib import contextmanager
 import pytest
 from play import git
 
-from evlog.cli.workspace import Workspace
+from evlog.cli.app.workspace import Workspace
 from evlog.eventlog.home import Home
 from evlog.eventlog.log import Log
-from evlog.eventlog.scribe import Scribe
+from evlog.eventlog.recorder import Recorder
 
 
 def make_remote(path):
@@ -61,7 +61,7 @@ class Machine:
     def append(self, event, **envelope):
         with self.active():
             envelope.setdefault("project", Workspace().place.project)
-            record = Scribe(self.home).record(event, **envelope)
+            record = Recorder(self.home).record(event, **envelope)
         self.log.append([record])
         return record
 

@@ -117,6 +117,6 @@ class Session:
 
     def work(self):
         """Do what the detached worker would."""
-        from evlog.hooks import worker
+        from evlog.hooks.worker import run as worker
 
         worker.run(Home(tolerant=True))

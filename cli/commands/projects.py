@@ -1,0 +1,5 @@
+"""Listing, merging and splitting projects."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,1 @@
+"""A made-up history, to show evlog without a client."""

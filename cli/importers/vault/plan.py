@@ -1,0 +1,191 @@
+"""What a migration would do, as the records that it would append.
+
+Each note is named by its vault and its path there, so a second run finds it again wherever it has
+since been moved, and adds a version only if the source or the mapping has changed.
+"""
+
+import json
+import sqlite3
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+
+import msgspec
+from msgspec.structs import replace
+
+from evlog.cli.app.workspace import Workspace
+from evlog.cli.importers.vault import links
+from evlog.cli.importers.vault.mapping import Mapping, nearest, parse, place, retag
+from evlog.cli.importers.vault.places import Places, Projects
+from evlog.cli.importers.vault.source import Source, is_note
+from evlog.eventlog import events
+from evlog.eventlog.errors import EvlogError
+from evlog.eventlog.record import Record, make_id
+from evlog.hooks.reactors.vault_edits import attachments, notes
+from evlog.projections.memory import queries
+from evlog.projections.memory.model import Memory
+from evlog.projections.memory.rules.notes import note_id, type_of
+from evlog.projections.text import markdown, note_file
+from evlog.projections.text.note_file import NoteFile
+from evlog.projections.vault import manifest
+
+_SOURCE = "migrate"
+# SuperBrain's working papers hold what it turned down, or had not yet accepted.
+_UNDECIDED = ("meta/distill-rejects.md", "meta/preferences-candidates.md")
+
+
+class Item(msgspec.Struct, frozen=True):
+    """One file. ``action``: add, update, unchanged, or forgotten if the user has dropped it."""
+
+    path: str
+    to: str
+    action: str
+    type: str | None = None  # Of a note's memory.
+    project: str | None = None
+
+
+class Plan:
+    """Reads the source and the graph, and writes to neither."""
+
+    def __init__(
+        self, space: Workspace, db: sqlite3.Connection, source: Source, mapping: Mapping | None
+    ) -> None:
+        self.space, self.db, self.source, self.recorder = space, db, source, space.recorder
+        self._last = queries.fact(db, events.VaultMapped, source.root) or events.VaultMapped()
+        before = Mapping()
+        with suppress(EvlogError):
+            before = parse(self._last.mapping.encode(), "")
+        self.mapping = before if mapping is None else mapping
+        self._remap = self.mapping != before
+        self.problems = dict(source.skipped)
+        self.tags: Counter[str] = Counter()
+        self.superbrain = False
+        self.redacted = 0
+        self.projects = Projects(space, db, self.mapping)
+        self._notes: list[Record] = []
+        self._copied = {path: (to, digest) for path, to, digest in self._last.files}
+        self._due: list[tuple[str, str, str]] = []  # An attachment, its place, and its old place.
+
+        self._earlier = {path: self._migrated(path) for path in source.files if is_note(path)}
+        # Where the last run put each file, and where that is now.
+        placed = {path: (to, to) for path, (to, _) in self._copied.items()}
+        placed |= {path: (e[2].path, e[0].path) for path, e in self._earlier.items() if e}
+        self.places = Places(space, db, source, self.mapping, placed, remap=self._remap)
+        self.relinker = links.Relinker(self.places.moves, self.places.others)
+        self.items = [
+            self._note(path, to) if is_note(path) else self._file(path, to)
+            for path, to in self.places.moves.items()
+        ]
+        for path in filter(source.settings, manifest.SETTINGS):
+            present = self.places.read(path)  # The user's own settings here come first.
+            if present is None or (path, attachments.fingerprint(present)) == self._copied.get(
+                path
+            ):
+                self._file(path, path)
+
+    def records(self) -> Iterator[list[Record]]:
+        """Yield what is to be appended, in batches. Attachments are read one at a time."""
+        for start in range(0, len(self._notes), 1000):
+            yield self._notes[start : start + 1000]
+        for path, to, old in self._due:
+            removal = [attachments.removal(self.recorder, old)] if old != to else []
+            yield attachments.records(self.recorder, to, self._content(path)) + removal
+        files = tuple((path, *copy) for path, copy in sorted(self._copied.items()))
+        if self._remap or files != self._last.files:
+            text = msgspec.json.encode(self.mapping).decode()
+            yield [self.recorder.record(events.VaultMapped(self.source.root, text, files))]
+
+    def _name(self, path: str) -> str:
+        return make_id(_SOURCE, self.source.root, path)
+
+    def _migrated(self, path: str) -> tuple[Memory, Record, events.NoteSaved] | None:
+        """Return a note's memory, and the version that the last run gave it."""
+        memory = queries.get(self.db, note_id(self._name(path)))
+        if memory is None:
+            return None
+        versions = notes.versions(self.space.log, memory)
+        return memory, *([v for v in versions if v[1].source == _SOURCE] or versions)[-1]
+
+    def _note(self, path: str, to: str) -> Item:
+        frame = note_file.read(self.source.read(path))
+        original = frame.before + frame.after  # Another evlog's zone holds nothing of the user's.
+        text = self.recorder.redact(original)
+        self.redacted += text != original
+        if problem := markdown.problem(note_file.readable(text, frame.codec)):
+            self.problems[path] = f"{problem}; the note is kept as it is"
+        properties = markdown.read_properties(note_file.readable(text, frame.codec))[0]
+        self.superbrain |= properties.get("superbrain") == "true"
+        self.tags.update(markdown.tags_of(properties))
+        digest, text = make_id(text), self.relinker.note(text, path)
+        if self.mapping.tags:
+            text = links.rename_tags(text, lambda tag: retag(self.mapping, tag))
+        folder = nearest(self.mapping.types, path)
+        kind = "observation" if path in _UNDECIDED else ""
+        kind = kind if folder is None else self.mapping.types[folder]
+        project = self.projects.of(path, properties)
+        event = events.NoteSaved(
+            to, self._name(path), text, "", frame.codec, kind, _SOURCE, path, digest
+        )
+        if earlier := self._earlier[path]:
+            # A project that was only a name is found once its repository is known.
+            found = "/" in project and "/" not in earlier[1].project
+            project = project if self._remap or found else earlier[1].project
+            action = self._update(event, project, *earlier)
+        elif self.places.holds(path, to):
+            action = "unchanged"
+        else:
+            time = notes.modified(self.source.files[path].st_mtime_ns)
+            record = self.recorder.record(event, project=project, key=event.note, time=time)
+            self._notes += (new := self.space.log.unknown([record]))
+            action = "add" if new else "forgotten"  # It was purged.
+        return Item(path, to, action, kind or type_of(to, properties), project or None)
+
+    def _update(
+        self,
+        event: events.NoteSaved,
+        project: str,
+        memory: Memory,
+        record: Record,
+        last: events.NoteSaved,
+    ) -> str:
+        if not memory.shown:
+            return "forgotten"
+        parents = memory.revisions
+        if event.text == last.text or (event.digest == last.digest and not self._remap):
+            if (event.path, event.type, project) == (memory.path, last.type, record.project):
+                return "unchanged"
+            if memory.frame[:2] != (last.text, ""):  # It moves with the edits made here.
+                before, after, codec = memory.frame
+                event = replace(event, text=before, after=after, codec=codec, source="vault")
+        elif memory.frame[:2] != (last.text, ""):
+            parents = (record.id,)  # Not the edit made here since, so both texts are kept.
+        self._notes.append(self.recorder.record(replace(event, parents=parents), project=project))
+        return "update"
+
+    def _content(self, path: str) -> bytes:
+        if path in manifest.SETTINGS:
+            return attachments.redacted(self.recorder, self._settings(path))
+        data = attachments.redacted(self.recorder, self.source.read(path))
+        if path.endswith(".canvas"):
+            text, codec = note_file.decode(data)
+            return NoteFile(self.relinker.canvas(text), codec=codec).data
+        return data
+
+    def _file(self, path: str, to: str) -> Item:
+        data = self._content(path)
+        self.redacted += b"[redacted:" in data and data != self.source.read(path)
+        last, self._copied[path] = self._copied.get(path), (to, attachments.fingerprint(data))
+        if last == self._copied[path] or (not last and self.places.read(to) == data):
+            return Item(path, to, "unchanged")
+        self._due.append((path, to, last[0] if last else to))
+        return Item(path, to, "update" if last else "add")
+
+    def _settings(self, path: str) -> bytes:
+        """Return Obsidian's settings, with the folders that they name where those now lie."""
+        values = self.source.settings(path)
+        for key in ("folder", "template", "attachmentFolderPath", "newFileFolderPath"):
+            if isinstance(value := values.get(key), str) and value and not value.startswith("."):
+                values[key] = place(self.mapping, f"{value.strip('/')}/").strip("/")
+        if self.mapping.daily and "daily" in path:
+            values |= {"folder": "daily", "format": "YYYY-MM-DD"}
+        return json.dumps(values, indent=2, ensure_ascii=False).encode(errors="replace")

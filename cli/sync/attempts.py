@@ -1,0 +1,104 @@
+"""What both kinds of remote share: the folders, the report, and trying again after a lost race."""
+
+import random
+import re
+import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+
+import msgspec
+
+from evlog.cli.sync.git import RejectedError, Remote
+from evlog.cli.sync.segment import Segment
+from evlog.eventlog.errors import EvlogError
+from evlog.projections.runtime.runner import Progress
+
+# Opens a progress bar. None may be open while git runs, as it would hide a password prompt.
+Watch = Callable[[str], AbstractContextManager[Progress | None]]
+
+MACHINES, TEAM = "machines", "team"
+GONE = "The text is gone from the current files of"
+_ATTEMPTS = 8
+_SEGMENT = re.compile(r"[\w-]+(?:/[\w-]+){2,3}\.jsonl", re.ASCII)
+_FURNITURE = re.compile(r"(?i)\.git\w+|(?:readme|licen[cs]e|copying)(?:\.\w+)?")
+
+
+class WrongRemoteError(EvlogError):
+    """The repository is in use for something else."""
+
+
+class Report(msgspec.Struct):
+    """What the sync with one remote did. These fields are those of ``sync --json``."""
+
+    remote: str
+    project: str | None = None  # Set for a team remote.
+    sent: int = 0
+    received: int = 0
+    notes: list[str] = []
+
+    def note(self, message: str) -> None:
+        """Tell the user something, once."""
+        if message not in self.notes:
+            self.notes.append(message)
+
+    def note_fault(self, path: str, found: Segment, remedy: str) -> None:
+        """Say what is wrong with a segment, if anything is."""
+        if found.newer:
+            self.note(f"{path} was written by a newer evlog; upgrade, and the next sync reads it.")
+        elif found.damage:
+            self.note(f"{path} is damaged: {found.damage}. The rest was taken in. {remedy}")
+
+    def note_history(self, remote: Remote) -> None:
+        """Say that text has left the current files, and how to remove it from history too."""
+        self.note(
+            f"{GONE} {remote.name}, but its git history "
+            "still holds it. To rewrite that history, run these in a fresh clone of it:\n"
+            "  git checkout --orphan fresh\n"
+            '  git commit -m "Drop the history"\n'
+            f"  git push --force origin fresh:{remote.branch}\n"
+            "The host may keep old commits until it collects them, so change any secret that "
+            "was in the text."
+        )
+
+
+def unwatched(label: str) -> AbstractContextManager[None]:
+    """Show no progress."""
+    return nullcontext()
+
+
+def segments(files: dict[str, str]) -> dict[str, str]:
+    """Return those of the files that are segments, in order."""
+    return {path: files[path] for path in sorted(files) if _SEGMENT.fullmatch(path)}
+
+
+def repeat(remote: Remote, folder: str, exchange: Callable[[], None]) -> None:
+    """Fetch and exchange, again whenever someone else pushed in between."""
+    remote.fetch()
+    for attempt in range(1, _ATTEMPTS + 1):
+        _check_use(remote, folder)
+        tip = remote.tip
+        try:
+            return exchange()
+        except RejectedError:
+            time.sleep(random.uniform(0, 0.2 * attempt))
+            remote.fetch()
+            if remote.tip == tip or attempt == _ATTEMPTS:
+                raise
+    return None
+
+
+def _check_use(remote: Remote, folder: str) -> None:
+    """Keep private history out of a team's remote and out of a repository of code."""
+    names = [name for name in remote.top() if not _FURNITURE.fullmatch(name)]
+    if names == [folder] or not names:
+        return
+    ours = [name for name in (MACHINES, TEAM) if name in names]
+    if ours == [folder] and segments(remote.files(folder)):
+        return  # Someone has put other files beside ours.
+    if names == [TEAM]:
+        use = "is a team's remote (see `evlog sync --team`)"
+    elif names == [MACHINES]:
+        use = "holds someone's whole memory (see `evlog sync --remote`)"
+    else:
+        use = f"holds other files, such as {next(name for name in names if name != folder)[:60]}"
+    raise WrongRemoteError(f"{remote.name} {use}; nothing was sent: give an empty repository")

@@ -1,0 +1,44 @@
+"""What is unsent, for ``status``. It is worked out without the network."""
+
+from typing import Any
+
+from evlog.cli.app.workspace import Workspace
+from evlog.cli.commands import console
+from evlog.cli.sync import address, inventory, remotes, shares, state, team
+from evlog.eventlog import clock
+
+
+def gather(space: Workspace) -> list[dict[str, Any]]:
+    """Return, for each remote, what waits for it and how its last sync ended."""
+    known, rows = state.load(space.home), []
+    for project, url in remotes.configured(space).items():
+        standing = known.of(url)
+        if project is None:
+            folder = state.copy_folder(space.home, url)
+            unsent = inventory.count_unsent(space.log, folder, standing.cursor)
+        else:
+            with space.graph() as db:
+                own = shares.own(db)
+            wanted = {share.key for share in own if share.project == project} | {*standing.sent}
+            unsent = len((wanted - team.ended_keys(space.log, known, own)) ^ {*standing.sent})
+        when = standing.synced
+        rows.append(
+            {
+                "remote": address.shown(url),
+                "project": project,
+                "unsent": unsent,
+                "synced": clock.iso(when, clock.local_offset(when)) if when else None,
+                "error": standing.error or None,
+            }
+        )
+    return rows
+
+
+def describe(row: dict[str, Any]) -> str:
+    """Return one of those rows as a line."""
+    who = f" (team of {row['project']})" if row["project"] else ""
+    when = (
+        f"last synced {row['synced'][:16].replace('T', ' ')}" if row["synced"] else "never synced"
+    )
+    failure = f"; the last sync failed: {row['error']}" if row["error"] else ""
+    return f"{row['remote']}{who}: {console.count(row['unsent'], 'record')} unsent, {when}{failure}"

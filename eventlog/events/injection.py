@@ -1,0 +1,21 @@
+"""What an agent was told, and what someone searched for."""
+
+from evlog.eventlog.events.base import Event, Id, Ids
+
+
+class ContextGiven(Event, frozen=True):
+    """A hook put these memories before Claude. ``prompt`` is the id of the record that asked."""
+
+    TAG = "context.given"
+    moment: str = ""
+    memories: Ids = ()
+    tokens: int = 0
+    prompt: Id = ""
+    loaded: Ids = ()  # Left out, because the summary file told them.
+
+
+class MemoriesRecalled(Event, frozen=True):
+    """Someone searched and was shown these. Automatic injection never counts."""
+
+    TAG = "memories.recalled"
+    memories: Ids = ()

@@ -1,0 +1,102 @@
+"""What people, agents and reactors say of memories."""
+
+from typing import ClassVar
+
+from evlog.eventlog.events.base import Event, Id, Ids, Links
+
+
+class MemoryAdded(Event, frozen=True):
+    """A memory stated outright. It takes the record's id."""
+
+    TAG = "memory.added"
+    LIMITS: ClassVar = {"text": 0}
+    text: str = ""
+    type: str = "context"
+    title: str = ""
+    source: str = "remember"
+    tags: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
+    ref: str = ""
+    status: str = "active"
+    general: bool = False  # Applies in every project.
+    pinned: bool = False
+    order: int = 0  # Its place among memories of the same time.
+    cwd: str = ""
+    branch: str = ""
+    supersedes: Ids = ()
+    cites: Ids = ()  # Records it was made from; purging one of them purges this.
+    links: Links = ()
+
+
+class Mark(Event, frozen=True):
+    """Something said of the memory ``target``. It may arrive before that memory does."""
+
+    target: Id = ""
+    cites: Ids = ()
+
+
+class MemoryForgotten(Mark, frozen=True):
+    """The memory is hidden for good."""
+
+    TAG = "memory.forgotten"
+
+
+class TaskClosed(Mark, frozen=True):
+    """The task is done, or with ``done`` false, open again."""
+
+    TAG = "task.closed"
+    done: bool = True
+
+
+class MemorySuperseded(Mark, frozen=True):
+    """The memory ``by`` replaces the target."""
+
+    TAG = "memory.superseded"
+    by: Id = ""
+
+
+class MemoryPinned(Mark, frozen=True):
+    """The memory is in every briefing, or with ``pinned`` false, no longer."""
+
+    TAG = "memory.pinned"
+    pinned: bool = True
+
+
+class MemoryRevised(Mark, frozen=True):
+    """The memory has new text. ``parents`` are the revisions that the editor had seen."""
+
+    TAG = "memory.revised"
+    LIMITS: ClassVar = {"text": 0, "properties": 0}
+    text: str = ""
+    tags: tuple[str, ...] | None = None
+    type: str = ""
+    properties: str = ""  # The user's own front matter, as YAML.
+    parents: Ids = ()
+
+
+class MemoryMoved(Mark, frozen=True):
+    """The user moved or renamed the memory's note, which now lies at ``path`` in the vault."""
+
+    TAG = "memory.moved"
+    path: str = ""
+
+
+class MemoryShared(Mark, frozen=True):
+    """The user gave the memory, as it read then, to the team of the record's project."""
+
+    TAG = "memory.shared"
+    LIMITS: ClassVar = {"text": 0}
+    text: str = ""
+    type: str = ""
+    title: str = ""
+    tags: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
+    status: str = "active"
+    time: int = 0
+    offset: int = 0
+
+
+class MemoryUnshared(Mark, frozen=True):
+    """The user withdrew the shares that this cites."""
+
+    TAG = "memory.unshared"

@@ -1,0 +1,1 @@
+"""All that touches LMDB: generations, the spool, erasing, checking and salvage."""

@@ -1,0 +1,1 @@
+"""From what happened in a session, in neutral terms, to records."""

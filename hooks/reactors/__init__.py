@@ -1,0 +1,1 @@
+"""Reactors: each looks at something outside the log, and appends what it finds."""

@@ -1,0 +1,35 @@
+"""What the worker and a purge do for sync, which itself lives in ``cli`` and runs apart."""
+
+import os
+
+from evlog.eventlog import disk
+from evlog.eventlog.home import Home
+from evlog.hooks.worker import wake
+
+WAIT = 120.0  # For a sync that is under way.
+_BOUNDARIES = (wake.START, wake.END)
+
+
+def follow(home: Home, jobs: list[wake.Job]) -> None:
+    """Start a sync if the user asked for one at session boundaries. Nothing waits for it."""
+    settings = home.settings.sync
+    wanted = settings.auto and (settings.remote or settings.teams)
+    if wanted and any(job.event in _BOUNDARIES for job in jobs):
+        wake.detach(home, "evlog.cli.main", "sync", "--auto")
+
+
+def attention(home: Home) -> str:
+    """Return the file by which automatic syncs say that a person should run one."""
+    return home.state("sync-attention")
+
+
+def warning(home: Home) -> str:
+    """Return a line for the start of a session, or nothing."""
+    wanted = os.path.exists(attention(home))
+    return "evlog's automatic sync needs your attention: run `evlog sync`" * wanted
+
+
+def forget_local(home: Home) -> None:
+    """Drop the copies of remotes, and with them any purged text. The next sync fetches afresh."""
+    with home.lock("sync", WAIT):
+        disk.remove_tree(home.state("sync"))

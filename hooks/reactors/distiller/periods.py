@@ -1,0 +1,99 @@
+"""The prose of weekly and monthly rollups, asked for once for each content hash."""
+
+import sqlite3
+from collections.abc import Collection, Iterator
+
+from msgspec import Struct
+
+from evlog.eventlog import events
+from evlog.eventlog.project import name_of
+from evlog.eventlog.record import Record
+from evlog.eventlog.recorder import Recorder
+from evlog.hooks.reactors.distiller import prompt
+from evlog.hooks.reactors.distiller.answers import Descriptions
+from evlog.projections.memory import queries
+from evlog.projections.rollups import projector as rollups
+from evlog.projections.text.lines import cut
+
+_PERIODS = 6  # In one call.
+_BYTES = 24_000
+_FOR_EACH_TYPE = 40
+
+
+class Period(Struct, frozen=True):
+    """A week or month as the model reads it, and the memories whose titles those are."""
+
+    key: str
+    digest: str
+    text: str
+    members: tuple[str, ...]
+
+
+def waiting(
+    db: sqlite3.Connection, recorder: Recorder, parked: Collection[str], newest: int | None
+) -> Iterator[list[Period]]:
+    """Yield calls' worth of the ``newest`` periods that lack prose. ``db`` is the rollups view."""
+    batch: list[Period] = []
+    for key in rollups.periods(db)[:newest]:
+        items, digest, _ = rollups.describe(db, key)
+        fact = queries.fact(db, events.PeriodDescribed, key)
+        admitted = {p for p in {item.project for item in items} if recorder.admits(p, 0)}
+        items = [item for item in items if item.project in admitted]
+        if not items or key in parked or (fact and fact.digest == digest):
+            continue
+        period = _period(db, key, digest, items)
+        size = sum(len(member.text.encode()) for member in (*batch, period))
+        if batch and (len(batch) == _PERIODS or size > _BYTES):
+            yield batch
+            batch = []
+        batch.append(period)
+    if batch:
+        yield batch
+
+
+def _period(db: sqlite3.Connection, key: str, digest: str, items: list[rollups.Item]) -> Period:
+    chosen: set[str] = set()
+    for kind in {item.type for item in items}:
+        names = [item.id for item in items if item.type == kind]
+        chosen.update(names[:: -(-len(names) // _FOR_EACH_TYPE)])  # Spread over a busy period.
+    lines, members = [], []
+    for item in items:
+        memory = queries.get(db, item.id) if item.id in chosen else None
+        if memory is None or memory.trust == "external" or (item.done and item.type == "milestone"):
+            continue
+        kind = "session" if item.type == "summary" else item.type
+        note = " (later replaced)" if item.done else ""
+        lines.append(f"- {name_of(item.project)}, {kind}: {cut(item.title, 140)}{note}\n")
+        members.append(memory.id)
+    text = f'<period id="{key}">\n{prompt.inert("".join(lines))}</period>\n'
+    return Period(key, digest, text, tuple(members))
+
+
+def compose(batch: list[Period]) -> str:
+    """Return the prompt about these periods."""
+    return prompt.frame(["periods.md"], "\n".join(period.text for period in batch), Descriptions)
+
+
+def cited(graph: sqlite3.Connection, period: Period) -> tuple[str, ...]:
+    """Return the records behind a period's titles. A session takes its own from an early turn."""
+    found: list[str] = []
+    for memory in queries.shown(graph, period.members):
+        found += memory.records
+        if memory.source == "session":
+            where = f"session = ? AND +type = 'episode' AND shown {queries.OLDEST} LIMIT 3"
+            for episode in queries.select(graph, where, memory.session):
+                found += episode.records[:1] + episode.records[-1:]
+    return tuple(dict.fromkeys(found))
+
+
+def record(
+    recorder: Recorder, period: Period, cites: tuple[str, ...], answer: Descriptions
+) -> Record:
+    """Return a period's prose. If the model had none, that too is kept, and not asked for again.
+
+    Its id is not derived: a period can return to an earlier hash, and the newest fact must win.
+    """
+    text = next((d.text for d in answer.periods if d.period.strip() == period.key), "")
+    text = " ".join(text.split())
+    event = events.PeriodDescribed(key=period.key, digest=period.digest, text=text, cites=cites)
+    return recorder.record(event, trust="agent")

@@ -1,0 +1,170 @@
+"""A run of the distiller: one at a time, one call after another, until the first that fails.
+
+An answer is appended in one transaction with its progress. So a run that is killed repeats one
+call and loses nothing, and a replay needs no model.
+"""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from itertools import islice
+
+from msgspec import Struct
+
+from evlog.eventlog import clock
+from evlog.eventlog.errors import BusyError, EvlogError
+from evlog.eventlog.home import Home
+from evlog.eventlog.log import Log
+from evlog.eventlog.record import ERASED, Record
+from evlog.eventlog.recorder import Recorder
+from evlog.hooks.reactors.distiller import (
+    backlog,
+    journal,
+    model,
+    periods,
+    prompt,
+    results,
+    trigger,
+)
+from evlog.hooks.reactors.distiller.answers import CallError, Descriptions, Findings
+from evlog.hooks.reactors.distiller.backlog import Source
+from evlog.hooks.worker import wake
+from evlog.hooks.worker.catch_up import catch_up
+from evlog.projections.runtime import registry, view
+
+_AHEAD = 20  # Sessions.
+_RECENT_PERIODS = 4  # About two weeks and their months.
+
+
+class Outcome(Struct):
+    """What a run has done so far."""
+
+    turns: int = 0
+    periods: int = 0
+    records: list[Record] = []  # The memories and closed tasks.
+
+
+@contextmanager
+def alone(home: Home, wait: float) -> Iterator[None]:
+    """Hold the distiller's lock, which dies with its process."""
+    lock = home.lock(trigger.LOCK, wait)
+    if not lock.acquire():
+        raise BusyError("the distiller is running already; try again when it is done")
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
+def snapshot(log: Log, name: str = "graph") -> Iterator[sqlite3.Connection]:
+    """Catch a view up and open it. None is held during a call, which may take minutes."""
+    catch_up(log, registry.built_in(log.home, name))
+    if (db := view.open_view(log.home, name)) is None:
+        raise EvlogError(f"the {name} view cannot be opened; run `evlog replay {name}`")
+    with closing(db):
+        yield db
+
+
+def batches(log: Log, sessions: list[str], *, own_only: bool = False) -> Iterator[list[Source]]:
+    """Yield the waiting turns of these sessions, a call's worth at a time, reading few ahead."""
+    book, recorder, now = journal.read(log.home), Recorder(log.home), clock.now()
+    parked = book.parked
+
+    def sources() -> Iterator[Source]:
+        for start in range(0, len(sessions), _AHEAD):
+            with snapshot(log) as db:
+                found = [backlog.waiting(db, name) for name in sessions[start : start + _AHEAD]]
+            episodes = [
+                episode
+                for turns in found
+                for episode in turns
+                if not (episode is turns[-1] and backlog.is_running(episode, now))
+                and episode.id not in parked
+                and recorder.admits(episode.project, episode.time, episode.cwd)
+            ]
+            yield from backlog.sources(
+                log, backlog.captured_here(log, episodes) if own_only else episodes
+            )
+
+    return backlog.batches(sources(), book.attempts)
+
+
+def distil(log: Log, batch: list[Source], outcome: Outcome) -> None:
+    """Ask about one batch, and append the results with the progress."""
+    with snapshot(log) as db:
+        if not (batch := backlog.still_shown(db, batch)):
+            return
+        request = prompt.compose(db, batch)
+    answer = model.ask(log.home, request.text, Findings, [source.memory.id for source in batch])
+    recorder = Recorder(log.home)
+    with snapshot(log) as db:
+        intact = backlog.still_shown(db, batch) == batch
+        made = results.records(db, recorder, request, answer)
+    if not intact:  # The answer may retell what was forgotten or purged meanwhile.
+        distil(log, batch, outcome)
+        return
+    added = {entry.record.id for entry in log.append(made + results.progress(recorder, batch))}
+    outcome.turns += len(batch)
+    outcome.records += [record for record in made if record.id in added]
+
+
+def undescribed(log: Log, newest: int | None, calls: int) -> list[list[periods.Period]]:
+    """Return up to ``calls`` batches of the ``newest`` periods that lack prose."""
+    with snapshot(log, "rollups") as db:
+        found = periods.waiting(db, Recorder(log.home), journal.read(log.home).parked, newest)
+        return list(islice(found, max(calls, 0)))
+
+
+def describe(log: Log, batch: list[periods.Period], outcome: Outcome) -> None:
+    """Ask for the prose of some weeks and months, and append it."""
+    with snapshot(log) as db:
+        cites = [periods.cited(db, period) for period in batch]
+    keys = [period.key for period in batch]
+    answer = model.ask(log.home, periods.compose(batch), Descriptions, keys)
+    with snapshot(log):  # This carries out any purge that came meanwhile.
+        if any(entry.record.type == ERASED for entry in log.find(n for c in cites for n in c)):
+            return
+    recorder = Recorder(log.home)
+    log.append(periods.record(recorder, *pair, answer) for pair in zip(batch, cites, strict=True))
+    outcome.periods += len(batch)
+
+
+def automatic(home: Home) -> None:
+    """Distil the sessions that are due. What a failure or the cap leaves stays due."""
+    log, outcome = Log(home), Outcome()
+    try:
+        while due := trigger.sessions(home):
+            with alone(home, 1):
+                if due == trigger.sessions(home):  # Else another run has just been here.
+                    _take(log, due, outcome)
+    except (BusyError, CallError, model.CapError):
+        return  # The journal says why, or another run has the work.
+    finally:
+        if outcome.turns or outcome.periods:
+            wake.wake(home, wake.Job())
+
+
+def _take(log: Log, due: dict[str, int], outcome: Outcome) -> None:
+    home, before = log.home, outcome.turns
+    for batch in batches(log, list(due), own_only=True):
+        if not home.settings.distill.enabled:
+            return
+        distil(log, batch, outcome)
+    with snapshot(log) as db:
+        running = {
+            session: episodes[-1].time + backlog.QUIET
+            for session in due
+            if (episodes := backlog.waiting(db, session))
+            and backlog.is_running(episodes[-1], clock.now())
+        }
+    with journal.edit(home) as book:
+        for session, time in due.items():
+            if book.due.get(session) == time:  # Else a hook has asked again meanwhile.
+                del book.due[session]
+        book.due = running | book.due
+    # This week's hash changes with every session, so prose may not crowd out tomorrow's turns.
+    settings = home.settings.distill
+    if outcome.turns > before and settings.enabled and book.today.calls * 2 < settings.daily_calls:
+        for periods_batch in undescribed(log, _RECENT_PERIODS, 1):
+            describe(log, periods_batch, outcome)

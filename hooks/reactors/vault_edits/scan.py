@@ -1,0 +1,121 @@
+"""Finds the files that differ from the manifest, reading none of them.
+
+This runs before every catch-up, so it imports nothing heavy, and in a large vault it looks only
+when a person is waiting, when a write was held back, or when it has not looked for a while.
+"""
+
+import os
+import unicodedata
+from collections.abc import Iterator
+from contextlib import suppress
+
+from msgspec import Struct
+
+from evlog.eventlog import clock
+from evlog.projections.vault import layout
+from evlog.projections.vault.manifest import GONE, REMOVED, TRASH, Manifest, stamp
+
+CHEAP = 1000  # Files that can be looked at in a few milliseconds.
+_REST = 3000  # Microseconds between scans for each file: five minutes for 100,000.
+# What Obsidian shows beside notes. Anything else in a vault, such as code, is not ours to copy.
+_KINDS = (
+    *(".md", ".base", ".canvas", ".pdf", ".avif", ".bmp", ".gif", ".jpeg", ".jpg", ".png", ".svg"),
+    *(".webp", ".flac", ".m4a", ".mp3", ".ogg", ".wav", ".mkv", ".mov", ".mp4", ".ogv", ".webm"),
+)
+
+
+class Changes(Struct, frozen=True):
+    """Files that are new or may have changed, files that have just gone, and how many there are."""
+
+    changed: list[str]
+    missing: list[str]
+    size: int
+
+
+def is_due(files: Manifest) -> bool:
+    """Say whether to scan although nobody asked for it."""
+    size, scanned = files.fact("size") or 0, files.fact("scanned") or 0
+    if size <= CHEAP or not 0 <= clock.now() - scanned < size * _REST:
+        return True
+    return bool(files.db.execute("SELECT 1 FROM files WHERE blocked").fetchone())
+
+
+def done(files: Manifest, changes: Changes) -> None:
+    """Note that a scan's findings have been dealt with. A small vault is spared the write."""
+    if max(changes.size, files.fact("size") or 0) > CHEAP or files.fact("scanned") is None:
+        files.set_fact("size", changes.size)
+        files.set_fact("scanned", clock.now())
+
+
+def look(files: Manifest) -> Changes:
+    """Compare every file's stamp with the manifest's."""
+    known = dict(files.db.execute("SELECT path, iif(blocked, '', stamp) FROM files"))
+    size, changed, new = len(known), [], {}
+    # The trash comes last, so that a file on its way there is not missed in both places.
+    for path, entry in (*walk(files.root, ""), *walk(files.file(TRASH), f"{TRASH}/")):
+        if path not in known:
+            if _is_wanted(path):
+                new[path] = fold(path)
+            continue
+        with suppress(FileNotFoundError):
+            if stamp(entry.stat()) != known[path]:
+                changed.append(path)
+            del known[path]
+    missing, aliases = list[str](), set[str]()
+    for path, was in known.items():
+        try:  # The walk passes over hidden and linked folders, and spells names as the disk does.
+            now = stamp(os.stat(files.file(path)))
+            aliases.add(fold(path))
+        except OSError:
+            now = GONE
+        if now != was:
+            (missing if now == GONE else changed).append(path)
+    changed += [spelling(files.root, path) for path, name in new.items() if name not in aliases]
+    return Changes(sorted(changed), sorted(missing), size + len(new))
+
+
+def walk(
+    folder: str, prefix: str, skipped: dict[str, str] | None = None
+) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    """Yield each file that is not hidden, with its path. ``skipped`` gains folders not entered."""
+    skipped = {} if skipped is None else skipped
+    try:
+        with os.scandir(folder) as listing:
+            entries = [entry for entry in listing if entry.name[0] != "."]
+    except (FileNotFoundError, NotADirectoryError):
+        return
+    except PermissionError:
+        skipped[prefix] = "it cannot be read; check its permissions"
+        return
+    for entry in entries:
+        name = os.fsencode(entry.name).decode(
+            errors="surrogateescape"
+        )  # As `Manifest.file` has it.
+        if entry.is_file(follow_symlinks=False) or os.path.isfile(entry.path):
+            yield prefix + name, entry
+        elif entry.is_dir(follow_symlinks=False) and entry.name != "node_modules":
+            yield from walk(entry.path, f"{prefix}{name}/", skipped)
+        else:
+            skipped[prefix + name] = "it is a link, a device or a folder of packages"
+
+
+def fold(path: str) -> str:
+    """Return what two paths share if some file system takes them for one."""
+    return unicodedata.normalize("NFC", path).casefold()
+
+
+def spelling(root: str, path: str) -> str:
+    """Return a path with evlog's name for its folder, where ``Daily`` and ``daily`` are one."""
+    top, slash, rest = path.partition("/")
+    if top != top.lower() and top.lower() + slash in layout.FOLDERS:
+        with suppress(OSError):
+            if os.path.samefile(os.path.join(root, top), os.path.join(root, top.lower())):
+                return f"{top.lower()}/{rest}"
+    return path
+
+
+def _is_wanted(path: str) -> bool:
+    stem, extension = os.path.splitext(path)
+    ours = path.startswith(TRASH) and stem.endswith(REMOVED)
+    storable = path.encode(errors="replace").decode() == path
+    return extension.lower() in _KINDS and storable and not ours

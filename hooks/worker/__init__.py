@@ -1,0 +1,1 @@
+"""The detached worker: its jobs, and catching the views up."""

@@ -1,0 +1,1 @@
+"""The ``graph`` view, which every search and every injection reads."""

@@ -1,0 +1,28 @@
+"""The ``graph`` view: memories, their full-text index and their links, in one transaction."""
+
+import sqlite3
+
+from evlog.eventlog.record import Entry
+from evlog.projections.graph import receipts
+from evlog.projections.memory import links
+from evlog.projections.memory.ledger import RULES_VERSION, Change, Ledger
+from evlog.projections.runtime.runner import Feed
+from evlog.projections.search import index
+
+
+class Graph(Ledger):
+    """The view that every search and every injection reads."""
+
+    name = "graph"
+    version = RULES_VERSION
+    schema = Ledger.schema + links.SCHEMA + index.SCHEMA + receipts.SCHEMA
+    whole_episodes = True
+
+    def apply_batch(self, db: sqlite3.Connection, entries: list[Entry], feed: Feed) -> None:
+        super().apply_batch(db, entries, feed)
+        receipts.index(db, entries)
+
+    def changed(self, db: sqlite3.Connection, changes: list[Change]) -> None:
+        for _, old, new in changes:
+            links.index(db, old, new)
+        index.update(db, changes)

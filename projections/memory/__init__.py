@@ -1,0 +1,1 @@
+"""Memories: the model, the ledger that keeps them, and the rules that derive them."""

@@ -1,0 +1,90 @@
+"""Reading the ledger's tables. Every query has an index and a stable order."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator
+from typing import Any, TypeVar
+
+import msgspec
+
+from evlog.eventlog.events import Fact
+from evlog.eventlog.record import BASE
+from evlog.projections.memory.model import Memory, decode
+
+F = TypeVar("F", bound=Fact)
+NEWEST = "ORDER BY time DESC, ord DESC, id DESC"
+OLDEST = "ORDER BY time, ord, id"
+LISTED = "(SELECT value FROM json_each(?))"
+
+
+def listed(values: Iterable[str]) -> tuple[str]:
+    """Return what to bind to ``LISTED``, which takes any number of values."""
+    return (msgspec.json.encode(list(values)).decode(),)
+
+
+def select(db: sqlite3.Connection, where: str, *values: Any) -> Iterator[Memory]:
+    """Yield the memories that an SQL condition picks."""
+    for (data,) in db.execute(f"SELECT data FROM memories WHERE {where}", values):
+        yield decode(data)
+
+
+def get(db: sqlite3.Connection, name: str) -> Memory | None:
+    """Return the memory with this id, even a hidden one."""
+    return next(select(db, "id = ?", name), None)
+
+
+def shown(db: sqlite3.Connection, ids: Iterable[str]) -> list[Memory]:
+    """Return those of the memories that exist and are not hidden, in the order asked."""
+    return [memory for name in ids if (memory := get(db, name)) and memory.shown]
+
+
+def latest(
+    db: sqlite3.Connection,
+    project: str,
+    kind: str,
+    limit: int,
+    namespaces: tuple[str, ...] = (BASE,),
+) -> list[Memory]:
+    """Return a project's newest active memories of one type. No namespaces means all."""
+    where = f"project = ? AND type = ? AND status = 'active' AND shown {within(namespaces)}"
+    return list(select(db, f"{where} {NEWEST} LIMIT ?", project, kind, *namespaces, limit))
+
+
+def everywhere(
+    db: sqlite3.Connection, kind: str, limit: int, namespaces: tuple[str, ...] = (BASE,)
+) -> list[Memory]:
+    """Return the newest active memories of one type that apply in every project."""
+    where = f"general AND type = ? AND status = 'active' AND shown {within(namespaces)}"
+    return list(select(db, f"{where} {NEWEST} LIMIT ?", kind, *namespaces, limit))
+
+
+def within(namespaces: tuple[str, ...]) -> str:
+    """Return the SQL that limits a condition to ``namespaces``, which are then to be bound."""
+    return f"AND namespace IN ({','.join('?' * len(namespaces))})" if namespaces else ""
+
+
+def canonical(db: sqlite3.Connection, project: str) -> str:
+    """Return the key by which a project goes now."""
+    row = db.execute("SELECT canonical FROM aliases WHERE key = ?", (project,)).fetchone()
+    return str(row[0]) if row else project
+
+
+def projects(db: sqlite3.Connection) -> dict[str, int]:
+    """Return each project that has memories, with their number."""
+    return dict(db.execute("SELECT key, size FROM projects WHERE size > 0 ORDER BY key"))
+
+
+def fact(db: sqlite3.Connection, kind: type[F], key: str) -> F | None:
+    """Return the newest fact of this kind about ``key``."""
+    row = db.execute(
+        "SELECT body FROM facts WHERE type = ? AND key = ?", (kind.TAG, key)
+    ).fetchone()
+    return msgspec.msgpack.decode(row[0], type=kind) if row else None
+
+
+def facts(db: sqlite3.Connection, kind: type[F]) -> list[tuple[str, F]]:
+    """Return the newest fact of this kind for each key, beside its project."""
+    rows = db.execute("SELECT project, body FROM facts WHERE type = ? ORDER BY key", (kind.TAG,))
+    return [
+        (canonical(db, project), msgspec.msgpack.decode(body, type=kind))
+        for project, body in rows.fetchall()
+    ]

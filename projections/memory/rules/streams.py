@@ -1,0 +1,69 @@
+"""Which stream a record belongs to, and the memories that a whole stream holds."""
+
+from evlog.eventlog import events
+from evlog.eventlog.record import ERASED, Record, make_id
+from evlog.projections.memory.model import TYPES, Memory
+from evlog.projections.memory.rules import notes, sessions
+from evlog.projections.text.lines import cut, headline, slug
+
+SESSION, NOTE, STATED = "s:", "n:", "m:"
+
+TAGS = frozenset({*sessions.TAGS, events.NoteSaved.TAG, events.MemoryAdded.TAG})
+IGNORED = events.ROUTINE | {ERASED, events.AttachmentSaved.TAG}
+
+
+def key_of(record: Record) -> str:
+    """Return the stream of a record whose type is in ``TAGS``."""
+    if record.type == events.MemoryAdded.TAG:
+        return STATED + record.id
+    if record.type == events.NoteSaved.TAG:
+        return NOTE + str(record.data.get("note") or notes.name_for(str(record.data.get("path"))))
+    return SESSION + record.session
+
+
+def derive(key: str, records: list[Record]) -> list[Memory]:
+    """Return the memories of one stream, given its records from oldest to newest."""
+    known = [(record, event) for record in records if (event := events.decode(record)) is not None]
+    if key.startswith(SESSION):
+        return sessions.derive(known)
+    if key.startswith(NOTE):
+        return notes.derive([(r, e) for r, e in known if isinstance(e, events.NoteSaved)])
+    return [_stated(r, e) for r, e in known if isinstance(e, events.MemoryAdded) and e.text]
+
+
+def _stated(record: Record, event: events.MemoryAdded) -> Memory:
+    external = record.trust not in ("user", "agent")
+    kind = event.type if event.type in TYPES else "observation"
+    status = event.status if event.status in ("done", "superseded") else "active"
+    title = cut(event.title, 255) or headline(event.text)
+    name = slug(title, record.id)
+    if event.source in ("turn", "session"):  # From an export. A session's turns share its note.
+        name = slug("session", make_id(record.project, record.session))
+    return Memory(
+        record.id,
+        "observation" if external and kind == "preference" else kind,
+        event.text,
+        record.time,
+        record.offset,
+        event.order,
+        record.project,
+        record.session,
+        title=title,
+        name=name,
+        tags=event.tags,
+        files=event.files,
+        status=status,
+        own_status=status,
+        ref=event.ref,
+        source=event.source,
+        trust=record.trust,
+        author=record.author,
+        namespace=record.namespace,
+        general=event.general and not external,
+        pinned=event.pinned and not external,
+        cwd=event.cwd,
+        branch=event.branch,
+        records=(record.id,),
+        links=event.links,
+        replaces=event.supersedes,
+    )

@@ -1,0 +1,166 @@
+"""When a newer memory replaces an older one with nobody saying so.
+
+A wrong supersession hides a true decision, so these rules ask for near certainty: the same thing
+said again, the same question answered again, or the same subject with another choice.
+"""
+
+import re
+from functools import lru_cache
+
+from msgspec import Struct
+
+from evlog.eventlog.record import make_id, rank
+from evlog.projections.memory.model import Memory, age
+from evlog.projections.text.lines import plain
+
+CHAIN = "repeat:"
+
+# Options of which one excludes the others, for one purpose.
+RIVAL_TECHNOLOGIES = (
+    "postgres mysql mariadb sqlite mongodb dynamodb cassandra redis memcached valkey duckdb lmdb",
+    "npm yarn pnpm bun",
+    "pip poetry uv pipenv conda pdm",
+    "jest vitest mocha",
+    "pytest unittest",
+    "react vue svelte angular",
+    "django flask fastapi",
+    "express fastify koa hono",
+    "webpack vite rollup esbuild parcel",
+    "rest graphql grpc",
+    "kafka rabbitmq sqs nats",
+    "aws gcp azure heroku vercel netlify",
+    "json yaml toml xml msgpack protobuf",
+    "prisma drizzle typeorm sequelize",
+    "tabs spaces",
+)
+_FAMILY = {name: str(i) for i, names in enumerate(RIVAL_TECHNOLOGIES) for name in names.split()}
+_FILLER = frozenset(
+    """a adopt adopted all an and are as at be by choose chose chosen decide decided decision for
+    from go going has have i in instead is it its let lets ll migrate migrated move moved now of on
+    our pick picked prefer s shall should switch switched switching that the this to use used uses
+    using we went will with""".split()  # noqa: SIM905
+)
+_REASON = r"[.;!]\s|\n| because | since | so that |, so |, as | — | - |\((?=(?:[^ )]+ ){3})"
+_NAME = r"(?:the |using )?([\w.+#-]+)"
+_CHANGE = r"\b(?:switch|mov(?:e|ing)|migrat|chang|now\b|instead\b)"
+_REJECTED = (
+    rf"(?:instead of|rather than|in place of|no longer(?: use)?|stop(?:ped)? using|, not) {_NAME}"
+    rf"|replac(?:e|es|ed|ing) {_NAME}(?= (?:with|by) )|drop(?:ped)? {_NAME}(?= for |$)"
+)
+_LEFT = rf"\bfrom {_NAME}(?= to )"
+# A technology is the choice only after such words. In "back up Redis" it is the subject.
+_CHOSEN = (
+    r"(?:\b(?:us(?:e|es|ed|ing)|cho(?:o?se|sen)|adopt\w*|pick\w*|prefer\w*|is|are|be)"
+    r"|\bdecided on|\b(?:stor|keep|kept|put|host|deploy|mov|switch|migrat|buil|writ|indent|manag"
+    r"|install|go|went|serv|live|cach|persist|sav)\w*\b.*\b(?:in|into|on|to|with|as))"
+    r" (?:an? |the )?$"
+)
+_ADDITION = r"\b(?:also|too(?! \w)|additionally|as well|alongside|both|in addition|fall ?back)\b"
+_DOUBT = r"\b(?:not|never|no|avoid|maybe|might|could|consider\w*|if|unless)\b|n['’]t|\?"
+_SCOPE = r"\b(only|staging|prod(?=uction|\b)|dev(?=elopment|\b)|local|test|ci\b)"
+
+
+class _Choice(Struct, frozen=True):
+    words: frozenset[str]  # What is affirmed,
+    purpose: frozenset[str]  # and of that, what follows "for".
+    rejected: frozenset[str]
+    scope: frozenset[str]  # Limits such as "in staging", wherever in the text they stand.
+    change: bool  # It says that something changes.
+    compound: bool  # It may decide two things.
+    option: str = ""  # The one word that could be swapped for another,
+    family: str = ""  # and the kind of word that it is.
+
+
+def chain(memory: Memory) -> str:
+    """Return the topic shared by all repeats of this memory, or an empty string."""
+    if memory.signature:
+        return f"{CHAIN}error {memory.signature}"
+    if memory.source == "answer":
+        question = memory.text.partition(" → ")[0]
+        return f"{CHAIN}question {plain(question)}" if len(_words(question)) >= 5 else ""
+    if memory.source == "task-list" and not memory.minor:
+        return f"{CHAIN}task {plain(memory.title)}"
+    if memory.source in ("said", "plan"):
+        return f"{CHAIN}{memory.type} {_digest(memory.text)}"
+    return ""
+
+
+@lru_cache(512)  # Plans are long, and every view asks.
+def _digest(text: str) -> str:
+    return make_id(plain(text))
+
+
+def of(memory: Memory) -> dict[str, str]:
+    """Return the memory's topics, each with its side. Only those on different sides can clash."""
+    found = {topic: ""} if (topic := chain(memory)) else {}
+    if choice := _choice_of(memory):
+        found |= {f"word:{word}": "chosen" for word in choice.words}
+        found |= {f"word:{word}": "rejected" for word in choice.rejected}
+        if choice.option and (subject := choice.words - {choice.option}):
+            found[f"frame:{' '.join(sorted(subject))}"] = choice.option
+    return found
+
+
+def replaces(new: Memory, old: Memory) -> bool:
+    """Say whether ``new`` is a later, at least as trusted, different choice on one subject."""
+    a, b = _choice_of(new), _choice_of(old)
+    if not a or not b or new.type != old.type or age(new) <= age(old):
+        return False
+    if rank(new.trust) < rank(old.trust) or a.scope != b.scope:
+        return False
+    if a.rejected & b.words:
+        subject, added = b.words - a.rejected, a.words - b.words
+        if not a.purpose <= b.words:
+            return False
+        if subject <= a.words:
+            return len(added) <= (2 if subject else 1)
+        return bool(subject & a.words) and len(added) == 1 and not b.compound
+    subject = a.words - {a.option}
+    return (
+        bool(a.option and b.option and subject)
+        and a.option != b.option
+        and subject == b.words - {b.option}
+        and (a.family == b.family != "" or (a.change and not (a.family and b.family)))
+    )
+
+
+def _choice_of(memory: Memory) -> _Choice | None:
+    if memory.type not in ("decision", "preference") or memory.source in ("plan", "answer"):
+        return None
+    return _choice(memory.text[:300])
+
+
+@lru_cache(8192)
+def _choice(text: str) -> _Choice | None:
+    text = text.lstrip("# ").lower().replace("postgresql", "postgres")
+    claim = re.split(_REASON, text, maxsplit=1)[0].rstrip(". ")
+    change = bool(re.search(_CHANGE, claim))
+    rejections = f"{_REJECTED}|{_LEFT}" if change else _REJECTED
+    rejected = _words(" ".join("".join(names) for names in re.findall(rejections, claim)))
+    claim = re.sub(rejections, "", claim).replace("  ", " ")
+    words = _words(claim) - rejected
+    if not words or len(words) > 10 or re.search(_DOUBT, claim) or re.search(_ADDITION, text):
+        return None
+    purpose, scope = _words(claim.partition(" for ")[2]), frozenset(re.findall(_SCOPE, text))
+    return _Choice(words, purpose, rejected, scope, change, " and " in claim, *_option(claim))
+
+
+def _option(claim: str) -> tuple[str, str]:
+    named = [word for word in _words(claim) if word in _FAMILY]
+    if len(named) == 1:
+        before, _, after = claim.removeprefix("decision: ").partition(named[0])
+        if re.search(_CHOSEN, before) or (not before and after.startswith(" for ")):
+            return named[0], _FAMILY[named[0]]
+    if len(numbers := re.findall(r"\b(?:is|to|of|at|after) (\d[\d.]*\d|\d)\b", claim)) == 1:
+        return numbers[0], "number"
+    used = re.search(r"\b(?:use|chose|to) ([\w+#-]+) (?:for|as)\b", claim)
+    return min(_words(used[1]), default="") if used else "", ""
+
+
+def _words(text: str) -> frozenset[str]:
+    found = re.findall(r"\d[\d.]*\d|[\w+#]+", text.lower().replace("postgresql", "postgres"))
+    return frozenset(
+        word if word in _FAMILY or len(word) < 5 else re.sub(r"(?:ing|age|ed|es|e|s)$", "", word)
+        for word in found
+        if word not in _FILLER
+    )

@@ -1,0 +1,1 @@
+"""The ``rollups`` view: daily, weekly and monthly notes."""

@@ -1,0 +1,1 @@
+"""Running projectors: the runner, the registry, and opening a view."""

@@ -1,0 +1,1 @@
+"""The ``summary`` view: the block that a client loads in every session."""

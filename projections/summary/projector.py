@@ -1,0 +1,31 @@
+"""The ``summary`` view: the block in each file that ``evlog init`` chose.
+
+Only the zone between the markers is ever touched, only when it would change, and no file is
+created just to be empty.
+"""
+
+import sqlite3
+
+from evlog.eventlog import events
+from evlog.projections.memory import queries
+from evlog.projections.memory.ledger import RULES_VERSION, Ledger
+from evlog.projections.summary import file, overview
+
+
+class Summary(Ledger):
+    """Recent Sessions, Open Tasks, Key Decisions and Recent Errors, always loaded."""
+
+    name = "summary"
+    version = RULES_VERSION
+
+    def blocks(self, db: sqlite3.Connection) -> dict[str, str]:
+        """Return each file that should carry a block, with the block's text."""
+        found = {}
+        for project, placed in queries.facts(db, events.SummaryPlaced):
+            if placed.active:
+                found[placed.key] = overview.compose(db, project)
+        return found
+
+    def publish(self, db: sqlite3.Connection, rebuilt: bool) -> None:
+        for path, block in self.blocks(db).items():
+            file.publish(self.home, path, block)

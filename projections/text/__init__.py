@@ -1,0 +1,1 @@
+"""Text and Markdown, as memories, views and hooks all handle them."""

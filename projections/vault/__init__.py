@@ -1,0 +1,1 @@
+"""The ``vault`` view: memories as Obsidian notes."""

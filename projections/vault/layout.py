@@ -1,0 +1,71 @@
+"""Where each memory lives in the vault. Names are unique, so links need no folder."""
+
+import re
+from functools import lru_cache
+
+from evlog.eventlog.project import name_of
+from evlog.projections.memory.model import Memory
+from evlog.projections.text.lines import project_note
+
+INDEX = "index.md"
+PERIODS = ("daily/", "weekly/", "monthly/")
+FOLDERS = ("captures/", "decisions/", "lessons/", "meta/", "projects/", *PERIODS)
+# The sections in which a session's or a period's note lists memories.
+HEADINGS = {
+    "summary": "Sessions",
+    "decision": "Decisions",
+    "milestone": "Milestones",
+    "lesson": "Lessons",
+    "error": "Errors",
+    "task": "Tasks",
+    "preference": "Preferences",
+    "context": "Context",
+    "observation": "Captures",
+}
+_SHARED = {"decision": "decisions", "lesson": "lessons", "error": "lessons", "preference": "meta"}
+_OWN = {"summary": "sessions", "task": "tasks", "milestone": "milestones", "context": "context"}
+
+
+@lru_cache(1024)
+def project_name(project: str) -> str:
+    """Return the name of a project's anchor note."""
+    return project_note(name_of(project), project)
+
+
+def project_path(project: str) -> str:
+    """Return the path of a project's anchor note."""
+    return f"projects/{project_name(project)}.md"
+
+
+def path_of(memory: Memory) -> str:
+    """Return the note that shows a memory. A turn is shown in its session's note."""
+    if memory.path or memory.place:
+        return memory.path or memory.place
+    kind = "summary" if memory.source == "turn" else memory.type
+    if kind in _OWN:
+        return f"projects/{project_name(memory.project)}/{_OWN[kind]}/{memory.name}.md"
+    return f"{_SHARED.get(kind, 'captures')}/{memory.name}.md"
+
+
+def owner_of(path: str) -> str:
+    """Return the view that writes the file at ``path``."""
+    period = re.fullmatch(
+        r"daily/\d{4}-\d\d-\d\d\.md|weekly/\d{4}-W\d\d\.md|monthly/\d{4}-\d\d\.md", path
+    )
+    return "rollups" if period else "vault"
+
+
+def is_page(path: str) -> bool:
+    """Say whether this is the path of the index, of a period, or of a project's note."""
+    project = re.fullmatch(r"projects/[^/]+-[0-9a-f]{6}\.md", path)
+    return path == INDEX or bool(project) or owner_of(path) == "rollups"
+
+
+def heading_of(memory: Memory) -> str:
+    """Return the key in ``HEADINGS`` under which a memory is listed."""
+    return memory.type if memory.type in HEADINGS else "observation"
+
+
+def is_redone(memory: Memory) -> bool:
+    """Say whether a memory is a commit that was amended, and so not worth listing twice."""
+    return memory.source == "commit" and memory.status == "superseded"

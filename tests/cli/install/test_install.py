@@ -1,0 +1,154 @@
+"""`init` and `uninstall` touch only what is ours."""
+
+import codecs
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from checkout import FIXTURES
+from play import Session, git
+
+from evlog.cli.install.entries import EVENTS
+
+GUARD = {"type": "command", "command": "guard.sh"}
+THEIRS = {
+    "model": "opus",
+    "env": {"GREETING": "héllo"},
+    "hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [GUARD]}], "Stop": [{"hooks": [GUARD]}]},
+}
+RECORDED = FIXTURES / "client" / "transcripts"
+
+
+@pytest.fixture
+def settings():
+    (Path.home() / ".claude").mkdir()
+    return Path.home() / ".claude" / "settings.json"
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda text: text.encode(),
+        lambda text: codecs.BOM_UTF8 + text.replace("\n", "\r\n").encode(),
+        lambda text: text.encode("utf-16"),
+    ],
+    ids=["plain", "bom and crlf", "utf-16"],
+)
+def test_other_tools_hooks_survive_two_installs_and_an_uninstall(repo, evlog, settings, save):
+    original = save(json.dumps(THEIRS, indent=4, ensure_ascii=False) + "\n")
+    (real := Path.home() / "dotfile.json").write_bytes(original)
+    real.chmod(0o640)
+    settings.symlink_to(real)
+
+    evlog("init", "--yes", "--hooks", "resident")
+    evlog("init", "--yes", "--hooks", "command")
+    installed = real.read_bytes()
+    evlog("init", "--yes")
+
+    assert real.read_bytes() == installed
+    hooks = json.loads(installed)["hooks"]
+    assert hooks["PreToolUse"] == THEIRS["hooks"]["PreToolUse"]
+    assert [len(hooks[event]) for event in EVENTS] == [1 + (e == "Stop") for e in EVENTS]
+    assert Path(f"{settings}.before-evlog").read_bytes() == original
+    evlog("uninstall")
+    assert real.read_bytes() == original
+    assert settings.is_symlink() and real.stat().st_mode & 0o777 == 0o640
+    assert json.loads((Path.home() / ".claude.json").read_text()) == {"mcpServers": {}}
+
+
+@pytest.mark.parametrize(
+    "text", ['{"hooks": {},}', "[]", '{"hooks": []}', '{"hooks": {"Stop": 1}}']
+)
+def test_settings_that_cannot_be_understood_are_refused_untouched(repo, evlog, settings, text):
+    settings.write_text(text)
+    assert str(settings) in evlog("init", "--yes", fails=True).err
+    assert settings.read_text() == text and not (Path.home() / ".claude.json").exists()
+
+
+def test_the_clients_folder_can_be_elsewhere(repo, evlog, tmp_path, monkeypatch):
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path / "config"))
+    evlog("init", "--yes")
+    assert sorted(os.listdir(tmp_path / "config")) == [".claude.json", "settings.json"]
+    assert not list(Path.home().glob(".claude*"))
+
+
+def test_the_hook_runs_from_an_awkward_path_and_is_silent_once_that_is_gone(
+    repo, evlog, settings, tmp_path, monkeypatch
+):
+    folder = tmp_path / "Zoë's $env dir"
+    folder.symlink_to(sys.prefix)
+    monkeypatch.setattr(
+        sys, "executable", str(folder / os.path.relpath(sys.executable, sys.prefix))
+    )
+    evlog("init", "--yes", "--hooks", "command")
+    line = json.loads(settings.read_text())["hooks"]["UserPromptSubmit"][0]["hooks"][0]["command"]
+    (repo / "lmdb.py").write_text("raise SystemExit(2)")
+    payload = json.dumps(Session(repo).payload("UserPromptSubmit", prompt="Explain the cart"))
+
+    for _ in range(2):  # With no PATH and no EVLOG_HOME; then with no interpreter.
+        done = subprocess.run(line, shell=True, input=payload.encode(), env={}, capture_output=True)
+        assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
+        folder.unlink(missing_ok=True)
+    assert len(evlog("tail", "--type", "prompt", "--json").lines) == 1
+
+
+@pytest.mark.parametrize(("answers", "agreed"), [("y\ny\n", True), ("n\nn\n", False), ("", False)])
+def test_distilling_and_importing_need_a_yes(repo, evlog, settings, answers, agreed):
+    shutil.copytree(RECORDED / "coding", settings.parent / "projects" / "shop")
+    evlog("init", stdin=answers)
+    assert evlog("config", "distill.enabled", "--json").json is agreed
+    assert bool(evlog("export", "--all").lines) is agreed
+
+
+def test_the_users_text_around_the_block_is_kept_byte_for_byte(repo, evlog):
+    file, original = repo / "CLAUDE.md", "\ufeff# Shop\r\n\r\nUse tabs. Café.\r\n".encode()
+    file.write_bytes(original)
+    evlog("init", "--yes")
+    assert file.read_bytes() == original
+
+    evlog("remember", "Prices are integer cents", "--type", "decision")
+    written, stamp = file.read_bytes(), file.stat().st_mtime_ns
+    evlog("replay")
+
+    assert written.startswith(original) and b"integer cents\r\n" in written
+    assert file.stat().st_mtime_ns == stamp
+    evlog("uninstall")
+    assert file.read_bytes() == original and evlog("export").lines
+
+
+@pytest.mark.parametrize("when", ["before init", "after init"])
+def test_private_history_stays_out_of_a_tracked_file(repo, evlog, session, when):
+    (repo / "CLAUDE.md").write_text("# Shop\n")
+    if when == "after init":
+        evlog("init", "--yes")
+    git(repo, "add", "CLAUDE.md")
+    git(repo, "commit", "-qm", "Add instructions")
+    if when == "before init":
+        evlog("init", "--yes")
+    s = session()
+    s.say("Why is the export slow?", "It sorts in Python.")
+    s.work()
+
+    assert "export slow" in (repo / ".claude" / "rules" / "evlog.md").read_text()
+    assert git(repo, "status", "--porcelain") == ""
+
+
+def test_a_named_summary_file_wins_and_the_briefing_still_tells_all(repo, evlog, session):
+    evlog("init", "--yes")
+    evlog("remember", "Prices are integer cents", "--type", "decision")
+    evlog("init", "--yes", "--summary-file", "docs/memory.md")
+    evlog("init", "--yes")
+
+    assert "integer cents" in (repo / "docs" / "memory.md").read_text()
+    assert not (repo / "CLAUDE.md").exists() and "integer cents" in session().start()
+
+
+def test_the_home_folder_gets_no_summary_file(evlog, monkeypatch):
+    monkeypatch.chdir(Path.home())
+    evlog("init", "--yes")
+    evlog("remember", "Prices are integer cents", "--type", "decision")
+    assert not list(Path.home().rglob("*.md"))

@@ -1,0 +1,140 @@
+"""The MCP server, through the SDK's own client over stdio."""
+
+import json
+import os
+import re
+import subprocess
+from contextlib import asynccontextmanager
+
+import anyio
+import pytest
+from mcp import Client, MCPError, StdioServerParameters
+from play import EVLOG, Session, files_holding
+
+from evlog.cli.app.workspace import Workspace
+from evlog.cli.mcp import tools
+
+TOKEN = "ghp_" + "a1B2" * 9
+
+
+@asynccontextmanager
+async def server(*flags):
+    launch = {"command": EVLOG[0], "args": [*EVLOG[1:], "mcp", *flags], "env": dict(os.environ)}
+    async with Client(StdioServerParameters(**launch)) as client:
+
+        async def call(name, fails=False, **arguments):
+            result = await client.call_tool(name, arguments)
+            assert result.is_error == fails, result
+            return result.content[0].text
+
+        yield client, call
+
+
+def id_in(text):
+    return re.search(r"[0-9a-f]{20}", text)[0]
+
+
+def test_every_tool_and_resource(repo, home, evlog):
+    async def run():
+        async with server() as (client, call):
+            tools = (await client.list_tools()).tools
+            assert [t.name for t in tools] == [
+                "remember",
+                "recall",
+                "forget",
+                "done",
+                "status",
+                "lint",
+            ]
+            assert len(json.dumps([t.model_dump(by_alias=True) for t in tools])) < 4000
+            defaults = {k: v.get("default") for k, v in tools[1].input_schema["properties"].items()}
+            assert list(defaults.values()) == [None, "all", False, 10, 2000]
+
+            old = id_in(await call("remember", content=f"Queue on Redis {TOKEN}", type="decision"))
+            new = id_in(
+                await call("remember", content="Queue on NATS", type="decision", supersedes=old[:8])
+            )
+            task = id_in(
+                await call("remember", content="Drain the queue", type="task", tags=["ops"])
+            )
+            assert not files_holding(home.path, TOKEN)
+            assert f"({old}, superseded)" in await call("recall", query="redis")
+            assert "supersedes → Queue on Redis" in await call("recall", query="nats", detail=True)
+            assert "task 1" in await call("status") and task[:8] in await call("lint")
+            for uri in (resource.uri for resource in (await client.list_resources()).resources):
+                text = (await client.read_resource(uri)).contents[0].text
+                assert "Queue on NATS" in text and "Redis" not in text
+            await call("done", node_id=task)
+            await call("forget", node_id=new)
+            assert [m["status"] for m in evlog("export").lines] == ["active", "done"]
+
+            lines = (json.dumps({"text": f"Zebra {n} " + "stripe " * 200}) for n in range(30))
+            evlog("import", "jsonl", stdin="\n".join(lines))
+            for budget in (60, 200, 2000):
+                text = await call("recall", query="zebra", limit=30, context_budget_tokens=budget)
+                assert "Zebra" in text and len(text.encode()) <= 4 * budget
+
+            for name, arguments, cause in [
+                ("remember", {}, "`content`"),
+                ("remember", {"content": "x", "type": "wish"}, "decision"),
+                ("recall", {"query": "x", "limit": 0}, "limit"),
+                ("recall", {"query": "x", "k": 3}, "unknown field `k`"),
+                ("forget", {"node_id": "ffffffff"}, "no memory has the id ffffffff"),
+                ("done", {"node_id": old}, "only a task"),
+                ("authorize", {}, "no tool"),
+            ]:
+                assert cause in await call(name, fails=True, **arguments)
+            with pytest.raises(MCPError, match="no resource"):
+                await client.read_resource("evlog://nothing")
+
+    anyio.run(run)
+
+
+def test_servers_see_each_others_writes_and_keep_an_agent_to_its_namespace(repo, evlog):
+    async def run():
+        async with server() as (_, user), server("--agent", "a") as (_, agent):
+            name = id_in(await user("remember", content="Zebra of the user"))
+            assert "evlog authorize a" in await agent("remember", fails=True, content="Zebra")
+            assert "evlog authorize a" in await agent("forget", fails=True, node_id=name)
+            await agent("remember", content="Zebra of the agent", namespace="agent-a")
+            for scope, count in (("all", 2), ("own", 1), ("base", 1)):
+                assert (await agent("recall", query="zebra", scope=scope)).count(
+                    "Zebra of"
+                ) == count
+            evlog("authorize", "a")
+            await agent("forget", node_id=name)
+            assert "of the user" not in await user("recall", query="zebra")
+
+    anyio.run(run)
+
+
+def test_the_resident_hook_takes_half_an_emoji(repo, evlog):
+    hello = {
+        "protocolVersion": "2025-11-25",
+        "capabilities": {},
+        "clientInfo": {"name": "t", "version": "1"},
+    }
+    payload = Session(repo).payload("UserPromptSubmit", prompt="whole 😀, half \ud83d, \\ud83d")
+    messages = [
+        {"id": 1, "method": "initialize", "params": hello},
+        {"method": "notifications/initialized"},
+        {"id": 2, "method": "tools/call", "params": {"name": "on_hook", "arguments": payload}},
+    ]
+    pipe = subprocess.PIPE
+    with subprocess.Popen([*EVLOG, "mcp"], stdin=pipe, stdout=pipe, text=True) as process:
+        for message in messages:
+            print(json.dumps({"jsonrpc": "2.0", **message}), file=process.stdin, flush=True)
+            if "id" in message:
+                assert "result" in json.loads(process.stdout.readline())
+    assert evlog("tail", "--json").json["body"]["text"] == "whole 😀, half \ufffd, \\ud83d"
+
+
+def test_recall_in_detail_keeps_a_turns_code_and_commands(session):
+    s = session()
+    s.prompt("How do we seed the staging database?")
+    s.bash("make seed ENV=staging")
+    s.reply("Like this:\n\n```sql\nTRUNCATE orders;\n```")
+
+    text = tools.call("recall", {"query": "seed staging", "detail": True}, Workspace(), None)
+
+    assert "TRUNCATE orders" in text and "make seed ENV=staging" in text

@@ -1,0 +1,343 @@
+"""After a purge no byte of the home holds the text, and everything else is as it was."""
+
+import itertools
+import json
+import shutil
+import sqlite3
+from pathlib import Path
+
+import pytest
+from harm import fill, forks, killed_before, spoil
+from play import files_holding, make_repo
+
+from evlog.cli.app.workspace import Workspace
+from evlog.eventlog import clock, disk, events
+from evlog.eventlog.log import Log
+from evlog.eventlog.record import ERASED, pack
+from evlog.eventlog.recorder import Recorder
+from evlog.eventlog.storage import spool
+from evlog.hooks.reactors import erasure
+from evlog.projections.rollups import projector as rollups
+from evlog.projections.runtime import registry, runner, view
+
+LEAK = "quokkaleak"
+
+
+def texts(evlog):
+    return [memory["text"] for memory in evlog("export", "--all").lines]
+
+
+def remember(evlog, text, *options):
+    return evlog("remember", text, *options, "--json").json["id"]
+
+
+def add(event, **envelope):
+    space = Workspace()
+    record = space.recorder.record(event, **{"project": space.project} | envelope)
+    space.write(record)
+    return record.id
+
+
+def note_of(home, name):
+    return next(Path(home.vault).rglob(f"*{name[:8]}.md"))
+
+
+@pytest.fixture(autouse=True)
+def no_patience(monkeypatch):
+    monkeypatch.setattr(erasure, "_ABANDONED", 0)
+
+
+@pytest.fixture
+def talk(session, repo, evlog):
+    """A session whose second turn leaks, in a project with a summary file."""
+    add(events.SummaryPlaced(str(repo / "CLAUDE.md")))
+    talk = session()
+    talk.say("Why does the cart total drift by a cent?", "It was rounded twice.")
+    talk.prompt(f"Deploy the shop to {LEAK} before noon")
+    talk.bash(f"cat {LEAK}.conf")
+    talk.task("1", f"Point DNS at {LEAK}")
+    talk.bash(f"git commit -qm 'Move to {LEAK}'")
+    talk.reply("The shop is now deployed on that host.")
+    talk.say("Explain the retry policy of the mailer", "It backs off five times.")
+    evlog("update")
+    return talk
+
+
+def test_matching_text_leaves_no_byte_in_the_home_or_the_summary_file(talk, evlog, home, repo):
+    remember(evlog, f"{LEAK.title()} is the host", "--type", "decision")
+    evlog("forget", remember(evlog, f"Forgotten {LEAK} goes to the trash"))
+    recorder = Recorder(home)
+    spool.put(home, recorder.record(events.MemoryAdded(f"Spooled {LEAK}")))
+    for name in ("1.record", f".killed{disk.DRAFT}"):
+        Path(home.spool, name).write_bytes(pack(recorder.record(events.MemoryAdded(LEAK)))[1:])
+    disk.write(str(Path(Log(home).damaged, "gen-old", "data.mdb")), LEAK.encode())
+    disk.write(str(Path(home.views, "uninstalled", "old.db")), LEAK.encode())
+    home.report("hook", f"could not store {LEAK}")
+    assert LEAK in (repo / "CLAUDE.md").read_text()
+
+    result = evlog("purge", "--matching", LEAK.upper(), "--yes", "--json")
+
+    assert files_holding(home.path, LEAK) == files_holding(home.path, LEAK.title()) == []
+    assert files_holding(repo, LEAK) == result.json["remaining"] == []
+    assert "cart total" in (repo / "CLAUDE.md").read_text()
+    assert all(word in result.err for word in ("backups", "transcripts", "remotes"))
+    assert evlog("verify", "--json").json["sound"]
+
+
+def test_the_turns_around_a_purged_one_are_untouched(talk, evlog):
+    episodes = [text for text in texts(evlog) if "Claude:" in text]
+    evlog("purge", "--matching", LEAK, "--yes")
+    assert [text for text in texts(evlog) if "Claude:" in text] == [episodes[0], episodes[2]]
+
+
+def test_an_episode_takes_its_whole_turn_and_the_summaries_that_retell_it(talk, evlog, home):
+    talk.send("PostCompact", compact_summary=f"<summary>We deployed to {LEAK}.</summary>")
+    episode = next(m for m in evlog("export").lines if m["text"].startswith("Deploy the shop"))
+    evlog("purge", episode["id"][:6], "--yes")
+    assert files_holding(home.path, LEAK) == []
+    assert any("retry policy" in text for text in texts(evlog))
+
+
+def test_a_session_goes_whole_and_may_go_on_afterwards(talk, session, evlog, home):
+    session().say("Rename the billing module to invoices", "Renamed.")
+    evlog("purge", "--session", talk.id[:8], "--yes")
+    assert files_holding(home.path, LEAK) == files_holding(home.path, "cart total") == []
+    talk.say("Add an index on the orders table", "Added.")
+    assert sum("Claude:" in text for text in texts(evlog)) == 2
+
+
+def test_a_project_goes_under_every_name_it_had(talk, evlog, home, repo, tmp_path, monkeypatch):
+    add(events.MemoryAdded(f"From before the move: {LEAK}"), project="/old/shop")
+    add(events.ProjectLinked("/old/shop"))
+    elsewhere = remember(evlog, "A blog note that was forgotten", "--project", "blog")
+    add(events.MemoryForgotten(elsewhere))
+    monkeypatch.chdir(make_repo(tmp_path / "blog"))
+    remember(evlog, "The blog is static")
+    evlog("purge", "--project", "shop", "--yes")
+    assert texts(evlog) == ["The blog is static"]
+    assert files_holding(home.path, LEAK) == files_holding(repo, LEAK) == []
+
+
+def test_what_was_made_from_a_memory_goes_with_it(repo, evlog, home):
+    source, kept = remember(evlog, "The first wording"), remember(evlog, "Unrelated")
+    lesson = add(events.MemoryAdded(f"A lesson on {LEAK}", cites=(source,)))
+    add(events.MemoryAdded(f"A lesson on that lesson on {LEAK}", cites=(lesson,)))
+    add(events.MemoryRevised(source, text=f"Reworded as {LEAK}"))
+    add(events.MemoryMoved(source, path=f"mine/{LEAK}.md"))
+    week = rollups.week_of(clock.day(clock.now(), clock.local_offset(clock.now())))
+    add(events.PeriodDescribed(week, "digest", f"A week of {LEAK}"))
+    assert len(evlog("purge", source, "--yes", "--json").json["erased"]) == 3
+    assert files_holding(home.path, LEAK) == []
+    assert [memory["id"] for memory in evlog("export").lines] == [kept]
+
+
+def test_what_is_made_from_a_purged_memory_later_is_kept_out(repo, evlog, home):
+    source = remember(evlog, f"The host is {LEAK}")
+    evlog("purge", source, "--yes")
+    late = add(events.MemoryAdded(f"Distilled from {LEAK}", cites=(source,)))
+    add(events.MemoryAdded(f"And again from {LEAK}", cites=(late,)))
+    add(events.MemoryRevised(source, text=f"Edited elsewhere: {LEAK}"))
+    assert files_holding(home.path, LEAK) == []
+
+
+def test_a_forgotten_memory_stays_out_of_every_view_until_a_purge_erases_it(repo, evlog, home):
+    Path("in.jsonl").write_text(json.dumps({"text": f"The host is {LEAK}"}))
+    evlog("import", "jsonl", "in.jsonl")
+    name = evlog("export").json["id"]
+    evlog("forget", name)
+    for command in (("update",), ("replay",), ("import", "jsonl", "in.jsonl")):
+        evlog(*command)
+        assert evlog("recall", LEAK, "--json").json == texts(evlog) == []
+        assert all(".trash" in path.parts for path in files_holding(home.vault, LEAK))
+    assert files_holding(home.log, LEAK)
+    evlog("purge", name[:8], "--yes")
+    evlog("import", "jsonl", "in.jsonl")
+    assert files_holding(home.path, LEAK) == []
+
+
+def test_importing_the_transcript_again_does_not_bring_it_back(repo, evlog, home, session):
+    talk = session()
+    talk.say(f"Deploy the shop to {LEAK}", f"Deployed to {LEAK}.")
+    common = {"sessionId": talk.id, "cwd": str(repo), "timestamp": "2026-03-01T10:00:00Z"}
+    said = [{"type": "text", "text": f"Deployed to {LEAK}."}]
+    lines = [
+        {
+            "type": "user",
+            "promptId": talk.turn,
+            "message": {"content": f"Deploy the shop to {LEAK}"},
+        },
+        {"type": "assistant", "message": {"content": said, "stop_reason": "end_turn"}},
+    ]
+    source = repo.parent / f"{talk.id}.jsonl"
+    source.write_text("".join(json.dumps(common | line) + "\n" for line in lines))
+    evlog("purge", "--matching", LEAK, "--yes")
+    evlog("import", "transcripts", source)
+    assert files_holding(home.path, LEAK) == []
+    shutil.rmtree(home.path)
+    evlog("import", "transcripts", source)
+    assert files_holding(home.log, LEAK), "the transcript must be one that can be imported"
+
+
+def test_cursors_hold(repo, evlog, home):
+    entries = fill(home, 12)
+    head = Log(home).head()
+    evlog("purge", entries[5].record.id, "--yes")
+    after = list(Log(home).read())
+    assert [entry.cursor for entry in after] == [entry.cursor for entry in entries] + [head]
+    assert after[5].record.type == ERASED
+    assert after[6:12] == entries[6:]
+
+
+def test_a_purged_version_of_a_note_goes_and_the_mended_note_stays(repo, evlog, home):
+    remember(evlog, "Start the vault")
+    note = Path(home.vault, "Hosts.md")
+    for text in ("Hosts\n", f"Hosts: {LEAK}\n", "Hosts: ask ops <private>Ann</private>\n"):
+        note.write_text(text)
+        evlog("update")
+    assert files_holding(home.log, LEAK)
+    evlog("purge", "--matching", LEAK, "--yes")
+    assert files_holding(home.path, LEAK) == []
+    assert note.read_text() == "Hosts: ask ops <private>Ann</private>\n"
+    assert texts(evlog)[-1] == "Hosts\n\nHosts: ask ops"
+
+
+def test_notes_and_files_that_hold_the_text_go_and_the_rest_of_the_trash_stays(repo, evlog, home):
+    name = remember(evlog, f"The host is {LEAK}")
+    trash = Path(home.vault, ".trash")
+    trash.mkdir()
+    shutil.move(note_of(home, name), trash)
+    (trash / "Recipe.md").write_text("Flour")
+    (trash / "Old.md").write_text(LEAK)
+    Path(home.vault, f"On {LEAK}.md").write_text("Mine")
+    Path(home.vault, "hosts.svg").write_text("." * (1 << 20) + f" {LEAK}")
+    evlog("purge", "--matching", LEAK, "--yes")
+    evlog("update")
+    assert files_holding(home.path, LEAK) == []
+    assert [path.name for path in trash.iterdir()] == ["Recipe.md"]
+
+
+def test_a_file_that_is_not_evlogs_is_named_and_left(repo, evlog, home):
+    remember(evlog, f"The host is {LEAK}")
+    (mine := Path(home.vault, "hosts.txt")).write_text(LEAK)
+    assert f"still in {mine}" in evlog("purge", "--matching", LEAK, "--yes").err
+    assert files_holding(home.path, LEAK) == [mine]
+
+
+def test_erased_text_does_not_return_as_an_edit(repo, evlog, home):
+    gone, other = remember(evlog, f"The host is {LEAK}"), remember(evlog, "Prices are cents")
+    Path(home.vault, "Hosts.md").write_text(f"Mine: {LEAK}\n")
+    evlog("update")
+    (note,) = (e.record.id for e in Log(home).read() if e.record.type == events.NoteSaved.TAG)
+    for path in (note_of(home, gone), note_of(home, other), Path(home.vault, "Hosts.md")):
+        path.write_text(path.read_text() + "Typed just now.\n")
+    Log(home).append([Recorder(home).record(events.RecordsPurged((gone, note)))])  # As sync does.
+    evlog("update")
+    assert files_holding(home.path, LEAK) == []
+    assert texts(evlog) == ["Prices are cents\nTyped just now."]
+
+
+def test_added_views_and_vectors_are_cleaned(repo, evlog, home, monkeypatch):
+    class Copies(runner.Projector):
+        name, schema = "copies", "CREATE TABLE bodies(body BLOB)"
+
+        def apply(self, db, entry):
+            db.execute("INSERT INTO bodies VALUES (?)", (entry.record.body,))
+
+    monkeypatch.setattr(registry, "added", lambda home: [Copies(home)])
+    name = remember(evlog, f"The host is {LEAK}")
+    runner.update(Log(home), registry.built_in(home, "vectors"))
+    assert all(files_holding(view.folder(home, each), LEAK) for each in ("copies", "vectors"))
+    reader = view.open_view(home, "graph")  # An idle reader keeps a write-ahead log alive.
+    remember(evlog, f"Once more: {LEAK}", "--supersedes", name)
+    with home.lock("view-vectors", 0):
+        evlog("purge", "--matching", LEAK, "--yes")
+    assert files_holding(home.path, LEAK) == []
+    assert isinstance(view.open_view(home, "copies"), sqlite3.Connection)
+    reader.close()
+
+
+def test_a_phrase_is_found_however_it_was_wrapped(repo, evlog, home):
+    remember(evlog, "Ask Jane\n  Quokka")
+    evlog("purge", "--matching", "Jane Quokka", "--yes")
+    assert texts(evlog) == files_holding(home.path, "Quokka") == []
+
+
+def test_the_command_itself_is_not_remembered(talk, evlog, home):
+    evlog("purge", "--matching", "-", "--yes", stdin=f"\ufeff{LEAK}\r\n")
+    talk.bash(f"evlog purge --yes --matching '{LEAK}'")
+    assert files_holding(home.path, LEAK) == []
+
+
+def test_a_preview_or_a_refusal_changes_nothing(talk, evlog, home):
+    before = list(Log(home).read())
+    preview = evlog("purge", "--matching", LEAK, "--dry-run", "--json")
+    assert (preview.json["done"], preview.json["records"]) == (False, 5)
+    assert "Deploy the shop" in preview.err
+    assert "nothing was done" in evlog("purge", "--matching", LEAK, stdin="n\n", fails=True).err
+    assert "--yes" in evlog("purge", "--matching", LEAK, fails=True).err
+    assert "nothing to erase" in evlog("purge", "--matching", "never said", "--yes").err
+    assert list(Log(home).read()) == before
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ((), "say what to purge"),
+        (("abcd", "--session", "s"), "say what to purge"),
+        (("0" * 20,), "no memory has the id"),
+        (("--session", ""), "no session"),
+        (("--session", "unknown"), "no session"),
+        (("--project", ""), "no project"),
+        (("--project", "unknown"), "no project"),
+        (("--matching", " e  "), "nearly everything"),
+    ],
+)
+def test_a_wrong_target_is_an_error(repo, evlog, arguments, message):
+    remember(evlog, "Kept")
+    assert message in evlog("purge", *arguments, "--yes", fails=True).err
+    assert texts(evlog) == ["Kept"]
+
+
+def test_an_agent_may_not_purge(repo, evlog, monkeypatch):
+    name = remember(evlog, "Kept")
+    monkeypatch.setenv("EVLOG_AGENT", "critic")
+    assert "may not purge" in evlog("purge", name, "--yes", fails=True).err
+
+
+def test_a_damaged_log_is_repaired_first_and_then_its_old_file_is_purged_too(repo, evlog, home):
+    fill(home, 3, label=LEAK)
+    spoil(home, "number 1")
+    assert "verify --repair" in evlog("purge", "--matching", LEAK, "--yes", fails=True).err
+    evlog("verify", "--repair")
+    evlog("purge", "--matching", LEAK, "--yes")
+    assert files_holding(home.path, LEAK) == []
+
+
+@forks
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_purge_killed_at_any_step_is_finished_by_the_next_command(repo, evlog, home, tmp_path):
+    add(events.SummaryPlaced(str(repo / "CLAUDE.md")))
+    remember(evlog, "Prices are cents", "--type", "task")
+    name = remember(evlog, f"Use {LEAK}", "--type", "decision")
+    Log(home).append([Recorder(home).record(events.RecordsPurged((name,)))])
+    summary = (repo / "CLAUDE.md").read_bytes()
+    shutil.copytree(home.path, tmp_path / "before")
+    for step in itertools.count():
+        died = killed_before(step, lambda: erasure.carry_out(Log(home)))
+        assert texts(evlog) == ["Prices are cents"], step
+        assert files_holding(home.path, LEAK) == files_holding(repo, LEAK) == [], step
+        if not died:
+            break
+        shutil.rmtree(home.path)
+        shutil.copytree(tmp_path / "before", home.path)
+        (repo / "CLAUDE.md").write_bytes(summary)
+    assert step > 15
+
+
+def test_the_worker_finishes_a_purge(session, evlog, home):
+    name = remember(evlog, f"Use {LEAK}")
+    Log(home).append([Recorder(home).record(events.RecordsPurged((name,)))])
+    talk = session()
+    assert LEAK not in talk.start()
+    talk.work()
+    assert files_holding(home.path, LEAK) == []

@@ -1,0 +1,221 @@
+"""Secrets never reach the disk, by any way in, and ordinary text is left alone."""
+
+import json
+import re
+import time
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from play import files_holding
+
+from evlog.cli.app.workspace import Workspace
+from evlog.cli.mcp import tools
+from evlog.eventlog.log import Log
+from evlog.eventlog.redact import CLOSE, OPEN, redact, scrub
+from evlog.eventlog.secrets import PATTERNS
+from evlog.hooks.clients import wire
+
+VALUE = "Zq7Lm2Xw9Rt4Vb8N"
+TOKEN = "ghp_" + VALUE * 2
+NAMES = [name for name, *_ in PATTERNS]
+EXAMPLES = [example for *_, example in PATTERNS]
+
+
+@pytest.mark.parametrize(("name", "markers", "pattern", "example"), PATTERNS, ids=NAMES)
+def test_each_pattern_hides_its_example(name, markers, pattern, example):
+    assert re.search(pattern, example)
+    assert any(marker in example.lower() for marker in markers)
+    clean = redact(f"before {example}\nafter")
+    assert VALUE.lower()[1:] not in clean.lower()
+    assert re.fullmatch(rf"(?s)before .*\[redacted:{name}\].*\nafter", clean)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("export API_KEY=@", "PGPASSWORD=@ psql", "DB_PASSWORD_PROD=@", "$env:API_TOKEN = '@'"),
+        *("aws_secret_access_key = a/b@", "aws configure set aws_secret_access_key @"),
+        *('STRIPE_KEY="@"', "OPENAI_KEY: @", 'DB_PASSWORD="it\'s @"', 'DB_PASSWORD="$x@"'),
+        *("the api key is @", "my password is `@`", "**Password:** @", "password       = '@'"),
+        *('password: str = "@"', "token := `@`", 'password = b"@"', 'env["API_KEY"] = "@"'),
+        *(r"{\"password\": \"@\"}", "<password>@</password>", '"auth": "@=="', '--token "@"'),
+        *('-H "x-api-key: @"', '"Authorization": "Bearer @"', "Cookie: a=1; session=@"),
+        *("https://x.example/?key=@", "https://x.example/?access_token=@&page=2", "Id=sa;Pwd=@;"),
+        *("Password=a1b2c3&@;", "machine x login y password @", "redis-cli -a @", "token='@"),
+        *(r"x\nsk-" + "ant-api03-@", "key%3Dsk-" + "ant-api03-@", 'token="' + "a" * 900 + '@"'),
+        "-----BEGIN OPENSSH PRIVATE" + " KEY-----\n@",
+    ],
+)
+def test_a_secret_is_hidden_however_it_is_written(text):
+    assert VALUE not in redact(text.replace("@", VALUE))
+
+
+@pytest.mark.parametrize("password", [VALUE, f"a@{VALUE}", f"a/{VALUE}", VALUE * 40])
+def test_a_url_loses_its_password_and_keeps_the_rest(password):
+    clean = redact(f"postgres://app:{password}@db.example/shop")
+    assert clean == "postgres://app:[redacted:password]@db.example/shop"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "git checkout 4f2a9c1e8b7d6f5a4c3b2a1908f7e6d5c4b3a291",
+        "session 3f2504e0-4f89-41d3-9a0c-0305e82c3301",
+        *("token = get_token()", 'password = request.form["password"]', "tokens = lexer2.tokens"),
+        *("max_tokens=100000", "token: string;", '"token": "string"', 'if token == "abcd":'),
+        *("connect(password=password)", "PRIMARY_KEY=user_id", 'secret_name = "db-secret"'),
+        *("secret: ${{ secrets.DEPLOY }}", 'TOKEN="$GITHUB_TOKEN"', "Bearer <your token>"),
+        *("ssh://git@example.com:22/a", "http://localhost:3000/@scope/pkg", "PWD=/home/dev2/shop"),
+        *("task-12345678901234567890123", "the token is base64-encoded", "all 12 tests pass"),
+        *("password: required", 'print("token=", a, "b")', "数据库 café 🙂"),
+    ],
+)
+def test_hashes_ids_and_ordinary_code_stay(text):
+    assert redact(text) == text
+
+
+def test_real_transcripts_give_next_to_no_false_hits(data):
+    lines = (data / "transcripts" / "entire-cli").rglob("*.jsonl")
+    messages = (wire.objects(line) for path in lines for line in path.read_bytes().splitlines())
+    texts = {wire.content(wire.field(m, "message", "content")) for each in messages for m in each}
+    assert len(texts) > 300
+    assert sum("[redacted:" in redact(text) for text in texts) <= len(texts) // 1000
+
+
+@pytest.mark.parametrize(
+    ("text", "kept"),
+    [
+        ("a <private>b</private> c", "a  c"),
+        ("a <PRIVATE>b\nb</Private> c", "a  c"),
+        ("a <private>b <private>b</private> b</private> c", "a  c"),
+        ('a <private why="x">b, never closed', "a "),
+        (f"a {OPEN}recalled{CLOSE} c", "a  c"),
+        ("half an emoji \ud83d", "half an emoji \ufffd"),
+    ],
+)
+def test_private_spans_and_injections_are_removed(text, kept):
+    assert redact(text) == kept
+
+
+def test_a_third_partys_field_is_hidden_by_its_name():
+    clean = scrub({"db": {"password": "plain words", "host": "plain words"}})
+    assert clean == {"db": {"password": "[redacted:assignment]", "host": "plain words"}}
+
+
+@given(st.sampled_from(EXAMPLES), st.integers(1, 120))
+def test_no_cut_lets_part_of_a_secret_through(example, limit):
+    clean = redact(example, limit=limit)
+    assert len(clean) <= limit
+    assert "q7l" not in clean.lower()
+
+
+PIECES = [*EXAMPLES, *(marker for _, markers, _, _ in PATTERNS for marker in markers)]
+PIECES += [*" \n\"'`=:@/\\<>[]$1a", "<private>", "</private>", "\ud83d", "İ", "password", "\r\n"]
+SOUP = st.lists(st.sampled_from(PIECES), max_size=12).map("".join)
+
+
+@given(SOUP, SOUP)
+def test_nothing_around_a_token_shields_it(before, after):
+    clean = redact(f"{before} {TOKEN} {after}")
+    assert TOKEN not in clean
+    assert clean.encode() == clean.encode(errors="replace")
+
+
+@given(st.lists(st.sampled_from(EXAMPLES), max_size=5).map("\n".join))
+def test_redacting_again_changes_nothing(text):
+    assert redact(clean := redact(text)) == clean
+
+
+@pytest.mark.parametrize(("markers", "pattern", "example"), [p[1:] for p in PATTERNS], ids=NAMES)
+def test_no_pattern_is_slower_than_linear(markers, pattern, example):
+    def cost(piece, size):
+        text, start = piece * (size // len(piece)), time.thread_time()
+        compiled.findall(text)
+        return time.thread_time() - start
+
+    compiled = re.compile(pattern)
+    for piece in {*markers[:3], *(example[:end] for end in range(4, min(len(example), 50), 7))}:
+        # Thirty times the text: nine hundred times the work, were it quadratic.
+        assert cost(piece, 30_000) < 200 * cost(piece, 1000) + 0.02, piece
+
+
+SECRETS = f"{TOKEN} and <private>{VALUE}</private> and ACME-{VALUE} then <private>{VALUE}"
+
+
+def by_hooks(evlog, talk, home):
+    talk.prompt(f"Kept words {SECRETS}")
+    talk.bash(f"export TOKEN={VALUE}; make deploy", f"error: {SECRETS}", failed=True)
+    talk.tool("Read", {"file_path": ".env"}, {"file": {"content": f"UNKNOWN={VALUE}"}})
+    talk.tool("ExitPlanMode", {"plan": SECRETS})
+    talk.tool("AskUserQuestion", {}, {"answers": {SECRETS: SECRETS}})
+    talk.task("1", SECRETS)
+    talk.send("SubagentStop", agent_type="Explore", last_assistant_message=SECRETS)
+    talk.send("PostCompact", compact_summary=SECRETS)
+    talk.reply(SECRETS)
+
+
+def by_remember(evlog, talk, home):
+    evlog("remember", f"Kept words {SECRETS}", "--tag", TOKEN)
+
+
+def by_jsonl(evlog, talk, home):
+    line = {"text": f"Kept words {SECRETS}", "title": TOKEN, "files": [TOKEN], "ref": TOKEN}
+    Path("in.jsonl").write_text(json.dumps(line))
+    evlog("import", "jsonl", "in.jsonl")
+
+
+def by_transcript(evlog, talk, home):
+    line = {"type": "user", "sessionId": "s", "uuid": "u", "cwd": str(talk.cwd)}
+    line |= {"timestamp": "2026-03-01T10:00:00Z", "message": {"content": f"Kept words {SECRETS}"}}
+    Path("s.jsonl").write_text(json.dumps(line) + "\n")
+    evlog("import", "transcripts", "s.jsonl")
+
+
+def by_mcp(evlog, talk, home):
+    tools.call("remember", {"content": f"Kept words {SECRETS}"}, Workspace(), None)
+
+
+def by_vault(evlog, talk, home):
+    Path(home.vault).mkdir()
+    (note := Path(home.vault, "Mine.md")).write_text(f"Kept words {SECRETS}")
+    evlog("update")
+    note.unlink()
+
+
+def by_the_spool_and_the_error_log(evlog, talk, home):
+    with Log(home).locked():
+        talk.prompt(f"Kept words {SECRETS}")
+    assert home.settings.redact
+    home.report("hook", ValueError(SECRETS))
+    assert files_holding(home.path, VALUE) == []
+
+
+@pytest.mark.parametrize("way", [way for name, way in globals().items() if name.startswith("by_")])
+def test_every_way_in_passes_the_one_filter(way, evlog, session, home):
+    evlog("config", "redact", r"ACME-\w+")
+    way(evlog, session(), home)
+    evlog("update")
+    assert files_holding(home.log, "Kept words")
+    assert files_holding(home.path, VALUE) == files_holding(home.path, VALUE.lower()) == []
+
+
+def test_a_slip_in_the_settings_does_not_switch_the_users_patterns_off(evlog, session, home):
+    evlog("config", "redact", r"ACME-\w+")
+    assert "not a regular expression" in evlog("config", "redact", "(", fails=True).err
+    Path(home.config).write_text("redact = [")
+    session().prompt(f"Kept words ACME-{VALUE}")
+    assert files_holding(home.log, "Kept words [redacted:custom]")
+
+
+def test_excluded_paths_and_projects_leave_no_record(evlog, session, home, repo, tmp_path):
+    evlog("config", "exclude", '["*.pem", "payroll", "clients/*"]')
+    (client := tmp_path / "clients" / "acme").mkdir(parents=True)
+    talk = session()
+    talk.edit("keys/server.pem")
+    talk.bash("cat payroll/march.csv")
+    session(client).say("Fix the invoices of Acme", "Done.")
+    assert list(Log(home).read()) == []
+    talk.edit("src/payroll_test.py")
+    assert len(list(Log(home).read())) == 1
