@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from evlog.eventlog import clock, events
+from evlog.eventlog import clock
 from evlog.eventlog.home import Home
 from evlog.eventlog.log import Log
 from evlog.eventlog.project import locate
@@ -90,10 +90,13 @@ def _handle(
 
             if lines := notices(home, stored):
                 output["systemMessage"] = "\n".join(lines)
-        if moment := _moment(name, record):
-            from evlog.hooks.injection.inject import tell
+        if name.startswith(("SessionStart", "SubagentStart", "UserPromptSubmit", "PostToolUse")):
+            from evlog.hooks.injection.inject import Occasion, tell
 
-            if text := tell(log if stored else None, home, scene, moment, record, vectors):
+            occasion = Occasion(
+                record, recorder, place, cwd, scene.session, scene.subagent, stored=stored
+            )
+            if text := tell(log, occasion, vectors).text:
                 output["hookSpecificOutput"] = {"hookEventName": name, "additionalContext": text}
     finally:
         if name in _CHECKPOINTS:
@@ -114,13 +117,3 @@ def _store(log: Log, record: Record) -> bool:
         again = msgspec.structs.replace(record, id=make_id(record.id, record.session))
         added = spool.deliver(log, again)
     return added is not None
-
-
-def _moment(name: str, record: Record) -> str:
-    """Return the occasion for telling Claude something, if this is one."""
-    if record.type == events.ToolUsed.TAG:
-        body = record.data
-        return "failure" if body.get("failed") and body.get("output") else ""
-    if name == "UserPromptSubmit":
-        return "prompt" if record.data.get("text") else ""
-    return {"SessionStart": "start", "SubagentStart": "subagent"}.get(name, "")

@@ -13,7 +13,8 @@ from evlog.eventlog import clock, events
 from evlog.eventlog.errors import EvlogError
 from evlog.eventlog.project import Place
 from evlog.eventlog.record import Trust
-from evlog.hooks.injection.context import Context, Given, Injection
+from evlog.hooks.injection.context import Context, Given
+from evlog.hooks.injection.inject import Injection
 from evlog.projections.memory import queries
 from evlog.projections.memory.model import TYPES, Memory
 from evlog.projections.search import rank
@@ -159,9 +160,7 @@ def briefing(space: Workspace) -> Injection:
     place = space.here or Place(space.project, "")
     place = replace(place, project=space.project)
     with space.graph() as db:
-        return compose(
-            Context(space.home, db, place, "", Given(space.home, ""), "", space.namespace)
-        )
+        return compose(Context(space.home, db, place, Given(space.home, ""), "", space.namespace))
 
 
 def listed(

@@ -4,7 +4,7 @@ from evlog.eventlog.events.base import Event, Id, Ids
 
 
 class ContextGiven(Event, frozen=True):
-    """A hook put these memories before Claude. ``prompt`` is the id of the record that asked."""
+    """A hook put these memories before the agent. ``prompt`` is the id of the record that asked."""
 
     TAG = "context.given"
     moment: str = ""
@@ -12,6 +12,7 @@ class ContextGiven(Event, frozen=True):
     tokens: int = 0
     prompt: Id = ""
     loaded: Ids = ()  # Left out, because the summary file told them.
+    summary_tokens: int = 0  # The size of the summary block that the client loaded.
 
 
 class MemoriesRecalled(Event, frozen=True):

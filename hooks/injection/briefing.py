@@ -4,21 +4,20 @@ Whatever the client loads from a summary file is left out. No search runs here: 
 prepared one (`related.py`).
 """
 
-import os
 import re
 
-from evlog.eventlog import disk, events
+from evlog.eventlog import disk
 from evlog.eventlog.home import Home
 from evlog.eventlog.record import make_id
-from evlog.hooks.injection.context import Context, Injection, frame, item, size
+from evlog.hooks.injection.context import Context, frame, item, size
+from evlog.hooks.injection.inject import Injection
 from evlog.projections.memory import queries
 from evlog.projections.memory.model import Memory
 from evlog.projections.summary import overview
 from evlog.projections.text import markers
-from evlog.projections.text.lines import cut, neutral, plain
+from evlog.projections.text.lines import cut, neutral, plain, tokens
 
 BUDGET = 4800
-_LOADED = r"(?:\.claude/(?:CLAUDE\.md|rules/.+\.md)|CLAUDE(?:\.local)?\.md)$"
 
 
 class _Page:
@@ -56,7 +55,7 @@ class _Page:
 def compose(context: Context) -> Injection:
     """Return the briefing, or nothing if there is nothing to tell."""
     db, project = context.db, context.project
-    loaded = _loaded_block(context) if context.cwd else ""
+    loaded = context.loaded()
     footer = f"Notes are in {cut(neutral(context.home.vault), 200)}. "
     footer += "The recall tool finds more, and done closes a task.\n"
     page = _Page(context, loaded, BUDGET - size(frame(footer)))
@@ -78,7 +77,13 @@ def compose(context: Context) -> Injection:
     page.add("Related", _related(context), 200, 8)
 
     body = "".join(f"### {t}\n{''.join(lines)}" for t, lines in page.sections.items() if lines)
-    return Injection(body and frame(body + footer), tuple(page.told), tuple(in_file))
+    block = markers.split(loaded)[1] or ""
+    return Injection(
+        body and frame(body + footer),
+        tuple(page.told),
+        tuple(in_file),
+        summary_tokens=tokens(block),
+    )
 
 
 def preferences(context: Context) -> list[Memory]:
@@ -96,17 +101,6 @@ def prepared_path(home: Home, project: str) -> str:
 
 def _link(memory: Memory) -> str:
     return f"[[{cut(neutral(memory.name), 120)}]]" if memory.name else ""
-
-
-def _loaded_block(context: Context) -> str:
-    """Return the summary block that the client reads by itself from this folder, if any."""
-    here, blocks = os.path.realpath(context.cwd).replace("\\", "/") + "/", ""
-    for project, placed in queries.facts(context.db, events.SummaryPlaced):
-        root, count = re.subn(_LOADED, "", placed.key.replace("\\", "/"))
-        if project == context.project and count and root.endswith("/") and here.startswith(root):
-            text = (disk.read(placed.key) or b"").decode(errors="replace").replace("\r\n", "\n")
-            blocks += markers.split(text)[1] or ""
-    return blocks
 
 
 def _where_work_stopped(context: Context, page: _Page, titles: list[str]) -> None:

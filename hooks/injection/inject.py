@@ -1,102 +1,164 @@
-"""The four moments at which memories reach Claude unasked, and the record of what was given."""
+"""When memories reach the agent unasked, and the record of what it was given.
 
+Every read and edit of a file comes here, so the modules that choose memories are imported only
+once there may be something to tell.
+"""
+
+from collections.abc import Callable
 from contextlib import closing, suppress
 from typing import TYPE_CHECKING
 
-from msgspec.structs import replace
+from msgspec import Struct
 
 from evlog.eventlog import events
-from evlog.eventlog.errors import BusyError, EvlogError
-from evlog.eventlog.home import Home
+from evlog.eventlog.errors import EvlogError
 from evlog.eventlog.log import Log
+from evlog.eventlog.project import Place
 from evlog.eventlog.record import Record
+from evlog.eventlog.recorder import Recorder
 from evlog.eventlog.storage import spool
-from evlog.hooks.capture.happenings import Scene
-from evlog.hooks.injection import reminders
-from evlog.hooks.injection.context import Context, Given, Injection
+from evlog.projections.graph import files
 from evlog.projections.runtime import view
-from evlog.projections.text.lines import tokens
 
 if TYPE_CHECKING:
-    from evlog.projections.search.similarity import Comparer
+    from evlog.hooks.injection.context import Context
+    from evlog.projections.search.meaning import Meaning
 
-_SMALL_LAG = 600_000  # Bytes of log that a starting session applies by itself.
-_VIEW_WAIT = 0.5
+START, PROMPT, FILE, FAILURE, SUBAGENT = "start", "prompt", "file", "failure", "subagent"
 
 
-def tell(
-    log: Log | None,
-    home: Home,
-    scene: Scene,
-    moment: str,
-    record: Record,
-    vectors: "Comparer | None",
-) -> str:
-    """Return the text for Claude. ``log`` is None if it could not be had a moment ago."""
-    body = record.data
-    if moment == "prompt" and not reminders.has_subject(body["text"]):
-        return ""
-    with suppress(EvlogError, OSError):
-        if log and log.purge_due():  # The views still hold what is being erased.
-            return ""
-    given = Given(home, scene.session, scene.subagent)
-    if moment == "start":
-        try:
-            if body.get("source") == "compact" or (given.ids and body.get("source") != "resume"):
-                given.reset()
-            if log:
-                _prepare(log, scene)
-        except (EvlogError, OSError) as error:
-            home.report("SessionStart", error)
-    if (db := view.open_view(home, "graph")) is None:
-        return ""
+class Occasion(Struct, frozen=True):
+    """A record that a hook has just made, and the context in which it was made."""
+
+    record: Record
+    recorder: Recorder
+    place: Place
+    cwd: str
+    session: str
+    subagent: str = ""
+    client: str = ""
+    scripted: bool = False  # A program may parse the agent's replies.
+    loaded: Callable[[], str] = str  # Gives the text that the client loads by itself here.
+    stored: bool = True  # False if the log could not be had a moment ago.
+
+
+class Injection(Struct, frozen=True):
+    """Text for the agent, and one line that tells the user so."""
+
+    text: str = ""
+    told: tuple[str, ...] = ()  # The memories in the text.
+    loaded: tuple[str, ...] = ()  # Those left out, because the client loads them from a file.
+    notice: str = ""
+    summary_tokens: int = 0  # The size of the summary block that the client loads.
+
+
+def tell(log: Log, occasion: Occasion, meaning: "Meaning | None" = None) -> Injection:
+    """Return what the agent should be told now, which is usually nothing."""
+    event = events.decode(occasion.record)
+    moment = _moment_of(event)
+    if event is None or not moment:
+        return Injection()
+    if moment == START:
+        from evlog.hooks.injection import session_start
+
+        session_start.prepare(log, occasion, event)
+    injection = _recall(log, occasion, moment, event, meaning)
+    if moment == START:
+        injection = session_start.with_request_for_notes(injection, occasion)
+    if injection.text or injection.loaded:
+        _write_receipt(log, occasion, moment, injection)
+    return injection
+
+
+def _moment_of(event: events.Event | None) -> str:
+    match event:
+        case events.SessionStarted():
+            return START
+        case events.SubagentStarted():
+            return SUBAGENT
+        case events.PromptSubmitted() if event.text or event.plan:
+            return PROMPT
+        case events.ToolUsed(kind="read" | "edit", failed=False) if event.path:
+            return FILE
+        case events.ToolUsed(kind="shell", failed=True):
+            return FAILURE
+    return ""
+
+
+def _recall(
+    log: Log, occasion: Occasion, moment: str, event: events.Event, meaning: "Meaning | None"
+) -> Injection:
+    db = view.open_view(log.home, "graph")
+    if db is None:
+        return Injection()
     with closing(db):
-        namespace = scene.recorder.namespace
-        context = Context(home, db, scene.place, scene.cwd, given, scene.session, namespace)
-        injection = _choose(context, moment, body.get("text") or body.get("output", ""), vectors)
+        if moment == FILE and not files.has_memories(db, getattr(event, "path", "")):
+            return Injection()
+        with suppress(EvlogError, OSError):
+            if occasion.stored and log.purge_due():  # The views still hold what is being erased.
+                return Injection()
+
+        from evlog.hooks.injection.context import Context, Given
+
+        context = Context(
+            log.home,
+            db,
+            occasion.place,
+            Given(log.home, occasion.session, occasion.subagent),
+            occasion.session,
+            occasion.recorder.namespace,
+            occasion.client,
+            occasion.loaded,
+        )
+        injection = _choose(context, event, meaning)
     try:
-        if injection.told or injection.loaded:
-            fixes = [reminders.FIX + name for name in injection.told if moment == "failure"]
-            given.add([*injection.told, *injection.loaded, *fixes])
-            spent = tokens(injection.text)
-            event = events.ContextGiven(moment, injection.told, spent, record.id, injection.loaded)
-            receipt = replace(scene, time=scene.time + 1).record(event)
-            spool.deliver(log, receipt) if log else spool.put(home, receipt)
-    except (EvlogError, OSError) as error:  # A full disk is no reason to keep Claude in the dark.
-        home.report(moment, error)
-    return injection.text
+        context.given.add([*injection.told, *injection.loaded], in_full=moment != START)
+    except OSError as error:  # A full disk is no reason to keep the agent uninformed.
+        log.home.report(moment, error)
+    return injection
 
 
-def _choose(context: Context, moment: str, text: str, vectors: "Comparer | None") -> Injection:
-    if moment == "prompt":
-        return reminders.for_prompt(context, text, vectors)
-    if moment == "failure":
-        return reminders.for_failure(context, text)
-    if moment == "subagent":
-        return reminders.for_subagent(context)
-    from evlog.hooks.injection import briefing
+def _choose(context: "Context", event: events.Event, meaning: "Meaning | None") -> Injection:
+    if isinstance(event, events.SessionStarted):
+        from evlog.hooks.injection import briefing
 
-    return briefing.compose(context)
+        return briefing.compose(context)
+
+    from evlog.hooks.injection import reminders
+
+    if isinstance(event, events.PromptSubmitted):
+        return reminders.for_prompt(context, event.text or event.plan, meaning)
+    if isinstance(event, events.ToolUsed) and event.failed:
+        return reminders.for_failure(context, event)
+    if isinstance(event, events.ToolUsed):
+        return reminders.for_file(context, event.path)
+    return reminders.for_subagent(context)
 
 
-def _prepare(log: Log, scene: Scene) -> None:
-    """Apply what the last session's worker has not, if that is little. It may have been killed."""
-    from evlog.hooks.reactors import project_links
+def _write_receipt(log: Log, occasion: Occasion, moment: str, injection: Injection) -> None:
+    from evlog.projections.text.lines import tokens
 
-    project_links.follow(log, scene.place)
-    home = log.home
-    cursor = min(view.reached(home, name, log.generation) for name in ("graph", "summary"))
-    lag = log.batch(cursor, 50)
-    quiet = lag.end == lag.head and all(e.record.type in events.ROUTINE for e in lag.entries)
-    waiting = len(spool.waiting(home))
-    if (quiet and not waiting) or lag.head - cursor + 1000 * waiting > _SMALL_LAG:
-        return
-    from evlog.projections.runtime import registry, runner
-
-    projectors = registry.built_in(home, "graph", "summary")
-    upgraded = any(f"-v{p.version}-" not in view.current(home, p.name) for p in projectors)
-    if not upgraded or lag.head <= _SMALL_LAG:
-        try:
-            runner.update(log, projectors, wait=_VIEW_WAIT)
-        except BusyError:
-            return  # The worker is at it.
+    asked = occasion.record
+    event = events.ContextGiven(
+        moment,
+        injection.told,
+        tokens(injection.text),
+        asked.id,
+        injection.loaded,
+        injection.summary_tokens,
+    )
+    receipt = occasion.recorder.record(
+        event,
+        project=asked.project,
+        session=asked.session,
+        trust="agent",
+        time=asked.time + 1,
+        client=occasion.client,
+    )
+    try:
+        if occasion.stored:
+            spool.deliver(log, receipt)
+        else:
+            spool.put(log.home, receipt)
+    except (EvlogError, OSError) as error:
+        log.home.report(moment, error)

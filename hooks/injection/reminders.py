@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from evlog.eventlog import clock
-from evlog.hooks.injection.context import Context, Injection, frame, item, size
+from evlog.eventlog import clock, events
+from evlog.hooks.injection.context import Context, frame, item, size
+from evlog.hooks.injection.inject import Injection
 from evlog.projections.memory import queries
 from evlog.projections.memory.model import Memory
 from evlog.projections.memory.rules import prompts
@@ -15,7 +16,6 @@ if TYPE_CHECKING:
     from evlog.projections.search.similarity import Comparer
 
 PROMPT_BYTES, FAILURE_BYTES, SUBAGENT_BYTES = 1200, 600, 1200
-FIX = "fix:"  # Before an id in `Given`: it was told as the fix of a failure.
 _LONGEST_LINE = 480
 
 
@@ -55,6 +55,8 @@ def _files_in_hand(context: Context) -> tuple[str, ...]:
 
 def for_prompt(context: Context, prompt: str, vectors: "Comparer | None" = None) -> Injection:
     """Return the memories that bear on a prompt, usually none."""
+    if not has_subject(prompt):
+        return Injection()
     from evlog.projections.search.snippet import tell
 
     # Repeats are dropped after the gate, or asking twice would bring up the next best.
@@ -63,11 +65,12 @@ def for_prompt(context: Context, prompt: str, vectors: "Comparer | None" = None)
     return _share(memories, PROMPT_BYTES, lambda m, room: tell(m, prompt, room))
 
 
-def for_failure(context: Context, output: str) -> Injection:
+def for_failure(context: Context, run: events.ToolUsed) -> Injection:
     """Return the last fix of the same failure, or else what someone wrote down about it."""
     from evlog.projections.memory.rules import signatures
     from evlog.projections.memory.supersession import last_fix
 
+    output = run.output
     if not (signature := signatures.signature(output)):
         return Injection()
     probe = Memory("", "error", "", 0, project=context.project, signature=signature)
@@ -81,7 +84,7 @@ def for_failure(context: Context, output: str) -> Injection:
         beside = (m for m in others if test in m.text.partition("Also failing: ")[2].split(", "))
         fixed = next(beside, None) or next(written, None)
     # A briefing names the latest errors in a few words. The fix is wanted whole now, though once.
-    if fixed is None or FIX + fixed.id in context.given.ids or fixed.id in context.lived():
+    if fixed is None or context.given.has_in_full(fixed.id) or fixed.id in context.lived():
         return Injection()
 
     def tell(memory: Memory, room: int) -> str:
@@ -89,6 +92,17 @@ def for_failure(context: Context, output: str) -> Injection:
         return cut(f"This failed before. {told}", room)
 
     return _share([fixed], FAILURE_BYTES, tell)
+
+
+def for_file(context: Context, path: str) -> Injection:
+    """Return the decisions, lessons and fixes about a file."""
+    from evlog.projections.graph import files
+    from evlog.projections.summary.overview import gist
+
+    found = files.about(context.db, context.project, path)
+    found = [m for m in found if m.namespace in context.namespaces][:2]
+    known = context.given.ids | context.lived()
+    return _share([m for m in found if m.id not in known], FAILURE_BYTES, gist)
 
 
 def for_subagent(context: Context) -> Injection:

@@ -1,6 +1,7 @@
 """An index of the sessions' starts and of what was injected, for ``status`` and ``why``."""
 
 import sqlite3
+from typing import Any
 
 from evlog.eventlog import events
 from evlog.eventlog.record import Entry
@@ -17,12 +18,16 @@ _OF_PROJECT = "project IN (SELECT ?1 UNION SELECT key FROM aliases WHERE canonic
 def index(db: sqlite3.Connection, entries: list[Entry]) -> None:
     """Note the starts and injections among the entries."""
     records = [entry.record for entry in entries if entry.record.type in _TYPES]
-    rows = [(r.project, r.time, r.id, r.session, int(r.data.get("tokens", 0))) for r in records]
+    rows = [(r.project, r.time, r.id, r.session, _tokens(r.data)) for r in records]
     db.executemany("INSERT INTO receipts VALUES (?, ?, ?, ?, ?)", rows)
 
 
+def _tokens(body: dict[str, Any]) -> int:
+    return int(body.get("tokens", 0)) + int(body.get("summary_tokens", 0))
+
+
 def spent(db: sqlite3.Connection, project: str) -> tuple[int, int, int]:
-    """Return a project's number of sessions, of injections, and of tokens injected."""
+    """Return a project's number of sessions, of injections, and of tokens, the summary's too."""
     sums = "count(DISTINCT session), total(tokens > 0), total(tokens)"
     row = db.execute(f"SELECT {sums} FROM receipts WHERE {_OF_PROJECT}", (project,)).fetchone()
     return row[0], int(row[1]), int(row[2])

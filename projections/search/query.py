@@ -20,6 +20,10 @@ class Query(msgspec.Struct, frozen=True):
     root: str = ""  # The project's folder. If given, memories whose files are gone are stale.
     exclude: frozenset[str] = frozenset()
     offset: int = 0  # Minutes east of UTC, for dates named in the text.
+    since: int | None = None  # These four keep only the memories that match them.
+    until: int | None = None
+    file: str = ""  # A path, its last parts, or a folder.
+    client: str = ""
 
     @property
     def moment(self) -> int:
@@ -35,3 +39,4 @@ class Hit(msgspec.Struct, frozen=True):
     signals: dict[str, float]
     confidence: float = 0.0  # From 0 to 1: how sure the gate is that it bears on the query.
     injected: bool = False  # Whether a prompt with this text would be given it unasked.
+    passage: str = ""  # The part of the memory that bears on the query, on one line.

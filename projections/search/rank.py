@@ -14,6 +14,7 @@ from evlog.projections.memory.model import Memory
 from evlog.projections.search import candidates, gate, signals, weights
 from evlog.projections.search.query import Hit, Query
 from evlog.projections.search.similarity import Comparer
+from evlog.projections.search.snippet import tell
 from evlog.projections.search.survey import Survey, survey
 
 __all__ = ["Hit", "Query", "search"]
@@ -53,6 +54,7 @@ def _search(db: sqlite3.Connection, query: Query, vectors: Comparer | None, pool
             {name: table[name] * value for name, value in field.measured[n].items() if value},
             confidences.get(n, 0.0),
             n in injected and not memories[n].inert,
+            tell(memories[n], query.text, 600),
         )
         for n, score in islice(scores.items(), max(query.limit, 0))
     ]

@@ -1,0 +1,69 @@
+"""What happens around the briefing: catching up a little before it, and asking for notes after."""
+
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from evlog.eventlog import events
+from evlog.eventlog.errors import BusyError, EvlogError
+from evlog.eventlog.log import Log
+from evlog.eventlog.storage import spool
+from evlog.hooks.injection.context import Given
+from evlog.hooks.injection.inject import Injection, Occasion
+from evlog.hooks.reactors import project_links
+from evlog.projections.runtime import view
+
+REQUEST_FOR_NOTES = (
+    "evlog keeps this project's memory. When a turn settles something that a later session will "
+    "need and cannot see in the code, end your reply with a line for it that stands alone: "
+    "`Noted (decision): what and why`, or `(lesson)`, `(preference)` for the user's standing wish "
+    "or correction, `(task)` for work put off. Most turns need none. "
+    "`Noted (decision, replaces ID): …` replaces a recalled one, and `Noted (done): ID` closes a "
+    "task."
+)
+_SMALL_LAG = 600_000  # Bytes of log that a starting session applies by itself.
+_SPOOLED_BYTES = 1000  # About the size of a record that waits in the spool.
+_VIEW_WAIT = 0.5
+
+
+def prepare(log: Log, occasion: Occasion, event: events.Event) -> None:
+    """Note that the context is empty, unless it was resumed, and bring the views up to date."""
+    given = Given(log.home, occasion.session)
+    source = getattr(event, "source", "")
+    try:
+        if source == "compact" or (given.ids and source != "resume"):
+            given.reset()
+        if occasion.stored and not log.purge_due():
+            project_links.follow(log, occasion.place)
+            _apply_small_lag(log)
+    except (EvlogError, OSError) as error:
+        log.home.report("start", error)
+
+
+def with_request_for_notes(injection: Injection, occasion: Occasion) -> Injection:
+    """Add the request after the recalled text, outside its tags, since it is an instruction."""
+    setting = occasion.recorder.settings.ask_for_notes
+    if setting == "never" or (setting == "interactive" and occasion.scripted):
+        return injection
+    return replace(injection, text=f"{injection.text}\n{REQUEST_FOR_NOTES}".lstrip())
+
+
+def _apply_small_lag(log: Log) -> None:
+    """Apply what the last session's worker has not, if that is little. It may have been killed."""
+    home = log.home
+    cursor = min(view.reached(home, name, log.generation) for name in ("graph", "summary"))
+    lag = log.batch(cursor, 50)
+    routine = all(entry.record.type in events.ROUTINE for entry in lag.entries)
+    waiting = len(spool.waiting(home))
+    if routine and lag.end == lag.head and not waiting:
+        return
+    if lag.head - cursor + _SPOOLED_BYTES * waiting > _SMALL_LAG:
+        return
+
+    from evlog.projections.runtime import registry, runner
+
+    projectors = registry.built_in(home, "graph", "summary")
+    outdated = any(f"-v{p.version}-" not in view.current(home, p.name) for p in projectors)
+    if not outdated or lag.head <= _SMALL_LAG:
+        with suppress(BusyError):  # The worker is doing it.
+            runner.update(log, projectors, wait=_VIEW_WAIT)
