@@ -3,7 +3,7 @@
 import sqlite3
 
 from evlog.eventlog.record import Entry
-from evlog.projections.graph import files, receipts
+from evlog.projections.graph import files, listing, receipts
 from evlog.projections.memory import links
 from evlog.projections.memory.ledger import RULES_VERSION, Change, Ledger
 from evlog.projections.runtime.runner import Feed
@@ -15,7 +15,14 @@ class Graph(Ledger):
 
     name = "graph"
     version = RULES_VERSION
-    schema = Ledger.schema + links.SCHEMA + index.SCHEMA + receipts.SCHEMA + files.SCHEMA
+    schema = (
+        Ledger.schema
+        + links.SCHEMA
+        + index.SCHEMA
+        + receipts.SCHEMA
+        + files.SCHEMA
+        + listing.SCHEMA
+    )
     whole_episodes = True
 
     def apply_batch(self, db: sqlite3.Connection, entries: list[Entry], feed: Feed) -> None:
@@ -27,3 +34,4 @@ class Graph(Ledger):
             links.index(db, old, new)
             files.index(db, old, new)
         index.update(db, changes)
+        listing.index(db, changes)
