@@ -91,3 +91,8 @@ def _replace(pattern: str, name: str, text: str) -> str:
         return f"{before}[redacted:{name}]{after}"
 
     return re.sub(pattern, hide, text)
+
+
+def redact_for_id(text: str, limit: int) -> str:
+    """Return the text from which a record's id is made. The result must never change."""
+    return redact(text, limit=limit)
