@@ -1,4 +1,4 @@
-"""A scripted model that speaks the three wire formats of Codex, Gemini CLI, OpenCode and Copilot."""
+"""A scripted model that speaks the wire formats of Codex, Gemini CLI, OpenCode and Copilot."""
 
 from __future__ import annotations
 
@@ -178,7 +178,7 @@ class Handler(BaseHTTPRequestHandler):
             frames = [f"data: {json.dumps(e)}" for e in events]
             if chat:
                 frames.append("data: [DONE]")
-        self._send(200, "".join(f"{frame}\n\n" for frame in frames), "text/event-stream")
+        return self._send(200, "".join(f"{frame}\n\n" for frame in frames), "text/event-stream")
 
     def _refuse(self) -> None:
         self.close_connection = True
