@@ -1,0 +1,1 @@
+"""Reads a repository's files without starting git, which would be too slow for a hook."""
