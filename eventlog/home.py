@@ -39,7 +39,7 @@ class Home:
 
     def create(self) -> None:
         """Make the folder, for its owner alone."""
-        os.makedirs(self.path, 0o700, exist_ok=True)
+        disk.make_folder(self.path)
 
     def lock(self, name: str, wait: float) -> disk.Lock:
         """Return the lock called ``name``, not yet taken."""
@@ -58,7 +58,7 @@ class Home:
         if not (stored := disk.read(path)):
             self.create()
             stored = os.urandom(6).hex().encode()
-            # If another process is slow to make it, a passing id is better than a lost event.
+            # If another process is slow to make it, a temporary id is better than a lost event.
             with suppress(BusyError), disk.Lock(os.path.join(self.log, "origin.lock"), 0.2):
                 if not disk.read(path):
                     disk.write(path, stored, durable=True)
@@ -107,11 +107,7 @@ class Home:
             words = redact(what, self._settings[1].redact).split()
             line = f"{when} {where}: {' '.join(words)[:400]}\n"
             self.create()
-            os.makedirs(self.state(), 0o700, exist_ok=True)
-            with open(self.errors, "ab") as file:
-                file.write(line.encode(errors="replace"))
-                full = file.tell() > _ERROR_LOG_BYTES
-            if full:
+            if disk.append(self.errors, line.encode(errors="replace")) > _ERROR_LOG_BYTES:
                 kept = (disk.read(self.errors) or b"")[-_ERROR_LOG_BYTES // 2 :]
                 disk.write(self.errors, kept.partition(b"\n")[2])
         except OSError:

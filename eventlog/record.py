@@ -18,7 +18,7 @@ ERASED = "record.erased"
 FIRST_CLIENT = "claude-code"
 
 
-class Record(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
+class Record(msgspec.Struct, frozen=True, array_like=True, gc=False):
     """One immutable fact. The body is a MessagePack map that only its type explains."""
 
     id: str
@@ -78,8 +78,8 @@ def rank(trust: str) -> int:
 
 
 def pack(record: Record) -> bytes:
-    """Return the stored form."""
-    data = _encode(record)
+    """Return the stored form. Without a client it is, byte for byte, what version 0.1 wrote."""
+    data = _encode(record if record.client else msgspec.structs.astuple(record)[:-1])
     return zlib.crc32(data).to_bytes(4, "big") + data
 
 

@@ -6,7 +6,7 @@ restore, a repair or damage, it starts empty, and that sync compares everything.
 
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import msgspec
 
@@ -80,13 +80,6 @@ class Inventory:
     def is_held(self, record: Record) -> bool:
         """Say whether the remote has a record with this id."""
         return bool(self.db.execute("SELECT 1 FROM held WHERE id = ?", (record.id,)).fetchone())
-
-
-def purged(log: Log, records: Iterable[Record]) -> set[str]:
-    """Return the ids of those that a purge covers. Being absent from the log would not show it."""
-    with log.opened() as generation, generation.env.begin() as txn:
-        barred = generation.barred(txn)
-        return {r.id for r in records if generation.is_purged(txn, r, barred)} if barred else set()
 
 
 def outgoing(log: Log, cursor: int) -> Iterator[Record]:

@@ -13,10 +13,10 @@ from itertools import chain
 import msgspec
 
 from evlog.cli.commands import console
-from evlog.cli.sync import attempts, segment, state, versions
+from evlog.cli.sync import attempts, segment, state
 from evlog.cli.sync.attempts import MACHINES, Report, Watch
 from evlog.cli.sync.git import CopyError, File, Remote
-from evlog.cli.sync.inventory import LOCAL, Inventory, outgoing, purged
+from evlog.cli.sync.inventory import LOCAL, Inventory, outgoing
 from evlog.eventlog import disk, events
 from evlog.eventlog.log import Log
 from evlog.eventlog.record import Record, pack
@@ -149,7 +149,7 @@ class Round:
             self.strange += kind is None or record.version > kind.VERSION
         gone: set[str] = set()
         if refused := [line.record for line in lines if line.record.id not in ours]:
-            gone = purged(self.log, refused)
+            gone = self.log.purged(refused)
             ours |= {e.record.id: e.record for e in self.log.find(r.id for r in refused)}
         for (path, blob), found in batch.items() if gone else ():
             if any(line.record.id in gone for line in found):
@@ -171,7 +171,7 @@ class Round:
 
     def _adopt(self) -> None:
         if self.rivals:
-            versions.adopt(self.log, self.rivals)
+            self.log.substitute(self.rivals.values())
             self.report.note(
                 "Some records had also been made on another machine, from the same source. "
                 "This machine now has that machine's version of them."
@@ -217,5 +217,5 @@ class Round:
             for path, blob in todo.items():
                 lines = segment.read(read(blob)).lines
                 mended.add(path)
-                gone = purged(self.log, (line.record for line in lines))
+                gone = self.log.purged(line.record for line in lines)
                 yield path, segment.join([one.text for one in lines if one.record.id not in gone])

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import msgspec
 
 from evlog.cli.commands import console
-from evlog.cli.sync import attempts, inventory, segment, shares, state
+from evlog.cli.sync import attempts, segment, shares, state
 from evlog.cli.sync.attempts import TEAM, Report
 from evlog.cli.sync.git import File, Remote
 from evlog.cli.sync.shares import Share, Withdrawal
@@ -61,7 +61,7 @@ def exchange(
 
 def ended_keys(log: Log, known: state.State, own: list[Share]) -> set[str]:
     """Return the keys of the shares that were withdrawn, forgotten or purged."""
-    gone = inventory.purged(log, map(erased, known.shares))
+    gone = log.purged(map(erased, known.shares))
     return gone | {share.key for share in own if not share.live}
 
 

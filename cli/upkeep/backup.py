@@ -18,13 +18,12 @@ from typing import IO
 import msgspec
 
 from evlog.eventlog import disk
-from evlog.eventlog.errors import DamagedError, EvlogError
+from evlog.eventlog.errors import REPAIR, DamagedError, EvlogError
 from evlog.eventlog.log import Log
 from evlog.eventlog.record import ERASED, Record, unpack
-from evlog.eventlog.storage.generation import REMEDY, Generation, cursor_of
 
 _FORMAT = 1
-_FRAME = struct.Struct(">QI")
+_ROW_HEADER = struct.Struct(">QI")
 
 
 class Contents(msgspec.Struct, frozen=True):
@@ -59,17 +58,18 @@ def write(log: Log, path: str) -> tuple[str, Contents]:
 def _copy(log: Log, stream: IO[bytes]) -> Contents:
     start, cursor, count = log.batch(0, 0), 0, 0
     while cursor < start.head:
-        with log.opened() as generation:
-            if generation.name != start.generation:
-                raise EvlogError("the log was rewritten meanwhile; run `evlog backup` again")
-            rows, cursor, _ = generation.scan(cursor, 5000)
+        rows, cursor, generation = log.stored(cursor)
+        if generation != start.generation:
+            raise EvlogError("the log was rewritten meanwhile; run `evlog backup` again")
         rows = [row for row in rows if row[0] < start.head]
         for place, stored in rows:
             try:
                 unpack(stored)
             except DamagedError:
-                raise DamagedError(f"record {place} is damaged; {REMEDY} first") from None
-        stream.write(b"".join(_FRAME.pack(place, len(stored)) + stored for place, stored in rows))
+                raise DamagedError(f"record {place} is damaged; {REPAIR} first") from None
+        stream.write(
+            b"".join(_ROW_HEADER.pack(place, len(stored)) + stored for place, stored in rows)
+        )
         count += len(rows)
     return Contents(_FORMAT, start.head, count)
 
@@ -85,8 +85,8 @@ class Backup:
     def rows(self) -> Iterator[tuple[int, bytes]]:
         """Yield each cursor with its stored record."""
         with self._archive.open("records") as stream:
-            while frame := stream.read(_FRAME.size):
-                cursor, size = _FRAME.unpack(frame)
+            while header := stream.read(_ROW_HEADER.size):
+                cursor, size = _ROW_HEADER.unpack(header)
                 yield cursor, stream.read(size)
 
     def batches(self) -> Iterator[list[Record]]:
@@ -100,14 +100,8 @@ class Backup:
 
         An empty log becomes the backup, cursor for cursor.
         """
-        log.head()  # A damaged log is refused here, and a missing one is made.
-        with log.locked():
-            generation = Generation(os.path.join(log.home.log, log.generation))
-            empty = not cursor_of(generation.get(b"head"))
-            generation.close()
-            if empty:
-                log.replace(self.rows(), self.contents.head, keep=False)
-                return sum(map(len, self.batches()))
+        if log.fill_if_empty(self.rows(), self.contents.head):
+            return sum(map(len, self.batches()))
         return sum(len(log.append(batch)) for batch in self.batches())
 
 

@@ -12,11 +12,10 @@ from evlog.cli.commands.console import count
 from evlog.cli.install import checks
 from evlog.cli.upkeep.finding import Finding, fault, fine, warning
 from evlog.eventlog import clock, disk
-from evlog.eventlog.errors import BusyError, EvlogError
+from evlog.eventlog.errors import REPAIR, BusyError, EvlogError
 from evlog.eventlog.home import Home
 from evlog.eventlog.log import Log
 from evlog.eventlog.storage import spool
-from evlog.eventlog.storage.generation import REMEDY
 from evlog.hooks.reactors.distiller import journal
 from evlog.hooks.reactors.vault_edits import reactor
 from evlog.hooks.worker.catch_up import catch_up
@@ -80,8 +79,8 @@ def _log(log: Log) -> Finding:
     head, probe = log.head(), os.path.join(log.home.spool, f".probe{disk.DRAFT}")
     disk.write(probe, bytes(4096))
     disk.remove(probe)
-    with log.opened(write=True):
-        room = shutil.disk_usage(log.home.log).free
+    log.check_writable()
+    room = shutil.disk_usage(log.home.log).free
     if room < _LITTLE_ROOM:
         return warning(f"its disk has only {room >> 20} MB free", "make room")
     if disk.names(log.damaged):
@@ -130,7 +129,7 @@ def _set_aside(home: Home) -> Finding:
     if not found:
         return fine("no events")
     if damaged := [cursor for cursor, error in found.items() if "checksum does not" in error]:
-        return fault(f"{count(len(damaged), 'damaged record')}, from cursor {min(damaged)}", REMEDY)
+        return fault(f"{count(len(damaged), 'damaged record')}, from cursor {min(damaged)}", REPAIR)
     cursor = max(found)
     return warning(
         f"{count(len(found), 'event')}, the last at cursor {cursor} ({found[cursor]})",

@@ -69,7 +69,7 @@ def repair(log: Log) -> Repair:
     with log.locked():
         readable = salvage.salvage(log, compare.reached(log))
         rescued = _rescue(log, readable.ids) if readable.lost else None
-        log.replace(readable.rows(), readable.head, keep=True)
+        log.folder.replace(readable.rows(), readable.head, keep=True)
     return Repair(len(readable.kept), readable.lost, log.damaged, rescued)
 
 

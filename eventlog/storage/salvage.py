@@ -18,6 +18,7 @@ from msgspec import Struct
 from evlog.eventlog.errors import DamagedError
 from evlog.eventlog.log import Log
 from evlog.eventlog.record import ERASED, erased, make_id, pack, unpack
+from evlog.eventlog.storage.generation import FILE
 
 _RECORD = re.compile(rb"[\x9c-\x9f]\xb4[0-9a-f]{20}")  # An array that starts with an id.
 # LMDB's nodes, little-endian: the value's size, flags, the key's size, the key, the value.
@@ -68,11 +69,11 @@ def salvage(log: Log, reached: int = 0) -> Salvage:
     copies: dict[str, _Copy] = {}
     votes: defaultdict[str, Counter[int]] = defaultdict(Counter)
     heads = [reached]
-    for folder in log.generations():
-        path = os.path.join(folder, "data.mdb")
+    for folder in log.folder.generations():
+        path = os.path.join(folder, FILE)
         if os.path.isfile(path) and os.path.getsize(path):
             with open(path, "rb") as f, mmap.mmap(f.fileno(), 0, access=mmap.ACCESS_READ) as data:
-                _carve(path, data, copies, votes)
+                _search(path, data, copies, votes)
                 heads += [int.from_bytes(key) for key in _HEAD.findall(data)]
 
     starts = {cursor for named in votes.values() for cursor in named} | set(heads)
@@ -83,36 +84,39 @@ def salvage(log: Log, reached: int = 0) -> Salvage:
         for cursor, count in votes[name].items()
     ]
     kept: dict[int, _Copy] = {}
-    homeless = dict(copies)
+    unplaced = dict(copies)
     for *_, cursor, name in sorted(claims, key=lambda c: (-c[0] - c[1], -c[2], c[3:])):
-        if name in homeless and cursor not in kept:
-            kept[cursor] = homeless.pop(name)
+        if name in unplaced and cursor not in kept:
+            kept[cursor] = unplaced.pop(name)
 
     lost, end, exact = [], 0, True
     for cursor, copy in sorted(kept.items()):
         if cursor < end and exact:  # It overlaps another: its commit was never finished.
-            homeless[str(cursor)] = kept.pop(cursor)
+            unplaced[str(cursor)] = kept.pop(cursor)
             continue
-        lost += [end] if cursor > end and exact else []
+        if cursor > end and exact:
+            lost.append(end)
         end, exact = cursor + (1 if copy.stub else copy.size), not copy.stub
     head = max(end, *(head for head in heads if head - end < _LARGEST_LOSS), 0)
-    lost += [end] if head > end and exact else []
+    if head > end and exact:
+        lost.append(end)
     # The index of ids may still name the records inside a gap, or behind a stub of unknown length.
     order = sorted(kept)
     for cursor in {cursor for name in votes.keys() - copies.keys() for cursor in votes[name]}:
-        before = order[place - 1] if (place := bisect(order, cursor)) else None
+        place = bisect(order, cursor)
+        before = order[place - 1] if place else None
         if cursor < head and (before is None or cursor >= before + kept[before].size):
             lost.append(cursor)
-    for copy in homeless.values():
+    for copy in unplaced.values():
         kept[head] = copy
         head += copy.size
     return Salvage(kept, set(copies), sorted(set(lost)), head)
 
 
-def _carve(
+def _search(
     path: str, data: mmap.mmap, copies: dict[str, _Copy], votes: defaultdict[str, Counter[int]]
 ) -> None:
-    """Add the file's sound records to ``copies``, and its word on their cursors to ``votes``."""
+    """Add the file's records to ``copies``, and the cursors that it gives them to ``votes``."""
     overflowing: defaultdict[bytes, list[bytes]] = defaultdict(list)
     for key, page in _OVERFLOW.findall(data):
         overflowing[page].append(key)
@@ -125,11 +129,12 @@ def _carve(
         with suppress(DamagedError):
             record = unpack(data[start:end])
             position = end  # What a record's body holds is not part of the log.
-            if record.type == ERASED or record.id not in copies:  # An erasing always stands.
+            if record.type == ERASED or record.id not in copies:  # An erased copy wins.
                 copies[record.id] = _Copy(path, start, end - start, record.type == ERASED)
             before = data[start - 16 : start]
             keys = [before[8:]] if before[4:8] == _INLINE else []
-            keys += overflowing[before[:8]] if before[10:12] == _OVERFLOW_PAGE else []
+            if before[10:12] == _OVERFLOW_PAGE:
+                keys += overflowing[before[:8]]
             votes[record.id].update(int.from_bytes(key) for key in keys if key[:2] == b"\0\0")
 
 

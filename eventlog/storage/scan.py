@@ -12,11 +12,12 @@ from contextlib import closing
 import msgspec
 
 from evlog.eventlog import disk
-from evlog.eventlog.errors import DamagedError, EvlogError
+from evlog.eventlog.errors import REPAIR, DamagedError, EvlogError
 from evlog.eventlog.home import Home
 from evlog.eventlog.log import Log
 from evlog.eventlog.record import ERASED, unpack
-from evlog.eventlog.storage.generation import REMEDY, Generation, cursor_of
+from evlog.eventlog.storage.erasing import Purges
+from evlog.eventlog.storage.generation import FILE, Generation
 
 _BYTES_A_SECOND = 2_000_000  # Far below any disk: a scan that is slower than this has hung.
 
@@ -33,7 +34,7 @@ class Scan(msgspec.Struct):
 
 def scan(log: Log) -> Scan:
     """Return what a child process finds in the log."""
-    files = [os.path.join(folder, "data.mdb") for folder in log.generations()]
+    files = [os.path.join(folder, FILE) for folder in log.folder.generations()]
     size = sum(map(os.path.getsize, filter(os.path.exists, files)))
     command = [
         sys.executable,
@@ -44,8 +45,8 @@ def scan(log: Log) -> Scan:
         str(log.wait),
     ]
     try:
-        patience = log.wait + 20 + size / _BYTES_A_SECOND
-        child = subprocess.run(command, capture_output=True, timeout=patience)
+        timeout = log.wait + 20 + size / _BYTES_A_SECOND
+        child = subprocess.run(command, capture_output=True, timeout=timeout)
         output, code = child.stdout, child.returncode
     except subprocess.TimeoutExpired as stuck:
         output, code = stuck.stdout or b"", None
@@ -65,7 +66,7 @@ def scan(log: Log) -> Scan:
     return found
 
 
-def _tell(found: Scan) -> None:
+def _report(found: Scan) -> None:
     sys.stdout.buffer.write(msgspec.json.encode(found) + b"\n")
     sys.stdout.buffer.flush()
 
@@ -81,36 +82,36 @@ def _check_pages(path: str) -> None:
     except Exception as error:
         problems = [str(error)]
     if problems:
-        _tell(Scan(faults=[f"the file's structure is broken: {problems[0][:200]}"]))
+        _report(Scan(faults=[f"the file's structure is broken: {problems[0][:200]}"]))
 
 
 def _check_records(generation: Generation) -> None:
-    head = cursor_of(generation.get(b"head"))
     sound, seen, expected = 0, 0, 0  # `expected` is negative after a record of unknown length.
-    with generation.env.begin() as txn:
-        generation.barred(txn)
-        for key, stored in txn.cursor(db=generation.records):
-            cursor, seen = cursor_of(key), seen + 1
+    with generation.reading() as txn:
+        head = txn.head()
+        Purges(txn)  # Raises if their list is damaged.
+        for cursor, stored in txn.rows():
+            seen += 1
             try:
                 record = unpack(stored)
             except DamagedError:
-                _tell(Scan(damaged=[cursor]))
+                _report(Scan(damaged=[cursor]))
                 expected = -1
                 continue
             stub = record.type == ERASED
-            misplaced = txn.get(record.id.encode(), db=generation.ids) != key
+            misplaced = txn.cursor_of(record.id.encode()) != cursor
             if misplaced or cursor >= head or 0 <= expected != cursor:
-                _tell(Scan(faults=[f"the index is wrong at cursor {cursor}"]))
+                _report(Scan(faults=[f"the index is wrong at cursor {cursor}"]))
             sound += 1
             expected = -1 if stub else cursor + len(stored)
         faults = []
-        if seen != txn.stat(generation.records)["entries"] or 0 <= expected != head:
+        if seen != txn.count() or 0 <= expected != head:
             faults.append("the records do not end where the log says that they do")
-    _tell(Scan(sound, head, faults=faults))
+    _report(Scan(sound, head, faults=faults))
 
 
 def _main(log: Log) -> None:
-    _tell(Scan())
+    _report(Scan())
     try:
         if not log.generation:
             return
@@ -118,14 +119,14 @@ def _main(log: Log) -> None:
             log.head()  # Finishes a first use that was killed, or says what is missing.
         with log.locked():
             path = os.path.join(log.home.log, log.generation)
-            if disk.names(path) and os.path.getsize(os.path.join(path, "data.mdb")):
+            if disk.names(path) and os.path.getsize(os.path.join(path, FILE)):
                 _check_pages(path)
             with closing(Generation(path)) as generation:
                 _check_records(generation)
     except DamagedError as error:
-        _tell(Scan(faults=[str(error).removesuffix(f"; {REMEDY}")]))
+        _report(Scan(faults=[str(error).removesuffix(f"; {REPAIR}")]))
     except (EvlogError, OSError) as error:
-        _tell(Scan(refusal=str(error)))
+        _report(Scan(refusal=str(error)))
 
 
 if __name__ == "__main__":

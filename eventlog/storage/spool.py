@@ -65,7 +65,7 @@ def drain(log: Log) -> int:
                 records[path] = unpack(stored)
             except DamagedError as error:
                 with suppress(FileNotFoundError):  # Another process is draining too.
-                    os.replace(path, path + _DAMAGED)
+                    disk.replace(path, path + _DAMAGED)
                 log.home.report("spool", f"{path} was set aside: {error}")
         added += len(log.append(records.values()))
         for path in records:

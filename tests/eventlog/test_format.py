@@ -47,14 +47,14 @@ def test_a_store_of_format_1_replays_to_its_export(old, evlog, home):
 
 
 def test_a_format_from_the_future_is_refused(old):
-    with old.opened(write=True) as generation:
-        generation.commit(lambda txn: txn.put(b"format", b"2", db=generation.meta))
+    with old.folder.opened(write=True) as generation:
+        generation.commit(lambda txn: txn.set_meta(b"format", b"2"))
     with pytest.raises(EvlogError, match="upgrade"):
         old.head()
 
 
 def test_records_and_ids_are_still_written_as_they_were(old):
-    with old.opened() as generation:
+    with old.folder.opened() as generation:
         stored = [row for _, row in generation.scan(0, 100)[0]]
     assert [pack(entry.record) for entry in old.read()] == stored
     assert make_id("redis") == next(old.read()).record.id

@@ -1,13 +1,16 @@
 """The log as its callers see it: appending, reading, cursors and ids."""
 
 import itertools
+import os
 import subprocess
 import sys
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 
+import lmdb
 import msgspec
 import pytest
+from harm import log_file
 from histories import record
 from hypothesis import given
 from hypothesis import strategies as st
@@ -79,7 +82,7 @@ def test_a_record_comes_back_whole_or_not_at_all(each, data):
 def test_what_a_later_release_may_add_is_tolerated():
     body = msgspec.msgpack.encode({"text": "Hello", "mood": "bright"})
     known = replace(note(1), body=body)
-    longer = msgspec.msgpack.encode([*astuple(known), "a thirteenth field"])
+    longer = msgspec.msgpack.encode([*astuple(known), "one more field"])
     assert unpack(zlib.crc32(longer).to_bytes(4, "big") + longer) == known
     assert events.decode(known) == events.MemoryAdded("Hello")
     assert events.decode(replace(known, version=2)) is None
@@ -112,10 +115,31 @@ def test_a_reader_holds_up_no_writer_and_sees_what_it_adds(home):
 
 
 def test_one_append_may_outgrow_the_map_several_times(home, monkeypatch):
-    monkeypatch.setattr(generation, "_HEADROOM", 64 << 10)
+    monkeypatch.setattr(generation, "_MAP_STEP", 64 << 10)
     big = [note(n, 100_000) for n in range(20)]
     assert [entry.record for entry in Log(home).append(big)] == big
     assert [entry.record for entry in Log(home).read()] == big
+
+
+def test_a_file_that_is_extended_to_its_map_does_not_grow_with_each_write(home, monkeypatch):
+    """Windows does that to a file which is opened for writing."""
+    real_open = lmdb.open
+
+    def open_as_on_windows(path, **options):
+        env = real_open(path, **options)
+        if not options["readonly"]:
+            os.truncate(os.path.join(path, "data.mdb"), env.info()["map_size"])
+        return env
+
+    monkeypatch.setattr(lmdb, "open", open_as_on_windows)
+    for n in range(20):
+        Log(home).append([note(n)])
+    assert log_file(home).stat().st_size == 16 << 20
+
+    os.truncate(log_file(home), 20 * (64 << 20))  # As version 0.1 left it.
+    Log(home).append([note(20)])
+    assert log_file(home).stat().st_size == 16 << 20
+    assert [entry.record for entry in Log(home).read()] == [note(n) for n in range(21)]
 
 
 def test_threads_with_a_log_each_share_one_process(home):
@@ -129,12 +153,13 @@ def test_threads_with_a_log_each_share_one_process(home):
 
 WRITER = """
 import sys
-from evlog.eventlog import events, generation
+from evlog.eventlog import events
+from evlog.eventlog.storage import generation
 from evlog.eventlog.home import Home
 from evlog.eventlog.log import Log
 from evlog.eventlog.recorder import Recorder
 
-generation._HEADROOM = 64 << 10
+generation._MAP_STEP = 64 << 10
 sys.stdin.read()
 log, recorder = Log(Home()), Recorder(Home())
 for n in range(12):

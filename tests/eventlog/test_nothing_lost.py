@@ -70,7 +70,7 @@ def test_random_kills_lose_nothing_and_double_nothing():
 def test_a_stopped_lock_holder_blocks_no_hook_and_its_lock_dies_with_it(used):
     code = (
         "import os, signal; from evlog.eventlog.log import Log, Home\n"
-        "with Log(Home()).opened(write=True): os.kill(os.getpid(), signal.SIGSTOP)"
+        "with Log(Home()).folder.opened(write=True): os.kill(os.getpid(), signal.SIGSTOP)"
     )
     holder = subprocess.Popen([sys.executable, "-I", "-c", code])
     try:
@@ -190,8 +190,8 @@ def test_the_hooks_pipes_close_while_its_worker_is_still_busy(repo, home, settle
 def test_a_session_whose_end_was_killed_is_known_at_the_next_start(session, home):
     session().say("Move the login sessions out of the web process", "They now live in Redis.")
     code = (
-        "import os; from evlog.eventlog.log import Log, Home; home = Home()\n"
-        "with home.lock('worker', 0), home.lock('view-graph', 0), Log(home).opened(write=True):\n"
+        "import os; from evlog.eventlog.log import Log, Home; home = Home(); log = Log(home)\n"
+        "with home.lock('worker', 0), home.lock('view-graph', 0), log.folder.opened(write=True):\n"
         "    os.kill(os.getpid(), 9)"
     )
     assert subprocess.run([sys.executable, "-I", "-c", code]).returncode == -signal.SIGKILL
@@ -200,7 +200,7 @@ def test_a_session_whose_end_was_killed_is_known_at_the_next_start(session, home
 
 def test_the_file_is_no_larger_than_its_data_whatever_the_map(home):
     fill(home, 200)
-    assert log_file(home).stat().st_size < generation._HEADROOM / 100
+    assert log_file(home).stat().st_size < generation._MAP_STEP / 25
 
 
 def test_a_stopped_first_use_costs_no_other_hook_its_event(home, session):

@@ -9,6 +9,7 @@ from contextlib import closing
 from pathlib import Path
 
 import histories
+import lmdb
 import pytest
 from harm import fill, flip, log_file, spoil
 
@@ -150,8 +151,10 @@ def test_a_wrong_key_is_found_although_every_checksum_holds(home):
 
 def test_no_reader_passes_over_missing_records(home):
     entries = fill(home, 5)
-    with Log(home).opened(write=True) as log:
-        log.commit(lambda txn: txn.delete(entries[2].cursor.to_bytes(8), db=log.records))
+    with lmdb.open(str(log_file(home).parent), lock=False, max_dbs=3) as env:
+        records = env.open_db(b"records")
+        with env.begin(write=True) as txn:
+            txn.delete(entries[2].cursor.to_bytes(8), db=records)
     with pytest.raises(DamagedError, match="missing"):
         list(Log(home).read())
 
@@ -166,7 +169,7 @@ def test_a_header_that_would_undo_the_last_commit_is_refused(repo, evlog, home):
 
 def test_a_lost_pointer_is_not_taken_for_an_empty_log(repo, evlog, home):
     entries = fill(home, 5)
-    os.unlink(Log(home).pointer)
+    os.unlink(Log(home).folder.path("CURRENT"))
     assert "verify --repair" in evlog("remember", "More", fails=True).err
     evlog("verify", "--repair")
     assert whole(home) == entries
