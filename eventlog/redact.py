@@ -66,17 +66,31 @@ def strip_spans(text: str, start: str, end: str) -> str:
     return "".join(kept) + text[position:]
 
 
-def _strip_private(text: str) -> str:
-    """Remove private spans, nested ones too. An unclosed span runs to the end."""
+def private_spans(text: str) -> list[tuple[int, int]]:
+    """Return where each outermost private span starts and ends, tags included.
+
+    An unclosed span runs to the end.
+    """
     if "<private" not in text.lower():
-        return text
-    kept, position, depth = [], 0, 0
+        return []
+    spans, start, depth = [], 0, 0
     for tag in re.finditer(r"(?i)<(/?)private(?:\s[^<>]{0,200})?>", text):
         if depth == 0:
-            kept.append(text[position : tag.start()])
+            start = tag.start()
         depth = max(depth - 1, 0) if tag[1] else depth + 1
-        position = tag.end()
-    return "".join(kept) + ("" if depth else text[position:])
+        if depth == 0:
+            spans.append((start, tag.end()))
+    if depth:
+        spans.append((start, len(text)))
+    return spans
+
+
+def _strip_private(text: str) -> str:
+    kept, position = [], 0
+    for start, end in private_spans(text):
+        kept.append(text[position:start])
+        position = end
+    return "".join(kept) + text[position:]
 
 
 def _replace(pattern: str, name: str, text: str) -> str:
