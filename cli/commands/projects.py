@@ -1,5 +1,100 @@
 """Listing, merging and splitting projects."""
 
+import shlex
+import sys
+from collections.abc import Collection
+from typing import Annotated
+
+import msgspec
 import typer
 
+from evlog.cli.app import projects
+from evlog.cli.app.workspace import Workspace
+from evlog.cli.commands import console
+
 app = typer.Typer()
+group = typer.Typer(epilog="Example: `evlog projects merge ~/old/shop`")
+app.add_typer(group, name="projects")
+
+
+@group.callback(invoke_without_command=True)
+def show(context: typer.Context, as_json: console.Json = False) -> None:
+    """List the projects, or merge and split them."""
+    if context.invoked_subcommand:
+        return
+    space = Workspace()
+    found = projects.listing(space)
+    if as_json:
+        console.show_json(msgspec.to_builtins(found))
+        return
+    if not found:
+        console.say("No project has memories yet.")
+    _show_projects(found)
+    for mixed in projects.mixed(space):
+        console.say(
+            f"{' and '.join(mixed.projects)} share one memory, because each was cloned from "
+            f"{mixed.starter}. To separate them: {_command('split', mixed.starter)}"
+        )
+    offer_merges(space, ask=False)
+
+
+@group.command(epilog="Example: `evlog projects merge ~/old/shop`")
+def merge(
+    source: Annotated[str, typer.Argument(metavar="FROM", help="A key, short name or folder.")],
+    into: Annotated[
+        str, typer.Argument(metavar="[INTO]", help="By default the current project.")
+    ] = "",
+) -> None:
+    """Join one project's memories to another's. `evlog projects split` undoes it."""
+    console.show(_described(projects.merge(Workspace(), source, into)))
+
+
+@group.command(epilog="Example: `evlog projects split ~/old/shop`")
+def split(
+    key: Annotated[str, typer.Argument(metavar="KEY", help="A key that `evlog projects` lists.")],
+) -> None:
+    """Undo a merge, whether you or evlog made it. Each memory goes back to its own side."""
+    found = projects.split(Workspace(), key)
+    console.show(f"Split {key}. The projects are now:")
+    _show_projects(found)
+
+
+def offer_merges(space: Workspace, *, ask: bool, only: Collection[str] | None = None) -> None:
+    """Point out history whose folder is gone. At a terminal, ask whether to merge it."""
+    if space.agent:
+        return
+    for found in projects.stranded(space):
+        if only is not None and found.key not in only:
+            continue
+        console.say(
+            f"The folder {found.key} is gone, and has {_memories(found.memories)}. "
+            f"It may now be {found.likely}: {found.reason}."
+        )
+        if ask and sys.stdin.isatty() and typer.confirm("Merge them?", err=True):
+            console.say(_described(projects.merge(space, found.key, found.likely)))
+        else:
+            console.say(f"To merge them: {_command('merge', found.key, found.likely)}")
+
+
+def _show_projects(found: list[projects.Project]) -> None:
+    for project in found:
+        marker = "*" if project.current else " "
+        day = (project.last_active or "")[:10]
+        console.show(f"{marker} {_memories(project.memories):>16}  {day:<10}  {project.key}")
+        for key in project.merged:
+            console.show(f"{'':>32}merged: {key}")
+
+
+def _described(merged: projects.Merged) -> str:
+    return (
+        f"Merged {merged.key} ({_memories(merged.memories)}) into {merged.into}. "
+        f"To undo it: {_command('split', merged.key)}"
+    )
+
+
+def _memories(number: int) -> str:
+    return console.count(number, "memory", "memories")
+
+
+def _command(*arguments: str) -> str:
+    return shlex.join(["evlog", "projects", *arguments])

@@ -1,72 +1,138 @@
-"""Notices that a project was moved or given a remote, so that its memory follows it.
+"""Makes a folder's memory follow it when its key changes, as far as that is certain.
 
-Nothing is written into the project. Each folder is known by marks that outlive a move, and the
-home keeps the key that went with each mark.
+A new remote may be a renamed repository or a clone that has left its starter, and nothing tells
+the two apart. In both the work done in this folder goes with it, so only that is moved. The old key
+stays free for other clones.
 """
 
 import os
-import sys
+import sqlite3
+from collections.abc import Callable
+from contextlib import closing, suppress
+from typing import TypeVar
 
 from evlog.eventlog import disk, events
+from evlog.eventlog.home import Home
 from evlog.eventlog.log import Log
-from evlog.eventlog.project import Place
-from evlog.eventlog.record import make_id
+from evlog.eventlog.project import Place, is_within, locate
+from evlog.eventlog.record import Record, make_id
 from evlog.eventlog.recorder import Recorder
 from evlog.eventlog.redact import START
+from evlog.hooks.reactors import project_folders
+from evlog.hooks.reactors.project_folders import Seen
+from evlog.projections.memory import projects, queries
+from evlog.projections.runtime import view
 
+T = TypeVar("T")
 SUMMARY_FILES = ("CLAUDE.md", os.path.join(".claude", "rules", "evlog.md"))
-_GET_GENERATION = 0x80087601  # FS_IOC_GETVERSION
 
 
 def follow(log: Log, place: Place) -> None:
-    """Link the place's project to the one that it used to be, if that was another."""
-    root = place.main
-    now = os.fsencode(f"{place.project}\0{root}")
-    for mark in _marks(root, place.git):
-        path = log.home.state("places", make_id(mark))
-        if (stored := disk.read(path)) == now:
+    """Append what makes the memory follow, if the place's key or folder has changed."""
+    home = log.home
+    if place.former:
+        _follow_former_key(log, place)
+    folder = project_folders.of_folder(place.main)
+    repository = project_folders.of_repository(place.git) if place.git else ""
+    now = Seen(place.project, place.main, project_folders.of_folder(place.git))
+    stored = {name: project_folders.read(home, name) for name in (folder, repository) if name}
+    changed = {name: seen for name, seen in stored.items() if seen != now}
+    if not changed:
+        return
+    before = changed.get(repository)
+    if before and _is_copy(before, now, repository):
+        del changed[repository]
+        before = None
+    seen = changed.get(folder)
+    if seen and _is_same_repository(seen, now, is_new=repository in changed and before is None):
+        before = seen
+    if before:
+        log.append([*_moves(home, place, before), *_summary_files(home, place, before)])
+    for name in changed:
+        project_folders.write(home, name, now)
+
+
+def _is_copy(before: Seen, now: Seen, repository: str) -> bool:
+    """Say whether the repository that had this fingerprint is still where it was."""
+    original = project_folders.of_repository(os.path.join(before.root, ".git"))
+    return before.root != now.root and original == repository
+
+
+def _is_same_repository(before: Seen, now: Seen, *, is_new: bool) -> bool:
+    """Say whether a folder holds what it held. It may have been emptied for another clone."""
+    if before.repository:
+        return before.repository == now.repository
+    return before.project == before.root.replace("\\", "/") or not is_new
+
+
+def _moves(home: Home, place: Place, before: Seen) -> list[Record]:
+    """Return the records that hand the folder's past work to its new key."""
+    old = before.project
+    if old in (place.project, place.former):
+        return []
+    joined = _canonical(home, old)
+    if joined == _canonical(home, place.project):
+        return []
+    own = {place.main, place.root, before.root}
+    shared = joined != old or any(
+        seen.project == old and seen.root not in own for seen in project_folders.known(home)
+    )
+    for folder in _query(home, lambda db: projects.folders_of(db, joined), set[str]()):
+        if any(is_within(folder, root) for root in own):
             continue
-        old, _, old_root = os.fsdecode(stored or b"").partition("\0")
-        moved = old_root != root
-        if old_root and moved and mark in _marks(old_root, os.path.join(old_root, ".git")):
-            continue  # A copy, with the original still there.
-        found: list[events.Event] = []
-        if old_root and old != place.project:
-            found.append(events.ProjectLinked(old))
-        for file in (os.path.join(root, name) for name in SUMMARY_FILES if old_root and moved):
-            if START.encode() in (disk.read(file) or b""):
-                found.append(events.SummaryPlaced(file))
-        if found:
-            recorder = Recorder(log.home)
-            log.append(recorder.record(event, project=place.project) for event in found)
-        log.home.create()
-        disk.write(path, now)
+        if not os.path.isdir(folder):
+            shared = shared or bool(home.settings.sync.remote)  # Perhaps another machine's clone.
+        elif place.git and locate(folder).git == place.git:
+            own.add(folder)  # A linked worktree, or a path through a symbolic link.
+        else:
+            shared = True
+    folders = tuple(sorted(own)) if shared else ()
+    recorder = Recorder(home)
+    return [
+        recorder.record(events.ProjectMoved(key, folders), project=place.project)
+        for key in sorted({old, joined})
+    ]
 
 
-def _marks(root: str, git: str) -> list[str]:
-    marks = []
-    try:
-        status = os.stat(root)
-        # A number is given to the next new folder as soon as it is free, so it is not enough.
-        if birth := getattr(status, "st_birthtime", 0) or _generation(root):
-            marks.append(f"folder {status.st_ino} {birth}")
-        # Written once by `git init`. A time in whole seconds may have come from an archive.
-        if git and (made := os.stat(os.path.join(git, "description")).st_mtime_ns) % 10**9:
-            marks.append(f"repository {made}")
-    except (OSError, ValueError):
-        pass
-    return marks
+def _summary_files(home: Home, place: Place, before: Seen) -> list[Record]:
+    """Return the records that keep a moved folder's summary block up to date."""
+    if before.root == place.main:
+        return []
+    paths = (os.path.join(place.main, name) for name in SUMMARY_FILES)
+    return [
+        Recorder(home).record(events.SummaryPlaced(path), project=place.project)
+        for path in paths
+        if START.encode() in (disk.read(path) or b"")
+    ]
 
 
-def _generation(folder: str) -> str:
-    if sys.platform != "linux":
-        return ""
-    import fcntl
+def _follow_former_key(log: Log, place: Place) -> None:
+    """Bring over, once, what the first release stored for this place under another key."""
+    home = log.home
+    # A submodule's remote and a dotfiles repository are also the keys of other folders.
+    folder = place.submodule or ("" if place.git else place.root)
+    name = "\0".join(("former key", place.former, place.project, folder))
+    done = home.state("former-keys", make_id(name))
+    if os.path.exists(done):
+        return
+    project = place.project
+    event: events.Event = events.ProjectLinked(place.former)
+    if folder:
+        event = events.ProjectMoved(place.former, (folder,))
+    elif (joined := _canonical(home, place.former)) != place.former:
+        event, project = events.ProjectLinked(place.project), joined  # It keeps its newer name.
+    # The id is fixed, so a link that the user has split is not made again.
+    log.append([Recorder(home).record(event, project=project, key=name)])
+    disk.write(done, b"")
 
-    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
-    try:
-        return fcntl.ioctl(descriptor, _GET_GENERATION, bytes(8)).hex().strip("0")
-    except OSError:
-        return ""
-    finally:
-        os.close(descriptor)
+
+def _canonical(home: Home, key: str) -> str:
+    return _query(home, lambda db: queries.canonical(db, key), key)
+
+
+def _query(home: Home, ask: Callable[[sqlite3.Connection], T], default: T) -> T:
+    """Ask the graph view as it stands. A hook cannot wait for it to be built."""
+    if db := view.open_view(home, "graph"):
+        with closing(db), suppress(sqlite3.Error):
+            return ask(db)
+    return default

@@ -1,0 +1,230 @@
+"""Listing, merging and splitting projects, and finding those that need one or the other."""
+
+import os
+import sqlite3
+from collections import defaultdict
+
+from msgspec import Struct
+
+from evlog.cli.app import projects_split
+from evlog.cli.app.workspace import Workspace
+from evlog.eventlog import clock, events
+from evlog.eventlog.errors import EvlogError
+from evlog.eventlog.project import is_folder, locate, name_of
+from evlog.hooks.reactors import project_folders
+from evlog.projections.memory import projects, queries
+
+_FILES_FOR_A_MATCH = 3
+
+
+class Project(Struct, frozen=True):
+    """A project as the user is shown it."""
+
+    key: str
+    name: str
+    memories: int
+    last_active: str | None  # In ISO 8601.
+    current: bool
+    merged: tuple[str, ...]  # The other keys that name it.
+    folders: tuple[str, ...]  # Where it has been seen on this machine, and still is.
+
+
+class Merged(Struct, frozen=True):
+    """The result of a merge. Splitting ``key`` undoes it."""
+
+    key: str
+    into: str
+    memories: int
+
+
+class Stranded(Struct, frozen=True):
+    """Memories filed under a folder that is gone, and the project that is likely theirs."""
+
+    key: str
+    memories: int
+    likely: str
+    reason: str
+
+
+class Mixed(Struct, frozen=True):
+    """Projects that share one memory because each once had the starter as its remote."""
+
+    starter: str
+    projects: tuple[str, ...]
+
+
+class Holdings(Struct, frozen=True):
+    """A project's records: all under ``keys``, and ``records`` under keys that it shares."""
+
+    keys: tuple[str, ...]
+    records: tuple[str, ...]
+
+
+def listing(space: Workspace) -> list[Project]:
+    """Return the projects that have memories, the most recently active first."""
+    current = space.project
+    with space.graph() as db:
+        joins = projects.load(db)
+        sizes = {key: size for key, size in queries.projects(db).items() if key}
+        times = {key: projects.last_active(db, key) for key in sizes}
+    folders = _folders(space, joins)
+    return [
+        Project(
+            key,
+            name_of(key),
+            sizes[key],
+            clock.iso(times[key], clock.local_offset(times[key])) if times[key] else None,
+            key == current,
+            tuple(other for other in joins.keys_of(key) if other != key),
+            tuple(sorted(folders.get(key, ()))),
+        )
+        for key in sorted(sizes, key=lambda key: (-times[key], key))
+    ]
+
+
+def merge(space: Workspace, source: str, into: str = "") -> Merged:
+    """Join one project to another, by default the current one."""
+    space.require_user("merge projects")
+    current = space.project
+    with space.graph() as db:
+        old = queries.canonical(db, _find(space, db, source, other_than="" if into else current))
+        new = queries.canonical(db, _find(space, db, into, other_than=old)) if into else current
+        size = queries.projects(db).get(old, 0)
+    if old == new:
+        raise EvlogError(f"{source} is part of {new} already; `evlog projects` lists the others")
+    space.write(space.recorder.record(events.ProjectLinked(old, stated=True), project=new))
+    return Merged(old, new, size)
+
+
+def split(space: Workspace, name: str) -> list[Project]:
+    """Undo what joined a key to another project. Return the projects that result."""
+    space.require_user("split projects")
+    with space.graph() as db:
+        joins = projects.load(db)
+        key = _find(space, db, name, joined_first=True)
+    undone = projects_split.joins_to_undo(joins, key)
+    changes = projects_split.changes(space.log, joins, undone)
+    space.write(*(space.recorder.record(event, project=project) for project, event in changes))
+    sides = {key for join in undone for key in (join.old, join.new)}
+    with space.graph() as db:
+        sides = {queries.canonical(db, side) for side in sides}
+    return [project for project in listing(space) if project.key in sides]
+
+
+def stranded(space: Workspace) -> list[Stranded]:
+    """Return the history of folders that have moved or gone, where its project can be guessed."""
+    with space.graph() as db:
+        sizes = queries.projects(db)
+        gone = [key for key in sizes if is_folder(key) and not os.path.isdir(key)]
+        if not gone:
+            return []
+        folders = _folders(space, projects.load(db))
+        candidates = {key: folders.get(key, set()) for key in {*sizes, *folders} - {"", *gone}}
+        refused = {(join.old, join.new) for join in projects.undone(db)}
+        found = []
+        for key in gone:
+            likely, reason = _likely(key, projects.files_of(db, key), candidates)
+            if likely and (key, likely) not in refused:
+                found.append(Stranded(key, sizes[key], likely, reason))
+    return found
+
+
+def mixed(space: Workspace) -> list[Mixed]:
+    """Return the projects that the first release joined through a common starter."""
+    with space.graph() as db:
+        starters = projects_split.starters(projects.load(db))
+    return [Mixed(key, tuple(sorted(clones))) for key, clones in sorted(starters.items())]
+
+
+def holdings(space: Workspace, name: str) -> Holdings:
+    """Return what is stored for a project, even if none of it is a memory now."""
+    with space.graph() as db:
+        joins = projects.load(db)
+        owners: defaultdict[str, defaultdict[str, list[str]]] = defaultdict(
+            lambda: defaultdict(list)
+        )
+        for record, folder in projects_split.with_folders(space.log):
+            owner = joins.project_of(record.project, record.time, folder)
+            owners[record.project][owner].append(record.id)
+        stored = frozenset(owner for under_key in owners.values() for owner in under_key)
+        project = joins.canonical(_find(space, db, name, also=stored))
+    held = {key: owners[key] for key in owners if project in owners[key]}
+    shared = {key for key in held if len(held[key]) > 1}
+    unused = [key for key in joins.keys_of(project) if key not in owners]
+    records = [record for key in sorted(shared) for record in held[key][project]]
+    return Holdings(tuple(sorted({*held, *unused} - shared)), tuple(records))
+
+
+def _find(
+    space: Workspace,
+    db: sqlite3.Connection,
+    name: str,
+    *,
+    other_than: str = "",
+    joined_first: bool = False,
+    also: frozenset[str] = frozenset(),
+) -> str:
+    """Return the key that a key, a short name or a folder means.
+
+    Of several with one short name, the project ``other_than`` is not meant. With ``joined_first``
+    a key that was joined to another project is.
+    """
+    joins = projects.load(db)
+    known = {*queries.projects(db), *joins.aliases, *joins.moves, *also, space.place.project} - {""}
+    path = os.path.abspath(os.path.join(space.cwd, os.path.expanduser(name)))
+    for key in (name, name.replace("\\", "/").rstrip("/")):
+        if key in known:
+            return key
+    named = sorted(key for key in known if name_of(key) == name)
+    if joined_first:
+        named = [key for key in named if any(join.old == key for join in joins.all)] or named
+    else:
+        present = {joins.canonical(key) for key in named}
+        in_use = present & {*queries.projects(db), *also, joins.canonical(space.place.project)}
+        named = sorted(in_use - {other_than} or in_use)
+    if len(named) > 1:
+        raise EvlogError(f"several projects are called {name}; use one of {', '.join(named)}")
+    if named:
+        return named[0]
+    if name and path.replace("\\", "/") in known:
+        return path.replace("\\", "/")
+    if name and os.path.isdir(path):
+        return locate(path).project
+    raise EvlogError(f"there is no project {name!r}; `evlog projects` lists them")
+
+
+def _folders(space: Workspace, joins: projects.Joins) -> dict[str, set[str]]:
+    """Return each project's folders on this machine."""
+    roots = {seen.root for seen in project_folders.known(space.home)} | {space.place.main}
+    found: defaultdict[str, set[str]] = defaultdict(set)
+    for root in filter(os.path.isdir, roots):
+        found[joins.canonical(locate(root).project)].add(root)
+    return dict(found)
+
+
+def _likely(gone: str, files: set[str], candidates: dict[str, set[str]]) -> tuple[str, str]:
+    """Return the one project with the gone folder's files or its name, and which it was."""
+    # A file at the top, such as README.md, is in nearly every project.
+    nested = [path for path in files if "/" in path and not is_folder(path)]
+    with_files, with_name = [], []
+    for key, roots in candidates.items():
+        if name_of(gone).lower() in {name_of(key).lower(), *map(_folder_name, roots)}:
+            with_name.append(key)
+        for root in roots:
+            present = sum(os.path.isfile(os.path.join(root, path)) for path in nested)
+            if present >= max(_FILES_FOR_A_MATCH, len(nested) / 2):
+                with_files.append(key)
+                break
+    both = [key for key in with_name if key in with_files]
+    for matches, reason in (
+        (both, "it has the same name and files"),
+        (with_name, "it has the same name"),
+        (with_files, "it has the same files"),
+    ):
+        if len(matches) == 1:
+            return matches[0], reason
+    return "", ""
+
+
+def _folder_name(root: str) -> str:
+    return os.path.basename(root).lower()

@@ -1,0 +1,138 @@
+"""Works out a split: which joins to undo, and which memories must then change sides.
+
+Undoing a link sends each record back to its own key. That is not enough in two cases. A starter's
+key holds the first work of all its clones. And while two projects were one, commands stored their
+records under the shared key. Both kinds go to the side in whose folder they were made.
+"""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from evlog.eventlog import events
+from evlog.eventlog.errors import EvlogError
+from evlog.eventlog.log import Log
+from evlog.eventlog.project import is_within, locate
+from evlog.eventlog.record import ERASED, Record
+from evlog.projections.memory.projects import Join, Joins
+
+_OF_SESSIONS = (events.SessionStarted.TAG, events.PromptSubmitted.TAG)
+_WITH_FOLDER = (*_OF_SESSIONS, events.MemoryAdded.TAG)
+_WITHOUT_WORK = (
+    ERASED,
+    events.ProjectLinked.TAG,
+    events.ProjectMoved.TAG,
+    events.ProjectUnlinked.TAG,
+)
+
+
+def starters(joins: Joins) -> dict[str, set[str]]:
+    """Return each key that was linked automatically to several others, with those others."""
+    targets: defaultdict[str, set[str]] = defaultdict(set)
+    for join in joins.all:
+        if not join.is_move and not join.stated:
+            targets[join.old].add(join.new)
+    for join in joins.all:
+        if not join.is_move and join.old in targets.get(join.new, ()):
+            targets[join.new].remove(join.old)  # The folder came back, so it was not a clone.
+    return {key: clones for key, clones in targets.items() if len(clones) > 1}
+
+
+def joins_to_undo(joins: Joins, key: str) -> list[Join]:
+    """Return the joins that a user who splits this key means."""
+    group = joins.keys_of(joins.canonical(key))
+    links = [join for join in joins.all if not join.is_move]
+    common = starters(joins).keys() & set(group)
+    for chosen in (
+        [link for link in links if link.old == key and link.stated],
+        [link for link in links if link.old in common and not link.stated],
+        [link for link in links if link.old == key],
+        [move for move in joins.moves.get(key, ()) if not move.stated],
+    ):
+        if chosen:
+            return chosen
+    if others := [other for other in group if other != key]:
+        raise EvlogError(f"others were merged into {key}; split one of {', '.join(others)}")
+    raise EvlogError(f"{key} is not merged with another project; see `evlog projects`")
+
+
+def changes(log: Log, joins: Joins, undone: list[Join]) -> list[tuple[str, events.Event]]:
+    """Return the events that undo these joins, each beside its project."""
+    after = Joins(join for join in joins.all if join not in undone)
+    keys = {join.new for join in undone}.union(
+        *(joins.keys_of(joins.canonical(join.old)) for join in undone)
+    )
+    work = [(record, folder) for record, folder in with_folders(log, keys) if folder]
+    folders = _folders_of_sides(work, after, keys)
+    found: list[tuple[str, events.Event]] = []
+    found.append((undone[0].new, events.ProjectUnlinked(tuple(join.id for join in undone))))
+
+    for link in undone:
+        clones = _outermost(folder for record, folder in work if record.project == link.old)
+        is_shared = len(clones) > 1 or link.old in starters(joins)
+        if is_shared and not link.stated and not link.is_move:
+            own = (*_outermost(folders[after.canonical(link.new)]), "")
+            found.append((link.new, events.ProjectMoved(link.old, own, link.time, stated=True)))
+
+    since = min(join.time for join in undone)
+    sessions = [pair for pair in work if pair[0].type in _OF_SESSIONS]
+    strays: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
+    for record, folder in work:
+        if record.type == events.MemoryAdded.TAG and record.time > since:
+            side = after.canonical(_key_at(sessions, folder, record.time, keys) or record.project)
+            if side != after.canonical(record.project):
+                strays[record.project, side].add(folder)
+    for (key, side), made_in in sorted(strays.items()):
+        found.append((side, events.ProjectMoved(key, _outermost(made_in), stated=True)))
+    return found
+
+
+def with_folders(log: Log, keys: set[str] | None = None) -> Iterator[tuple[Record, str]]:
+    """Yield the records under some keys, or all, each with the folder it was made in if known."""
+    latest: dict[tuple[str, str], str] = {}
+    for entry in log.read():
+        record = entry.record
+        if record.type in _WITHOUT_WORK or (keys is not None and record.project not in keys):
+            continue
+        folder = str(record.data.get("cwd", "")) if record.type in _WITH_FOLDER else ""
+        if record.session:
+            folder = folder or latest.get((record.project, record.session), "")
+            latest[record.project, record.session] = folder
+        yield record, folder
+
+
+def _folders_of_sides(
+    work: list[tuple[Record, str]], after: Joins, keys: set[str]
+) -> defaultdict[str, set[str]]:
+    """Return each side's folders: where its sessions ran, and those that have its key now."""
+    folders: defaultdict[str, set[str]] = defaultdict(set)
+    for record, folder in work:
+        if record.type != events.MemoryAdded.TAG:  # A hook stores the folder's own key.
+            folders[after.canonical(record.project)].add(folder)
+    for folder in {folder for _, folder in work}:
+        if (key := _key_now(folder)) in keys:
+            folders[after.canonical(key)].add(folder)
+    return folders
+
+
+def _key_at(sessions: list[tuple[Record, str]], folder: str, time: int, keys: set[str]) -> str:
+    """Return the key that a folder had at some time, by its sessions or else by what it is now."""
+    here = [record for record, cwd in sessions if is_within(folder, cwd)]
+    earlier = [record.project for record in here if record.time <= time]
+    later = [record.project for record in here if record.time > time]
+    if earlier and later:
+        return earlier[-1]
+    key = _key_now(folder)
+    return key if key in keys else next(iter(earlier[-1:] + later), "")
+
+
+def _key_now(folder: str) -> str:
+    return locate(folder).project if os.path.isdir(folder) else ""
+
+
+def _outermost(folders: Iterable[str]) -> tuple[str, ...]:
+    kept: list[str] = []
+    for folder in sorted(set(folders)):
+        if not any(is_within(folder, outer) for outer in kept):
+            kept.append(folder)
+    return tuple(kept)

@@ -1,0 +1,82 @@
+"""The folders that evlog has been used in, and the key that each had when it was last seen.
+
+Nothing is written into a project. A folder is recognised by fingerprints that outlive a move, and
+the home keeps one small file for each fingerprint.
+"""
+
+import os
+import sys
+
+from msgspec import Struct
+
+from evlog.eventlog import disk
+from evlog.eventlog.home import Home
+from evlog.eventlog.record import make_id
+
+_GET_GENERATION = 0x80087601  # FS_IOC_GETVERSION
+
+
+class Seen(Struct, frozen=True):
+    """A folder as it was last seen."""
+
+    project: str
+    root: str
+    repository: str = ""  # The fingerprint of its git folder. The first release kept none.
+
+
+def read(home: Home, fingerprint: str) -> Seen | None:
+    """Return what was last seen of the folder with this fingerprint."""
+    return _parse(home.state("places", make_id(fingerprint)))
+
+
+def write(home: Home, fingerprint: str, seen: Seen) -> None:
+    """Keep what is seen of a folder now."""
+    home.create()
+    data = os.fsencode(f"{seen.project}\0{seen.root}\0{seen.repository}")
+    disk.write(home.state("places", make_id(fingerprint)), data)
+
+
+def known(home: Home) -> set[Seen]:
+    """Return every folder that has been seen, whether or not it still exists."""
+    found = (_parse(home.state("places", name)) for name in disk.names(home.state("places")))
+    return {seen for seen in found if seen}
+
+
+def _parse(path: str) -> Seen | None:
+    fields = os.fsdecode(disk.read(path) or b"").split("\0")
+    return Seen(*fields[:3]) if len(fields) > 1 else None
+
+
+def of_folder(path: str) -> str:
+    """Return a fingerprint that a folder keeps within one file system, if it has one."""
+    try:
+        status = os.stat(path)
+        # An inode number goes to the next new folder as soon as it is free, so it is not enough.
+        birth = getattr(status, "st_birthtime", 0) or _generation(path)
+    except (OSError, ValueError):
+        return ""
+    return f"folder {status.st_ino} {birth}" if birth else ""
+
+
+def of_repository(git: str) -> str:
+    """Return a fingerprint that a repository keeps when it is moved or copied, if it has one."""
+    try:
+        written = os.stat(os.path.join(git, "description")).st_mtime_ns  # Once, by `git init`.
+    except (OSError, ValueError):
+        return ""
+    # A time in whole seconds may have come from an archive, and so be shared.
+    return f"repository {written}" if written % 10**9 else ""
+
+
+def _generation(folder: str) -> str:
+    if sys.platform != "linux":
+        return ""
+    import fcntl
+
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        return fcntl.ioctl(descriptor, _GET_GENERATION, bytes(8)).hex().strip("0")
+    except OSError:
+        return ""
+    finally:
+        os.close(descriptor)
