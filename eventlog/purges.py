@@ -10,6 +10,8 @@ NEVER_ERASED = frozenset(
         events.MemoryForgotten.TAG,
         events.SummaryPlaced.TAG,
         events.ProjectLinked.TAG,
+        events.ProjectMoved.TAG,
+        events.ProjectUnlinked.TAG,
         events.AgentAuthorized.TAG,
     }
 )

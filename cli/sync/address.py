@@ -4,7 +4,7 @@ import os
 import re
 
 from evlog.eventlog.errors import EvlogError
-from evlog.eventlog.project import normalise_remote
+from evlog.eventlog.git.remotes import normalise
 from evlog.eventlog.redact import redact
 
 _USER = re.compile(r"(?<=://)\S*@")
@@ -41,4 +41,4 @@ def shown(text: str) -> str:
 
 def same(one: str, other: str) -> bool:
     """Say whether two URLs name one repository."""
-    return normalise_remote(one) == normalise_remote(other)
+    return normalise(one) == normalise(other)

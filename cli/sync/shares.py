@@ -16,7 +16,7 @@ from evlog.eventlog import clock, events
 from evlog.eventlog.errors import EvlogError
 from evlog.eventlog.record import BASE, Record, age, make_id, unpack
 from evlog.eventlog.recorder import Recorder
-from evlog.projections.memory import queries
+from evlog.projections.memory import projects, queries
 from evlog.projections.memory.model import TYPES, Memory
 
 SOURCE = "team"
@@ -65,12 +65,12 @@ def own(db: sqlite3.Connection) -> list[Share]:
     records = sorted((unpack(stored) for (stored,) in rows.fetchall()), key=age)
     marks = [(r, events.decode(r)) for r in records if r.trust == "user"]
     ended = {key for _, e in marks if isinstance(e, events.MemoryUnshared) for key in e.cites}
-    found = []
+    found, joins = [], projects.load(db)
     for record, event in marks:
         if isinstance(event, events.MemoryShared):
             memory = queries.get(db, event.target)
             live = record.id not in ended and not (memory and memory.forgotten)
-            project = queries.canonical(db, record.project)
+            project = joins.project_of(record.project, record.time)
             found.append(Share(record.id, project, event, _wire(record, event), live))
     return found
 
@@ -151,7 +151,7 @@ def _inside(files: tuple[str, ...]) -> tuple[str, ...]:
 def teams(space: Workspace, db: sqlite3.Connection) -> dict[str, str]:
     """Return each project's team remote, under the key by which the project goes now."""
     named = space.home.settings.sync.teams
-    return {queries.canonical(db, project): url for project, url in named.items() if url}
+    return {projects.successor(db, project): url for project, url in named.items() if url}
 
 
 def share(space: Workspace, memory: Memory) -> tuple[str, events.MemoryShared]:
