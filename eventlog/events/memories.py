@@ -2,14 +2,35 @@
 
 from typing import ClassVar
 
+from msgspec import Struct
+
 from evlog.eventlog.events.base import Event, Id, Ids, Links
+
+
+class Parts(Struct, frozen=True, omit_defaults=True, gc=False):
+    """What a memory from a session is made of. Readers use these, and never parse its text."""
+
+    prompt: str = ""  # What the user typed.
+    pasted: str = ""  # What the user pasted, which may be anyone's words.
+    asides: tuple[str, ...] = ()  # What the user added or corrected during the turn.
+    answers: tuple[tuple[str, str], ...] = ()  # The turn's questions, each with the user's answer.
+    remarks: tuple[str, ...] = ()  # What the agent said during the turn.
+    reply: str = ""  # The agent's last words.
+    commands: tuple[str, ...] = ()  # What was run. Of a failure, the command that failed.
+    question: str = ""
+    answer: str = ""
+    approach: str = ""  # What a plan chose, in a sentence or two.
+    tests: tuple[str, ...] = ()  # The tests or lint rules that failed.
+    error: str = ""  # The line of output that says what went wrong.
+    cause: str = ""  # Why it went wrong, in the agent's words.
+    fix: str = ""  # What was done before it passed.
 
 
 class MemoryAdded(Event, frozen=True):
     """A memory stated outright. It takes the record's id."""
 
     TAG = "memory.added"
-    LIMITS: ClassVar = {"text": 0}
+    LIMITS: ClassVar = {"text": 0, "parts": 0}
     text: str = ""
     type: str = "context"
     title: str = ""
@@ -26,6 +47,7 @@ class MemoryAdded(Event, frozen=True):
     supersedes: Ids = ()
     cites: Ids = ()  # Records it was made from; purging one of them purges this.
     links: Links = ()
+    parts: Parts = Parts()  # Of a memory that was exported with them.
 
 
 class Mark(Event, frozen=True):
@@ -60,6 +82,13 @@ class MemoryPinned(Mark, frozen=True):
 
     TAG = "memory.pinned"
     pinned: bool = True
+
+
+class MemoryWidened(Mark, frozen=True):
+    """The memory applies in every project, or with ``general`` false, in its own alone."""
+
+    TAG = "memory.widened"
+    general: bool = True
 
 
 class MemoryRevised(Mark, frozen=True):

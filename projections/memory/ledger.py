@@ -18,7 +18,7 @@ from msgspec.structs import replace
 from evlog.eventlog import clock, events
 from evlog.eventlog.record import Entry, Record, age, pack, unpack
 from evlog.projections.memory import projects, queries, supersession
-from evlog.projections.memory.model import Memory, decode, encode
+from evlog.projections.memory.model import NO_PARTS, Memory, decode, encode
 from evlog.projections.memory.rules import marks, streams
 from evlog.projections.memory.rules.summaries import summarise
 from evlog.projections.runtime.runner import Feed, Projector
@@ -98,13 +98,13 @@ def _file(db: sqlite3.Connection, record: Record, event: events.Event) -> tuple[
         return (event.target,)
     if isinstance(event, events.MemoriesRecalled):
         db.executemany(
-            "INSERT INTO recalls VALUES (?, 1) ON CONFLICT DO UPDATE SET count = count + 1",
+            "INSERT INTO recalls VALUES (?, 1) ON CONFLICT(target) DO UPDATE SET count = count + 1",
             [(name,) for name in event.memories],
         )
         return event.memories
     if isinstance(event, events.Fact):
         db.execute(
-            "INSERT INTO facts VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET"
+            "INSERT INTO facts VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT(type, key) DO UPDATE SET"
             " time = excluded.time, id = excluded.id, project = excluded.project,"
             " body = excluded.body WHERE (excluded.time, excluded.id) > (time, id)",
             (record.type, event.key, record.time, record.id, record.project, record.body),
@@ -154,7 +154,7 @@ class _Settlement:
         for stream, memories in self._finished(drafts).items():
             for memory in memories:
                 if memory.source == "turn" and not self.whole_episodes:
-                    memory = replace(memory, text=memory.title, records=())
+                    memory = replace(memory, text=memory.title, records=(), parts=NO_PARTS)
                 if memory.id not in wanted or not stream.startswith(streams.STATED):
                     wanted[memory.id] = (stream, memory)
         sql = "SELECT id, n, stream, data FROM memories WHERE {} IN " + queries.LISTED
@@ -243,7 +243,7 @@ class _Settlement:
         sizes = Counter(now.project for _, _, now in changes if now)
         sizes.subtract(was.project for _, was, _ in changes if was)
         self.db.executemany(
-            "INSERT INTO projects VALUES (?1, ?2) ON CONFLICT DO UPDATE SET size = size + ?2",
+            "INSERT INTO projects VALUES (?1, ?2) ON CONFLICT(key) DO UPDATE SET size = size + ?2",
             sizes.items(),
         )
         return changes

@@ -1,10 +1,12 @@
 """A memory: what every view stores and every query returns."""
 
-from typing import Any
+import zlib
+from typing import Any, Literal, get_args
 
 import msgspec
 
 from evlog.eventlog import clock
+from evlog.eventlog.events import Parts as Parts
 
 TYPES = (
     *("decision", "context", "error", "task", "milestone", "observation"),
@@ -13,20 +15,43 @@ TYPES = (
 EDGES = ("caused_by", "depends_on", "supersedes", "related_to", "part_of", "led_to", "summarizes")
 
 
-class Parts(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
-    """What a derived memory is made of. Its text is rendered from these, and never parsed."""
+Source = Literal[
+    # Derived from a session by the rules.
+    "turn",  # An episode: one prompt and what followed.
+    "session",  # A session's summary.
+    "said",  # The user said to remember it, or gave a standing order.
+    "noted",  # The agent wrote a `Noted (...)` line.
+    "plan",
+    "answer",  # The user answered the agent's question.
+    "compaction",
+    "task-list",  # An item of the agent's own to-do list.
+    "commit",
+    "failure",
+    # Stated by a person, a tool or a reactor.
+    "remember",
+    "ingest",
+    "inject",
+    "distill",
+    "team",
+    "vault",
+    "migrate",
+    "auto-memory",
+    "import",  # Anything else. `Memory.label` keeps the name that it came with.
+]
+SOURCES: dict[str, Source] = {name: name for name in get_args(Source)}
+NO_PARTS = Parts()
 
-    prompt: str = ""  # What the user asked.
-    asides: tuple[str, ...] = ()  # What the user added or corrected during the turn.
-    remarks: tuple[str, ...] = ()  # What the agent said during the turn.
-    reply: str = ""  # The agent's last words.
-    commands: tuple[str, ...] = ()  # What was run. Of a failure, the command that failed.
-    question: str = ""
-    answer: str = ""
-    tests: tuple[str, ...] = ()  # The tests or lint rules that failed.
-    error: str = ""  # The line of output that says what went wrong.
-    cause: str = ""  # Why it went wrong, in the agent's words.
-    fix: str = ""  # What was done before it passed.
+
+class Note(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+    """What a person made of a memory's note, which the vault writes back exactly."""
+
+    before: str = ""  # Of a note that a person wrote: its text before any generated block,
+    after: str = ""  # its text after that block,
+    codec: str = ""  # and its encoding, unless that is UTF-8.
+    body: str = ""  # Of a note that evlog wrote: its body as the user left it,
+    original: str = ""  # the memory's text before any edit,
+    properties: str = ""  # the front matter that the user added,
+    moved_to: str = ""  # and where the user moved it.
 
 
 class Memory(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
@@ -46,7 +71,8 @@ class Memory(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     files: tuple[str, ...] = ()
     status: str = "active"
     ref: str = ""
-    source: str = ""
+    source: Source = "remember"
+    label: str = ""  # The name of a source that is none of evlog's own, such as another tool.
     trust: str = "user"
     author: str = ""
     namespace: str = "base"
@@ -68,16 +94,32 @@ class Memory(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     replaces: tuple[str, ...] = ()  # What its author said it supersedes.
     replaced: tuple[str, ...] = ()  # What was later said to supersede it.
     revisions: tuple[str, ...] = ()  # The newest edits; more than one is a conflict.
-    properties: str = ""  # Front matter that the user added to its note.
-    path: str = ""  # Of a note that a person wrote: where it lies in the vault,
-    frame: tuple[str, ...] = ()  # and its exact text before and after any zone, and its codec.
-    edited: tuple[str, ...] = ()  # Its note's body as the user left it, and evlog's checksum.
-    place: str = ""  # Where the user moved its note.
+    path: str = ""  # Of a note that a person wrote: where it lies in the vault.
+    note: Note = Note()
+    frame: tuple[str, ...] = ()  # Gives way to `note`, as do the three properties below.
     own_status: str = "active"  # The status before other memories are considered.
     supersedes: tuple[str, ...] = ()
     superseded_by: tuple[str, ...] = ()
     client: str = ""
-    parts: Parts = Parts()
+    parts: Parts = NO_PARTS  # Empty if it was stated as plain text, or a person rewrote it.
+    marked: int = 0  # The time of its latest mark, or of a to-do item's latest change.
+
+    @property
+    def edited(self) -> tuple[str, ...]:
+        """The note's edited body, and the checksum of the text before."""
+        from evlog.projections.text.markers import checksum
+
+        return (self.note.body, checksum(self.note.original)) if self.note.original else ()
+
+    @property
+    def place(self) -> str:
+        """Where the user moved the note."""
+        return self.note.moved_to
+
+    @property
+    def properties(self) -> str:
+        """The front matter that the user added."""
+        return self.note.properties
 
     @property
     def at(self) -> str:
@@ -94,6 +136,51 @@ class Memory(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
         """Whether it appears in searches, lists and files."""
         return not self.forgotten and (not self.minor or bool(self.supersedes))
 
+    @property
+    def has_parts(self) -> bool:
+        """Whether ``parts`` tell it. If not, there is only ``text``."""
+        return self.parts != NO_PARTS
+
+    @property
+    def source_name(self) -> str:
+        """The source as people and programs are shown it."""
+        return self.label or self.source
+
+    @property
+    def is_turn(self) -> bool:
+        """Whether it is the episode of one turn."""
+        return self.source == "turn"
+
+    @property
+    def is_session(self) -> bool:
+        """Whether it is the summary of a session."""
+        return self.source == "session"
+
+    @property
+    def is_plan(self) -> bool:
+        """Whether it is a plan that the user approved."""
+        return self.source == "plan"
+
+    @property
+    def is_compaction(self) -> bool:
+        """Whether it is the summary with which a client replaced its context."""
+        return self.source == "compaction"
+
+    @property
+    def is_todo(self) -> bool:
+        """Whether it is an item of the agent's own to-do list."""
+        return self.source == "task-list"
+
+    @property
+    def is_commit(self) -> bool:
+        """Whether it is a commit."""
+        return self.source == "commit"
+
+    @property
+    def is_failure(self) -> bool:
+        """Whether it is a failed command."""
+        return self.source == "failure"
+
     def to_json(self) -> dict[str, Any]:
         """Return the public fields."""
         return {
@@ -108,7 +195,7 @@ class Memory(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
             "files": list(self.files),
             "status": self.status,
             "ref": self.ref or None,
-            "source": self.source,
+            "source": self.source_name,
             "trust": self.trust,
             "author": self.author,
             "namespace": self.namespace,
@@ -117,11 +204,58 @@ class Memory(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
             "pinned": self.pinned,
             "stale": self.stale,
             "supersedes": list(self.supersedes),
+            "client": self.client or None,
+            "parts": msgspec.json.decode(msgspec.json.encode(self.parts)),
         }
 
 
-encode = msgspec.msgpack.Encoder().encode
-decode = msgspec.msgpack.Decoder(Memory).decode
+def render(source: Source, parts: Parts, client: str) -> str:
+    """Return the text of an episode or an answer. Other memories have a text of their own."""
+    if source == "answer":
+        return f"{parts.question} → {parts.answer}"
+    if source != "turn":
+        return ""
+    agent = agent_name(client)
+    lines = [parts.prompt] if parts.prompt else []
+    if parts.pasted:
+        lines.append(f"Pasted: {parts.pasted}")
+    lines += [f"User, mid-turn: {aside}" for aside in parts.asides]
+    lines += [f"User, mid-turn: {question} → {answer}" for question, answer in parts.answers]
+    lines += [f"{agent}, mid-turn: {remark}" for remark in parts.remarks]
+    if parts.reply:
+        lines.append(f"{agent}: {parts.reply}")
+    if parts.commands:
+        lines.append(f"Ran: {'; '.join(parts.commands)}")
+    return "\n\n".join(lines)
+
+
+def agent_name(client: str) -> str:
+    """Return what to call a client's agent where its words are quoted."""
+    return client.partition("-")[0].title() or "Agent"
+
+
+_pack = msgspec.msgpack.Encoder().encode
+_unpack = msgspec.msgpack.Decoder(Memory).decode
+_COMPRESS_FROM = 700  # Bytes. Below this, little is saved.
+_ZLIB = 0x78  # The first byte of a zlib stream. No MessagePack map begins with it.
+
+
+def encode(memory: Memory) -> bytes:
+    """Return the form in which a view stores a memory. A rendered text is left out."""
+    if memory.text == render(memory.source, memory.parts, memory.client):
+        memory = msgspec.structs.replace(memory, text="")
+    data = _pack(memory)
+    return zlib.compress(data) if len(data) >= _COMPRESS_FROM else data
+
+
+def decode(data: bytes) -> Memory:
+    """Return the memory that ``encode`` stored."""
+    memory = _unpack(zlib.decompress(data) if data[0] == _ZLIB else data)
+    if not memory.text:
+        msgspec.structs.force_setattr(
+            memory, "text", render(memory.source, memory.parts, memory.client)
+        )
+    return memory
 
 
 def age(memory: Memory) -> tuple[int, int, str]:

@@ -49,6 +49,15 @@ def latest(
     return list(select(db, f"{where} {NEWEST} LIMIT ?", project, kind, *namespaces, limit))
 
 
+def open_tasks(
+    db: sqlite3.Connection, project: str, namespaces: tuple[str, ...] = (BASE,)
+) -> list[Memory]:
+    """Return a project's open tasks, newest first. Whatever lists or counts them asks here."""
+    return [
+        task for task in latest(db, project, "task", -1, namespaces) if task.trust != "external"
+    ]
+
+
 def everywhere(
     db: sqlite3.Connection, kind: str, limit: int, namespaces: tuple[str, ...] = (BASE,)
 ) -> list[Memory]:
@@ -79,6 +88,13 @@ def fact(db: sqlite3.Connection, kind: type[F], key: str) -> F | None:
         "SELECT body FROM facts WHERE type = ? AND key = ?", (kind.TAG, key)
     ).fetchone()
     return msgspec.msgpack.decode(row[0], type=kind) if row else None
+
+
+def fact_time(db: sqlite3.Connection, kind: type[Fact], key: str) -> int:
+    """Return the time of the newest fact of this kind about ``key``, or 0."""
+    sql = "SELECT time FROM facts WHERE type = ? AND key = ?"
+    row = db.execute(sql, (kind.TAG, key)).fetchone()
+    return int(row[0]) if row else 0
 
 
 def facts(db: sqlite3.Connection, kind: type[F]) -> list[tuple[str, F]]:

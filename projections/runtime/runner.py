@@ -107,7 +107,7 @@ class _Run:
         self.cursor = self.committed = view.cursor_of(self.db)
 
     def start_again(self) -> None:
-        os.makedirs(self.folder, 0o700, exist_ok=True)
+        disk.make_folder(self.folder)
         self._sweep(self.live)
         self._open(os.path.join(self.folder, f"{self.prefix}{os.urandom(4).hex()}.db"), create=True)
         if self.projector.lags:

@@ -27,6 +27,8 @@ def current(home: Home, name: str) -> str:
 
 def connect(path: str, *, create: bool = False) -> sqlite3.Connection:
     """Open a SQLite file, with transactions left to the caller."""
+    if create:
+        disk.touch(path)
     escaped = path.replace("%", "%25").replace("?", "%3f").replace("#", "%23")
     uri = f"file:{escaped}?mode={'rwc' if create else 'rw'}"
     return sqlite3.connect(

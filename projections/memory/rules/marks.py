@@ -6,8 +6,8 @@ from msgspec.structs import replace
 
 from evlog.eventlog import events
 from evlog.eventlog.record import Record
-from evlog.projections.memory.model import TYPES, Memory
-from evlog.projections.text import markdown, markers
+from evlog.projections.memory.model import NO_PARTS, TYPES, Memory
+from evlog.projections.text import markdown
 from evlog.projections.text.lines import headline
 
 CONFLICT = "\n\n> [!warning] Edited in two places at once. The other text follows.\n\n"
@@ -20,6 +20,7 @@ def apply(memory: Memory, records: list[Record]) -> Memory:
         event = events.decode(record)
         if record.trust == "external" and memory.trust != "external":
             continue
+        memory = replace(memory, marked=max(memory.marked, record.time))
         if isinstance(event, events.MemoryForgotten):
             memory = replace(memory, forgotten=True)
         elif isinstance(event, events.TaskClosed):
@@ -27,10 +28,13 @@ def apply(memory: Memory, records: list[Record]) -> Memory:
             memory = replace(memory, status=status, own_status=status)
         elif isinstance(event, events.MemoryPinned):
             memory = replace(memory, pinned=event.pinned)
+        elif isinstance(event, events.MemoryWidened):
+            memory = replace(memory, general=event.general)
         elif isinstance(event, events.MemorySuperseded):
             memory = replace(memory, replaced=(*memory.replaced, event.by))
         elif isinstance(event, events.MemoryMoved) and event.path.endswith(".md"):
-            memory = replace(memory, place=event.path, name=event.path.removesuffix(".md"))
+            note = replace(memory.note, moved_to=event.path)
+            memory = replace(memory, note=note, name=event.path.removesuffix(".md"))
         elif isinstance(event, events.MemoryRevised):
             revisions.append((record, event))
     if not revisions:
@@ -45,12 +49,12 @@ def apply(memory: Memory, records: list[Record]) -> Memory:
     return replace(
         memory,
         text=text,
-        edited=(body, markers.checksum(memory.text)),
+        note=replace(memory.note, body=body, original=memory.text, properties=newest.properties),
         title=memory.title if text == memory.text else headline(text, 140),
         outcome=memory.outcome if text == memory.text else "",
+        parts=memory.parts if text == memory.text else NO_PARTS,
         type=newest.type if newest.type in TYPES and not fixed else memory.type,
         tags=memory.tags if newest.tags is None else newest.tags,
-        properties=newest.properties,
         trust=record.trust if record.trust == "user" else memory.trust,
         revisions=tuple(record.id for record, _ in heads),
         records=(*memory.records, *(record.id for record, _ in revisions)),

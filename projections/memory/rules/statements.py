@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from evlog.eventlog import events
 from evlog.eventlog.record import Record
-from evlog.projections.memory.model import Memory
+from evlog.projections.memory.model import Memory, Parts, render
 from evlog.projections.memory.rules.turns import Turn
 from evlog.projections.text.lines import cut, headline, prose
 
@@ -44,11 +44,8 @@ def derive(turn: Turn) -> list[Memory]:
     found: list[Memory] = []
     for record, event in [(turn.record, turn.prompt), *turn.steps]:
         if isinstance(event, events.PromptSubmitted):
-            if event.text.startswith(PLAN_PROMPT):
-                plan = event.text.removeprefix(PLAN_PROMPT).partition(
-                    "If you need specific details"
-                )
-                found.append(_plan(turn, record, plan[0].strip()))
+            if event.plan:
+                found.append(_plan(turn, record, event.plan))
             elif record.trust != "external" and "emember" in event.text:
                 found += _remembered(turn, record, event.text)
         elif isinstance(event, events.PlanApproved) and event.text:
@@ -59,7 +56,8 @@ def derive(turn: Turn) -> list[Memory]:
                     record,
                     "answer",
                     "decision",
-                    f"{question} → {answer}",
+                    render("answer", Parts(question=question, answer=answer), ""),
+                    parts=Parts(question=question, answer=answer),
                     part=str(index),
                     title=f"{cut(question, 110)} → {cut(answer, 80)}",
                     trust="user",

@@ -2,9 +2,9 @@
 
 from evlog.eventlog import events
 from evlog.eventlog.record import ERASED, Record, make_id
-from evlog.projections.memory.model import TYPES, Memory
+from evlog.projections.memory.model import SOURCES, TYPES, Memory
 from evlog.projections.memory.rules import notes, sessions
-from evlog.projections.text.lines import cut, headline, slug
+from evlog.projections.text.lines import cut, headline, prose, slug
 
 SESSION, NOTE, STATED = "s:", "n:", "m:"
 
@@ -55,7 +55,8 @@ def _stated(record: Record, event: events.MemoryAdded) -> Memory:
         status=status,
         own_status=status,
         ref=event.ref,
-        source=event.source,
+        source=SOURCES.get(event.source, "import"),
+        label="" if event.source in SOURCES else event.source,
         trust=record.trust,
         author=record.author,
         namespace=record.namespace,
@@ -66,4 +67,7 @@ def _stated(record: Record, event: events.MemoryAdded) -> Memory:
         records=(record.id,),
         links=event.links,
         replaces=event.supersedes,
+        outcome=prose(event.parts.reply, 400),
+        client=record.client,
+        parts=event.parts,
     )

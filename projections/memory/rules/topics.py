@@ -76,7 +76,7 @@ def chain(memory: Memory) -> str:
     if memory.signature:
         return f"{CHAIN}error {memory.signature}"
     if memory.source == "answer":
-        question = memory.text.partition(" → ")[0]
+        question = memory.parts.question
         return f"{CHAIN}question {plain(question)}" if len(_words(question)) >= 5 else ""
     if memory.source == "task-list" and not memory.minor:
         return f"{CHAIN}task {plain(memory.title)}"

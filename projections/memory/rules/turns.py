@@ -6,7 +6,8 @@ from msgspec import Struct
 
 from evlog.eventlog import clock, events
 from evlog.eventlog.record import Record, make_id
-from evlog.projections.memory.model import Memory
+from evlog.projections.memory.model import Memory, Source
+from evlog.projections.memory.rules import released
 from evlog.projections.text.lines import headline, slug
 
 Step = tuple[Record, events.Event]
@@ -26,8 +27,17 @@ class Turn(Struct):
         """The id of the turn's episode."""
         return make_id(self.record.id, "episode")
 
+    def files(self) -> tuple[str, ...]:
+        """Return the files that were edited in the turn."""
+        paths = (
+            event.path
+            for _, event in self.steps
+            if isinstance(event, events.ToolUsed) and event.kind == "edit" and not event.failed
+        )
+        return tuple(path for path in dict.fromkeys(paths) if path)
+
     def memory(
-        self, record: Record, source: str, kind: str, text: str, *, part: str = "", **fields: Any
+        self, record: Record, source: Source, kind: str, text: str, *, part: str = "", **fields: Any
     ) -> Memory:
         """Return a memory that ``record`` bore in this turn. ``part`` tells apart its several."""
         name = make_id(record.id, kind + part)
@@ -48,6 +58,7 @@ class Turn(Struct):
             author=record.author,
             namespace=record.namespace,
             cwd=self.prompt.cwd,
+            client=record.made_by,
             **(defaults | fields),
         )
 
@@ -56,7 +67,8 @@ def group(steps: list[Step]) -> list[Turn]:
     """Split steps, oldest first, into turns. Notifications and interjections start none."""
     turns: list[Turn] = []
     by_key: dict[str, Turn] = {}
-    for record, event in steps:
+    for record, stored in steps:
+        event = released.upgrade(record, stored)
         key = getattr(event, "turn", "")
         if isinstance(event, events.PromptSubmitted) and event.kind == "typed":
             if not (turns and _is_echo(turns[-1], record, event)):
@@ -77,7 +89,8 @@ def group(steps: list[Step]) -> list[Turn]:
 def _is_echo(turn: Turn, record: Record, prompt: events.PromptSubmitted) -> bool:
     """Clients that send no prompt id deliver a prompt twice: to the hook and in the transcript."""
     return (
-        prompt.text == turn.prompt.text
+        (prompt.text, prompt.pasted, prompt.plan)
+        == (turn.prompt.text, turn.prompt.pasted, turn.prompt.plan)
         and not (prompt.turn and turn.prompt.turn)
         and not turn.steps
         and record.time - turn.record.time < 60 * clock.SECOND

@@ -1,0 +1,66 @@
+"""Reads the records of evlog's first release in today's terms, so that no rule knows of them.
+
+That release knew one client. Its records name no client, its tool calls have no kind, and its
+prompts hold whatever the client sent in the user's name.
+"""
+
+import re
+
+from msgspec.structs import replace
+
+from evlog.eventlog import events
+from evlog.eventlog.record import Record
+
+_PLAN_START, _PLAN_END = "Implement the following plan:", "If you need specific details"
+# Clients wrap what nobody typed in an element with a compound name, such as <task-notification>.
+# A long one may have lost its closing tag to the limit on a prompt's length.
+_WRAPPED = re.compile(
+    r"(?ms)(?P<code>^```.*?^```)"
+    r"|(?:^|(?<=>)|(?=<past))[ \t]*<(?P<name>[a-z]+(?:[-_][a-z]+)+)(?:\s[^<>]*)?>"
+    r"(?P<inside>.*?)(?P<end></(?P=name)\b[^<>]*>|\Z)"
+)
+_CUT_FROM = 7000  # Characters. A shorter prompt was stored whole.
+
+
+def upgrade(record: Record, event: events.Event) -> events.Event:
+    """Return the event as it would be recorded today."""
+    if isinstance(event, events.ToolUsed) and not event.kind:
+        return replace(event, kind=_kind(event))
+    if isinstance(event, events.PromptSubmitted) and not record.client:
+        return _prompt(event)
+    return event
+
+
+def _kind(call: events.ToolUsed) -> str:
+    if call.command:
+        return "shell"
+    if not call.path:
+        return "other"
+    name = call.tool.lower()
+    if name.endswith(("edit", "write")):
+        return "edit"
+    return "read" if name.endswith("read") else "other"
+
+
+def _prompt(prompt: events.PromptSubmitted) -> events.PromptSubmitted:
+    if prompt.text.startswith(_PLAN_START):
+        plan = prompt.text.removeprefix(_PLAN_START).partition(_PLAN_END)[0]
+        return replace(prompt, text="", plan=plan.strip())
+    if "<" not in prompt.text:
+        return prompt
+    pasted: list[str] = []
+    others: list[str] = []
+
+    def take_out(match: re.Match[str]) -> str:
+        if match["code"] or not (match["end"] or len(prompt.text) > _CUT_FROM):
+            return match[0]
+        if "paste" in match["name"]:
+            pasted.append(match["inside"].strip())
+        else:
+            others.append(match[0].strip())
+        return ""
+
+    typed = _WRAPPED.sub(take_out, prompt.text).strip()
+    if typed:  # Beside typed words, an element may be markup that the user is asking about.
+        pasted += others
+    return replace(prompt, text=typed, pasted="\n\n".join(pasted) or prompt.pasted)
