@@ -26,19 +26,17 @@ class Failure(msgspec.Struct, frozen=True):
     time: int
 
 
-def failed(home: Home, step: str, job: Job, error: Exception) -> None:
-    """Count one more failure of a step for a job."""
-    path = _path(home, step, job)
-    before = _read(path)
-    message = redact(f"{type(error).__name__}: {error}", home.settings.redact)[:400]
-    message = message.encode(errors="replace").decode()
-    failure = Failure(step, job, before.tries + 1 if before else 1, message, clock.now())
-    disk.write(path, msgspec.msgpack.encode(failure))
-
-
-def succeeded(home: Home, step: str, job: Job) -> None:
-    """Forget any earlier failure of a step for a job."""
-    disk.remove(_path(home, step, job))
+def note(home: Home, step: str, outcomes: dict[Job, Exception | None]) -> None:
+    """Count one more try for each session that a step failed on, and forget the others."""
+    errors = {_path(home, step, job): (job, error) for job, error in outcomes.items() if error}
+    for path in {_path(home, step, job) for job in outcomes} - errors.keys():
+        disk.remove(path)
+    for path, (job, error) in errors.items():
+        before = _read(path)
+        message = redact(f"{type(error).__name__}: {error}", home.settings.redact)[:400]
+        message = message.encode(errors="replace").decode()
+        failure = Failure(step, job, before.tries + 1 if before else 1, message, clock.now())
+        disk.write(path, msgspec.msgpack.encode(failure))
 
 
 def due(home: Home, step: str) -> list[Job]:

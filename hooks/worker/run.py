@@ -1,12 +1,13 @@
 """The detached worker: runs the reactors, catches the views up, and exits.
 
 A job's file is removed only when its work is done, and the worker looks for jobs again after it
-has let its lock go. So neither a kill nor a hook that found the lock taken loses a wake-up.
+has let its lock go. So neither a kill nor a hook that found the lock taken loses a wake-up. A step
+that fails stops no other, and is tried again by the next worker.
 """
 
 import os
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import suppress
 
 from evlog.eventlog import disk
 from evlog.eventlog.errors import BusyError
@@ -16,13 +17,14 @@ from evlog.eventlog.project import locate
 from evlog.hooks.injection import context
 from evlog.hooks.reactors import auto_sync, project_links, summary_file, transcript_check
 from evlog.hooks.reactors.distiller import trigger
-from evlog.hooks.worker import wake
+from evlog.hooks.worker import retries, wake
 from evlog.hooks.worker.catch_up import catch_up
 from evlog.hooks.worker.wake import Job
-from evlog.projections.runtime import registry, runner, view
+from evlog.projections.runtime import registry, runner
 from evlog.projections.search import embed
 
-BOUNDARIES = (wake.START, wake.COMPACTION, wake.END)
+Step = Callable[[Log, list[Job]], None]
+_STORE = Job()  # Stands for the whole store, in the failures of steps that serve no one job.
 
 
 def run(home: Home) -> None:
@@ -30,37 +32,66 @@ def run(home: Home) -> None:
     log, done = Log(home), list[Job]()
     while wake.pending(home) and (lock := home.lock("worker", 2)).acquire():
         try:
-            if waiting := wake.pending(home):
-                jobs = list(waiting.values())
-                _steps(
-                    log,
-                    jobs,
-                    _follow_places,
-                    transcript_check.check,
-                    _update_views,
-                    _distil,
-                )
+            waiting = wake.pending(home)
+            if jobs := list(waiting.values()):
+                _for_jobs(log, "following a project", _follow_projects, jobs)
+                _for_jobs(log, "placing the summary", _review_summaries, jobs)
+                _for_jobs(log, "reading a transcript", transcript_check.check, jobs)
+                _for_store(log, "updating the views", _update_views, jobs)
+                _for_jobs(log, "starting the distiller", _distil, jobs)
                 done += jobs
             for path in waiting:
                 disk.remove(path)
         finally:
             lock.release()
     if done:  # Without the lock, so that slow work holds back no later turn.
-        _steps(log, done, _sync, _update_vectors, _prepare_briefings)
+        _for_jobs(log, "starting a sync", _sync, done)
+        _for_store(log, "deleting old state", _expire, done)
+        _for_store(log, "embedding", _update_vectors, done)
 
 
-def _steps(log: Log, jobs: list[Job], *steps: Callable[[Log, list[Job]], None]) -> None:
-    for step in steps:
-        try:
-            if os.path.isdir(log.home.path):
-                step(log, jobs)
-        except Exception as error:
-            log.home.report("worker", error)
+def _for_jobs(log: Log, name: str, step: Step, new: list[Job]) -> None:
+    """Run a step for the new jobs and for those that it failed on. One bad job fails alone."""
+    jobs = list(dict.fromkeys([*retries.due(log.home, name), *new]))
+    error = _attempt(log, step, jobs)
+    if error is None or len(jobs) == 1:
+        _note(log.home, name, dict.fromkeys(jobs, error))
+    else:
+        _note(log.home, name, {job: _attempt(log, step, [job]) for job in jobs})
 
 
-def _follow_places(log: Log, jobs: list[Job]) -> None:
+def _for_store(log: Log, name: str, step: Step, jobs: list[Job]) -> None:
+    """Run a step that every worker repeats anyway, and count its failures in a row."""
+    _note(log.home, name, {_STORE: _attempt(log, step, jobs)})
+
+
+def _attempt(log: Log, step: Step, jobs: list[Job]) -> Exception | None:
+    try:
+        if os.path.isdir(log.home.path):  # The user may have deleted it meanwhile.
+            step(log, jobs)
+    except Exception as error:
+        return error
+    return None
+
+
+def _note(home: Home, name: str, outcomes: dict[Job, Exception | None]) -> None:
+    if not os.path.isdir(home.path):
+        return
+    for error in filter(None, outcomes.values()):
+        home.report(f"worker, {name}", error)
+    try:
+        retries.note(home, name, outcomes)
+    except OSError as error:
+        home.report("worker", error)
+
+
+def _follow_projects(log: Log, jobs: list[Job]) -> None:
     for place in {locate(job.cwd, job.launch) for job in jobs if job.cwd}:
         project_links.follow(log, place)
+
+
+def _review_summaries(log: Log, jobs: list[Job]) -> None:
+    for place in {locate(job.cwd, job.launch) for job in jobs if job.cwd}:
         summary_file.review(log, place)
 
 
@@ -76,21 +107,13 @@ def _sync(log: Log, jobs: list[Job]) -> None:
     auto_sync.follow(log.home, jobs)
 
 
+def _expire(log: Log, jobs: list[Job]) -> None:
+    if any(job.event in (wake.START, wake.COMPACTION, wake.END) for job in jobs):
+        context.expire(log.home)
+        retries.expire(log.home)
+
+
 def _update_vectors(log: Log, jobs: list[Job]) -> None:
     if embed.available(log.home):
         with suppress(BusyError):  # Another process is embedding.
             runner.update(log, registry.built_in(log.home, "vectors"), wait=5)
-
-
-def _prepare_briefings(log: Log, jobs: list[Job]) -> None:
-    found = {locate(job.cwd, job.launch) for job in jobs if job.event in BOUNDARIES}
-    if not found or (db := view.open_view(log.home, "graph")) is None:
-        return
-    from evlog.hooks.injection import related
-    from evlog.projections.search.dense import Vectors
-
-    with closing(db):
-        vectors = Vectors.load(log.home)
-        for place in found:
-            related.prepare(log.home, db, place, vectors)
-    context.expire(log.home)
