@@ -15,13 +15,18 @@ def now() -> int:
     return time.time_ns() // 1000
 
 
+def after(moment: int) -> int:
+    """Return the present, or the moment just after ``moment`` if the clock stands before that."""
+    return max(now(), moment + 1)
+
+
 def local_offset(moment: int) -> int:
     """Return this machine's distance from UTC at ``moment``."""
     return time.localtime(max(moment // SECOND, 86_400)).tm_gmtoff // 60
 
 
 def local(moment: int, offset: int) -> datetime:
-    """Return ``moment`` as it read on the clock of whoever lived it."""
+    """Return ``moment`` in the local time at which it was recorded."""
     return (_EPOCH + timedelta(microseconds=moment)).astimezone(timezone(timedelta(minutes=offset)))
 
 

@@ -3,8 +3,9 @@
 from evlog.eventlog import events
 from evlog.eventlog.record import Record
 
-# These hold no memory's text, and erasing one would undo what the user has asked for.
-NEVER_ERASED = frozenset(
+# These hold no memory's text, and erasing one would undo what the user has asked for. So a
+# purge takes one only if it names the record by its id, and it never takes another purge.
+LASTING = frozenset(
     {
         events.RecordsPurged.TAG,
         events.MemoryForgotten.TAG,
@@ -15,9 +16,10 @@ NEVER_ERASED = frozenset(
         events.AgentAuthorized.TAG,
     }
 )
+NEVER_ERASED = LASTING
 _CITING = frozenset(
     tag for tag, kind in events.TYPES.items() if "cites" in kind.__struct_fields__
-).difference(NEVER_ERASED)
+).difference(LASTING)
 _REPEATING_THEIR_TARGET = (events.MemoryRevised, events.MemoryMoved)
 
 

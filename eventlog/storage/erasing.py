@@ -10,7 +10,7 @@ import msgspec
 
 from evlog.eventlog.errors import REPAIR, DamagedError
 from evlog.eventlog.events import RecordsPurged
-from evlog.eventlog.purges import NEVER_ERASED, descendants, sources
+from evlog.eventlog.purges import LASTING, descendants, sources
 from evlog.eventlog.record import ERASED, Record, erased, pack, unpack
 from evlog.eventlog.storage.generation import Generation, Transaction
 
@@ -34,15 +34,19 @@ class Purges:
 
     def cover(self, record: Record) -> bool:
         """Say whether the record is purged, or something that it was made from."""
-        if not self._barred or record.type in NEVER_ERASED:
+        if not self._barred or record.type == RecordsPurged.TAG:
             return False
+        if record.type in LASTING:
+            return self._is_barred(record.id)
         until = max(
             self._barred.get(f"s {record.session}", 0), self._barred.get(f"p {record.project}", 0)
         )
         if until > 0 and record.time <= until:
             return True
-        names = (record.id, *sources(record))
-        return any(self._txn.cursor_of(_flag(name)) is not None for name in names)
+        return any(map(self._is_barred, (record.id, *sources(record))))
+
+    def _is_barred(self, name: str) -> bool:
+        return self._txn.cursor_of(_flag(name)) is not None
 
     def bar(self, name: str) -> None:
         """Keep out the record or memory with this id, and what is made from it."""

@@ -14,8 +14,7 @@ import lmdb
 
 from evlog.eventlog import disk
 from evlog.eventlog.errors import REPAIR, DamagedError, EvlogError
-from evlog.eventlog.purges import NEVER_ERASED as LASTING
-from evlog.eventlog.purges import descendants, sources
+from evlog.eventlog.purges import LASTING, descendants, sources
 from evlog.eventlog.record import ERASED, unpack
 
 __all__ = ["LASTING", "descendants", "sources"]
