@@ -1,6 +1,8 @@
 """The hook process. It exits 0 whatever happens, and prints one JSON object or nothing.
 
 It runs on every tool call, so it imports as little as it can and skips the interpreter's tidy exit.
+
+Its arguments are ``--client=NAME``, ``--home=PATH`` and ``--plugin``. Others are ignored.
 """
 
 import _thread
@@ -11,46 +13,54 @@ import time
 
 MARKER = "evlog.hooks.entry"  # In every installed hook command.
 _DEADLINE = 4.0  # Seconds. The client is told to wait five.
+_GRACE = 0.5  # Seconds that reporting a missed deadline may take.
 
 
 def main() -> None:
-    """Handle the payload on stdin. Unknown arguments are ignored."""
+    """Handle the payload on stdin."""
     try:
         gc.disable()
         _thread.start_new_thread(_watchdog, ())
         # Where this is installed msgspec imports it, and `inspect` and `ast` with it.
         sys.modules.setdefault("typing_extensions", None)  # type: ignore[arg-type]
+        if _option("home") and not os.environ.get("EVLOG_HOME"):
+            os.environ["EVLOG_HOME"] = _option("home")
         data = sys.stdin.buffer.read()
-        for argument in sys.argv[1:]:
-            if argument.startswith("--home=") and not os.environ.get("EVLOG_HOME"):
-                os.environ["EVLOG_HOME"] = argument.removeprefix("--home=")
-        if "--plugin" not in sys.argv or not _registered():
-            from evlog.hooks.respond import is_off, respond
+        from evlog.hooks.respond import respond
 
-            if not is_off():
-                sys.stdout.buffer.write(respond(data).encode())
-                sys.stdout.buffer.flush()
+        output = respond(data, _option("client"), plugin="--plugin" in sys.argv)
+        sys.stdout.buffer.write(output.encode())
+        sys.stdout.buffer.flush()
     except BaseException as error:
-        from evlog.eventlog.home import Home
-
-        Home().report("hook", error)
+        _report(error)
     finally:
         os._exit(0)
 
 
+def _option(name: str) -> str:
+    prefix = f"--{name}="
+    return next((word.removeprefix(prefix) for word in sys.argv if word.startswith(prefix)), "")
+
+
+def _report(error: BaseException | str) -> None:
+    from evlog.eventlog.home import Home
+
+    Home().report("hook", error)
+
+
 def _watchdog() -> None:
     time.sleep(_DEADLINE)
+    # The report has a thread of its own, since the disk may be what is holding the hook up.
+    _thread.start_new_thread(_report_and_exit, ())
+    time.sleep(_GRACE)
     os._exit(0)
 
 
-def _registered() -> bool:
-    """Say whether `evlog init` has hooks that run here, in which case the plugin's stand back."""
-    from evlog.eventlog import disk, project
-    from evlog.hooks.clients.claude_code import paths as client
-
-    place = project.locate(os.environ.get("CLAUDE_PROJECT_DIR") or os.getcwd())
-    files = (client.user_settings(), client.project_settings(place))
-    return any(MARKER.encode() in (disk.read(path) or b"").replace(b"\0", b"") for path in files)
+def _report_and_exit() -> None:
+    try:
+        _report(f"it was ended after {_DEADLINE:g} s, so an event or a recall may have been lost")
+    finally:
+        os._exit(0)
 
 
 if __name__ == "__main__":

@@ -58,7 +58,9 @@ def init(
     ] = "",
 ) -> None:
     """Register the hooks and the MCP server with Claude Code. It is safe to run again."""
-    from evlog.cli.install import registration
+    from evlog.hooks import clients
+    from evlog.hooks.clients.changes import Changes
+    from evlog.hooks.clients.interface import Setup
 
     space = Workspace()
     space.require_user("install evlog")
@@ -67,10 +69,14 @@ def init(
     if os.path.isdir(summary):
         raise EvlogError(f"{summary} is a folder; give --summary-file the name of a file")
     mode = hooks.value if hooks else home.settings.hooks
-    files = registration.register(home, place if scope == "project" else None, mode == "resident")
+    changes = Changes()
+    lines = clients.get().install(Setup(home, place, scope.value, mode == "resident"), changes)
+    changes.apply()
+    for path in changes.private:
+        summary_file.keep_out_of_git(locate(place.main), path)
     if mode != home.settings.hooks:
         configure.change(home, ("hooks",), mode)
-    console.say(f"Hooks:    {files[0]} ({mode})\nServer:   {files[1]}")
+    console.say("\n".join(lines))
     console.say(f"Memory:   {home.path}\nSummary:  {_place_summary(space, summary)}")
     settings = home.settings.distill
     question = (
@@ -122,11 +128,15 @@ def uninstall(
     yes: Annotated[bool, typer.Option("--yes", "-y", hidden=True)] = False,
 ) -> None:
     """Remove the hooks, the server and the summary blocks. The memory is kept."""
-    from evlog.cli.install import registration
+    from evlog.hooks import clients
+    from evlog.hooks.clients.changes import Changes
+    from evlog.hooks.clients.interface import Setup
 
     space = Workspace()
     space.require_user("uninstall evlog")
-    files = registration.unregister(space.place, scope != "project", scope != "user")
+    changes = Changes()
+    clients.get().uninstall(Setup(space.home, space.place, scope or "all"), changes)
+    files = changes.apply()
     with space.graph() as db:
         everywhere = [fact for _, fact in queries.facts(db, events.SummaryPlaced) if fact.active]
         placed = summary_file.placed(db, space.place) if scope == "project" else everywhere

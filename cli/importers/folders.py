@@ -1,61 +1,13 @@
-"""The folders that Claude Code has worked in, worked out from the names under ``projects/``."""
+"""The projects in which the user's coding agents have worked."""
 
-import json
-import os
-import re
-from collections.abc import Iterator
-from contextlib import suppress
-from itertools import islice
-
-from evlog.eventlog import disk, encoding
 from evlog.eventlog.project import Place, locate
-from evlog.hooks.clients.claude_code import paths as client
+from evlog.hooks import clients
+from evlog.hooks.clients.claude_code.folders import origin
+from evlog.hooks.clients.claude_code.paths import projects, slug
 
-
-def projects() -> str:
-    """Return the folder in which Claude Code keeps a subfolder for each project."""
-    return os.path.join(client.folder(), "projects")
+__all__ = ["origin", "projects", "slug", "worked_in"]
 
 
 def worked_in() -> list[Place]:
-    """Return the places, still on this disk, in which Claude Code has had sessions."""
-    cwds = (origin(os.path.join(projects(), name)) for name in disk.names(projects()))
-    return [locate(cwd) for cwd in cwds if os.path.isdir(cwd)]
-
-
-def slug(path: str) -> str:
-    """Return Claude Code's name for a working folder."""
-    return re.sub(r"[^A-Za-z0-9]", "-", path)
-
-
-def origin(folder: str) -> str:
-    """Return the working folder that one of those subfolders stands for, if that can be told."""
-    name = os.path.basename(folder)
-    for file in disk.names(folder):
-        if file.endswith(".jsonl") and (cwd := _cwd(os.path.join(folder, file), name)):
-            return cwd
-    drive = re.match(r"[A-Za-z](?=--)", name)
-    top = f"{drive[0]}:\\" if drive else "/"
-    found = list(_matches(top, name.removeprefix(slug(top)))) if name.startswith(slug(top)) else []
-    return found[0] if len(found) == 1 else ""
-
-
-def _cwd(transcript: str, name: str) -> str:
-    with suppress(OSError, ValueError, RecursionError), open(transcript, "rb") as file:
-        for _, line in islice(encoding.lines(file, "replace"), 20):
-            value = json.loads(line)
-            cwd = value.get("cwd") if isinstance(value, dict) else None
-            if isinstance(cwd, str) and slug(cwd)[:200] == name[:200]:  # Longer names are cut.
-                return cwd
-    return ""
-
-
-def _matches(folder: str, rest: str) -> Iterator[str]:
-    """Yield each folder below ``folder`` whose path from there has the slug ``rest``."""
-    with suppress(OSError):
-        for name in os.listdir(folder):
-            path, start = os.path.join(folder, name), slug(name)
-            if rest == start and os.path.isdir(path):
-                yield path
-            elif rest.startswith(start + "-"):
-                yield from _matches(path, rest[len(start) + 1 :])
+    """Return the places, still on this disk, in which any client has had sessions."""
+    return [locate(folder) for client in clients.every() for folder in client.worked_in()]

@@ -1,8 +1,7 @@
-"""Claude Code's own history, which the client deletes after thirty days."""
+"""The history that a coding agent keeps of its own sessions."""
 
 import os
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Callable, Iterator
 
 from msgspec.structs import replace
 
@@ -10,38 +9,47 @@ from evlog.cli.app.workspace import Workspace
 from evlog.cli.commands import console
 from evlog.eventlog.errors import EvlogError
 from evlog.eventlog.record import Record
-from evlog.hooks.clients.claude_code import paths as client
-from evlog.hooks.clients.claude_code.history import Transcript
+from evlog.hooks import clients
+from evlog.hooks.reactors import history
 from evlog.projections.runtime.runner import Progress
 
 
-def find(path: str = "") -> list[Path]:
-    """Return the transcripts at a path, oldest first, so that a fork's copies come second."""
-    root = Path(os.path.expanduser(path or os.path.join(client.folder(), "projects")))
-    if path and not root.exists():
+def find(path: str = "", client: str = clients.DEFAULT) -> list[str]:
+    """Return a client's history files at a path, by default in their usual place."""
+    adapter, path = clients.get(client), os.path.expanduser(path)
+    if path and not os.path.exists(path):
         raise EvlogError(f"{path} does not exist; give a transcript, or a folder that holds some")
-    files = [f for f in root.rglob("*.jsonl") if f.is_file()] if root.is_dir() else [root]
-    return sorted(filter(Path.exists, files), key=lambda file: (file.stat().st_mtime, file))
+    return adapter.find_history(path)
 
 
 def records(
-    space: Workspace, files: list[Path], project: str, progress: Progress
+    space: Workspace,
+    files: list[str],
+    project: str,
+    progress: Progress,
+    client: str = clients.DEFAULT,
+    warn: Callable[[str], None] = console.say,
 ) -> Iterator[Record]:
-    """Yield the files' records, in ``project`` if one is given. What is skipped is said."""
-    done, total = 0, sum(file.stat().st_size for file in files)
-    understood = 0
-    for file in files:
-        transcript = Transcript(space.recorder, str(file))
+    """Yield the files' records, in ``project`` if one is given. ``warn`` hears what is skipped."""
+    adapter = clients.get(client)
+    sizes = [os.path.getsize(file) if os.path.exists(file) else 0 for file in files]
+    done, total = 0, sum(sizes)
+    for file, size in zip(files, sizes, strict=True):
         try:
-            for record in transcript.records():
+            source = adapter.history(file)
+            for record in history.records(space.log, space.recorder, client, source):
                 yield replace(record, project=project) if project else record
-            done += file.stat().st_size
-        except (FileNotFoundError, PermissionError) as error:
-            console.say(f"evlog: skipped {file}: {error.strerror}")
-        if transcript.unreadable:
-            lines = console.count(transcript.unreadable, "line")
-            console.say(f"evlog: {file}: skipped {lines} that could not be read as JSON")
-        understood += transcript.understood
+        except OSError as error:
+            warn(f"evlog: skipped {file}: {error.strerror}")
+        except EvlogError as error:
+            warn(f"evlog: skipped {file}: {error}")
+        else:
+            if source.unreadable and not source.understood and len(files) == 1:
+                raise EvlogError(
+                    f"{file} is not a {adapter.title} transcript; see `evlog import --help`"
+                )
+            if source.unreadable:
+                lines = "1 line" if source.unreadable == 1 else f"{source.unreadable:,} lines"
+                warn(f"evlog: {file}: skipped {lines} that could not be read as JSON")
+        done += size
         progress(done, total)
-    if len(files) == 1 and transcript.unreadable and not understood:
-        raise EvlogError(f"{files[0]} is not a Claude Code transcript; see `evlog import --help`")

@@ -1,1 +1,1 @@
-"""Registering evlog with Claude Code, and taking it out again."""
+"""Registering evlog with coding agents, checking that, and taking it out again."""

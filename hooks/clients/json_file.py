@@ -1,15 +1,11 @@
-"""One of the client's JSON files. It keeps its encoding, line ends, indent, mode and link."""
+"""One of a client's JSON files. A change keeps its comments, layout, encoding and line ends."""
 
-import json
-import os
-import re
 from copy import deepcopy
 from typing import Any
 
 from evlog.eventlog import disk, encoding
 from evlog.eventlog.errors import EvlogError
-
-BACKUP = ".before-evlog"
+from evlog.hooks.clients import json_text
 
 
 class JsonFile:
@@ -17,36 +13,49 @@ class JsonFile:
 
     def __init__(self, path: str) -> None:
         self.path = path
-        self._stored = disk.read(path)
-        self._text = encoding.decode(self._stored or b"", path)
+        stored = disk.read(path) or b""
+        encoding.decode(stored, path)  # This names the line at which a file is not text.
+        self._bom, self._codec = encoding.sniff(stored)
+        self._text = stored[len(self._bom) :].decode(self._codec)
         try:
-            self.value: dict[str, Any] = json.loads(self._text.strip() or "{}")
+            self.value: dict[str, Any] = json_text.parse(self._text)
+            self._original = deepcopy(self.value)
         except (ValueError, RecursionError) as error:
             raise EvlogError(f"{path} is not valid JSON ({error}); correct it first") from None
         if not isinstance(self.value, dict):
             raise EvlogError(f"{path} does not hold a JSON object; correct it first")
-        self._original = deepcopy(self.value)
+
+    @property
+    def changed(self) -> bool:
+        """Whether ``value`` differs from what was read."""
+        return self.value != self._original
 
     def table(self, *keys: str) -> dict[str, Any]:
         """Return the object at a path of keys, making it if need be."""
         table = self.value
         for key in keys:
-            if not isinstance(table := table.setdefault(key, {}), dict):
+            table = table.setdefault(key, {})
+            if not isinstance(table, dict):
                 raise EvlogError(f"`{key}` in {self.path} is not a JSON object; correct it first")
         return table
 
-    def save(self) -> bool:
-        """Write the file if it changed, and say whether. The first change leaves a backup."""
-        if self.value == self._original:
-            return False
-        if self._stored and not os.path.exists(self.path + BACKUP) and "evlog." not in self._text:
-            disk.write(self.path + BACKUP, self._stored, durable=True)
-        indent = re.search(r"\n([ \t]+)\S", self._text)
-        text = json.dumps(self.value, indent=indent[1] if indent else 2, ensure_ascii=False) + "\n"
-        text = text.encode(errors="backslashreplace").decode()  # A lone surrogate, as JSON has it.
-        data = encoding.encode_like(text, self._stored or b"")
-        if self._stored is None and not os.path.islink(self.path):
-            disk.write(self.path, data, durable=True)  # The client may add credentials to it.
-        else:
-            disk.rewrite(self.path, data)
-        return True
+    def array(self, *keys: str) -> list[Any]:
+        """Return the list at a path of keys, making it if need be."""
+        array = self.table(*keys[:-1]).setdefault(keys[-1], [])
+        if not isinstance(array, list):
+            raise EvlogError(f"`{'.'.join(keys)}` in {self.path} is not a list; correct it first")
+        return array
+
+    def prune(self, *keys: str) -> None:
+        """Remove what lies at a path of keys if it is empty, then each parent that this empties."""
+        for depth in range(len(keys), 0, -1):
+            parent: Any = self.value
+            for key in keys[: depth - 1]:
+                parent = parent.get(key) if isinstance(parent, dict) else None
+            if not isinstance(parent, dict) or parent.get(keys[depth - 1]) not in ({}, []):
+                return
+            del parent[keys[depth - 1]]
+
+    def encode(self) -> bytes:
+        """Return the file's contents with the present ``value``."""
+        return self._bom + json_text.update(self._text, self.value).encode(self._codec)

@@ -1,11 +1,13 @@
-"""JSON as the client writes it. Any field may be missing or of another type."""
+"""JSON as a client writes it. Any field may be missing or of another type."""
 
 import re
-from typing import Any
+from contextlib import suppress
+from typing import Any, TypeVar, get_args, get_origin
 
 import msgspec
 
 Object = dict[str, Any]
+_Shape = TypeVar("_Shape", bound=msgspec.Struct)
 MAX_DEPTH = 64  # Kept of a value that is nested too deeply to be read whole.
 
 
@@ -73,3 +75,37 @@ def content(value: Any) -> str:
     if isinstance(value, str):
         return value
     return "\n".join(text(block, "text") for block in items(value) if block.get("type") == "text")
+
+
+def convert(value: Any, kind: type[_Shape]) -> _Shape:
+    """Return an object as a struct whose fields all have defaults.
+
+    A field of the wrong type keeps its default, and costs no other field its value.
+    """
+    if not isinstance(value, dict):
+        return kind()
+    try:
+        return msgspec.convert(value, kind)
+    except ValueError:
+        pass
+    fields = {}
+    for each in msgspec.structs.fields(kind):
+        if value.get(each.encode_name) is not None:
+            with suppress(ValueError):
+                fields[each.name] = _convert_field(value[each.encode_name], each.type)
+    return kind(**fields)
+
+
+def _convert_field(value: Any, kind: Any) -> Any:
+    if kind is str and type(value) in (str, int):
+        return str(value)
+    if isinstance(kind, type) and issubclass(kind, msgspec.Struct):
+        return convert(value, kind)
+    if get_origin(kind) is list and isinstance(value, list):
+        return [_convert_field(item, get_args(kind)[0]) for item in value]
+    return msgspec.convert(value, kind, strict=False)
+
+
+def label(value: str) -> str:
+    """Return an id or a path that is safe to store and to give to the system."""
+    return value[:1000].replace("\0", "").encode(errors="replace").decode()

@@ -6,11 +6,13 @@ import time
 import msgspec
 
 from evlog.eventlog import disk
-from evlog.eventlog.home import Home
+from evlog.eventlog.errors import EvlogError
 from evlog.eventlog.log import Log
 from evlog.eventlog.record import make_id
 from evlog.eventlog.recorder import Recorder
-from evlog.hooks.clients.claude_code.history import Transcript
+from evlog.hooks import clients
+from evlog.hooks.clients.interface import Live
+from evlog.hooks.reactors import history
 from evlog.hooks.worker import wake
 from evlog.hooks.worker.wake import Job
 
@@ -19,7 +21,7 @@ _WATCHED_SECONDS = 3 * 86_400
 
 class _Watch(msgspec.Struct):
     job: Job
-    read: dict[str, tuple[int, int]] = {}  # For each file, its size and where to resume.
+    read: dict[str, tuple[int, int]] = {}  # For each file, its stamp and where to resume.
 
 
 def check(log: Log, jobs: list[Job]) -> None:
@@ -35,27 +37,33 @@ def check(log: Log, jobs: list[Job]) -> None:
         except msgspec.DecodeError:
             watch = _Watch(Job())
         watch.job = named.get(name, watch.job)
-        _read(home, log, watch)
+        if watch.job.transcript:
+            _read(log, watch)
         if (now := msgspec.msgpack.encode(watch)) != stored:
             disk.write(path, now)
         elif name not in named and time.time() - os.path.getmtime(path) > _WATCHED_SECONDS:
             disk.remove(path)
 
 
-def _read(home: Home, log: Log, watch: _Watch) -> None:
+def _read(log: Log, watch: _Watch) -> None:
+    """Append what is new in a session's files. A file that cannot be read stops no other."""
     job = watch.job
-    subagents = os.path.join(job.transcript.removesuffix(".jsonl"), "subagents")
-    others = [os.path.join(subagents, n) for n in disk.names(subagents) if n.endswith(".jsonl")]
-    for path in filter(os.path.isfile, [job.transcript, *others]):
-        size, (known, resume) = os.path.getsize(path), watch.read.get(path, (0, 0))
-        if size == known:
-            continue
-        start = resume if size > known else 0
-        transcript = Transcript(Recorder(home, job.agent), path, start, job.launch or job.cwd)
+    try:
+        client = clients.get(job.client or clients.DEFAULT)
+    except EvlogError as error:
+        log.home.report("transcript", error)
+        return
+    for path in filter(os.path.exists, client.session_files(job.transcript)):
+        known, resume = watch.read.get(path, (0, 0))
         try:
-            records = list(transcript.records(live=True))
-        except OSError as error:
-            home.report("transcript", error)
+            stamp = client.history_stamp(path)
+            if stamp == known:
+                continue
+            live = Live(job.session, job.launch or job.cwd, resume if stamp > known else 0)
+            source = client.history(path, live)
+            records = list(history.records(log, Recorder(log.home, job.agent), client.name, source))
+        except (EvlogError, OSError) as error:
+            log.home.report("transcript", error)
             continue
         log.append(log.unknown(records))
-        watch.read[path] = (size, transcript.resume)
+        watch.read[path] = (stamp, source.resume)

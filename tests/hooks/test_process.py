@@ -11,10 +11,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from play import HOOK, Session
 
-from evlog.cli.install.entries import EVENTS
 from evlog.eventlog import disk
 from evlog.eventlog.log import Log
 from evlog.hooks.clients import wire
+from evlog.hooks.clients.claude_code.install import EVENTS
 from evlog.hooks.respond import respond
 from evlog.hooks.worker import run as worker
 from evlog.hooks.worker import wake
@@ -101,7 +101,7 @@ def test_a_job_left_while_the_worker_runs_is_not_lost(home, session, monkeypatch
     monkeypatch.setattr(worker, "_update_views", interrupted)
     s.reply("Done.")
     s.work()
-    assert seen == ["Stop", "SessionEnd"] and not wake.pending(home)
+    assert seen == [wake.REPLY, wake.END] and not wake.pending(home)
 
 
 VALUES = st.recursive(

@@ -1,184 +1,272 @@
-"""The client's transcripts, old and new, read into the records that the hooks would have made.
+"""The client's transcripts, old and new, read into the happenings that its hooks report.
 
-They also hold what hooks never see: corrections in rejected calls and messages typed mid-turn.
-Injected context is in `attachment` lines, which are passed over.
+They also hold what hooks never see: the agent's words between tool calls, corrections in rejected
+calls, messages typed in mid-turn, titles and rewinds. Context that a hook gave is passed over.
 """
 
-import io
 import os
 import re
 from collections import deque
 from collections.abc import Iterator
-from functools import lru_cache
 
+from msgspec import Struct
 from msgspec.structs import replace
 
-from evlog.eventlog import clock, encoding
+from evlog.eventlog import clock, events
 from evlog.eventlog.errors import EvlogError
-from evlog.eventlog.project import locate
-from evlog.eventlog.record import Record
-from evlog.eventlog.recorder import Recorder
-from evlog.hooks.capture import happenings as capture
-from evlog.hooks.capture.happenings import Scene
+from evlog.hooks.capture.happenings import Happening, Where, text_key
 from evlog.hooks.clients import wire
-from evlog.projections.memory.rules import prompts
+from evlog.hooks.clients.claude_code import lines, prompts, tools
+from evlog.hooks.clients.claude_code.lines import Block, Line, Message
+from evlog.hooks.clients.claude_code.rewinds import Rewinds
+from evlog.hooks.clients.interface import History, Live
+from evlog.projections.memory.rules.prompts import DISTILLER
 
-_WANTED = (b'"user"', b'"assistant"', b'"queue-operation"', b'"queued_command"')
 # Calls that never ran, for which no hook fires either.
 _REFUSED = re.compile(
     r"<tool_use_error>|The user doesn't want|\[Request interrupted|Permission (?:to|for) "
     r"|Claude requested permission|This (?:Bash )?command (?:requires|contains)|PreToolUse"
 )
+_COMMAND = re.compile(r"(?s)<command-(?:name|args)>(.*?)(?:</command-|\Z)")
 
 
-class Transcript:
-    """One file, read from a byte offset. Reading again from ``resume`` misses nothing."""
+class _Said(Struct, frozen=True):
+    """The agent's latest text. What follows shows whether it was the turn's last."""
 
-    def __init__(self, recorder: Recorder, path: str, start: int = 0, launch: str = "") -> None:
-        self.recorder, self.path, self.resume, self.launch = recorder, path, start, launch
-        self.understood = self.unreadable = 0
-        self._locate = lru_cache(64)(locate)
-        self._time = 0
-        self._turn = self._cwd = self._branch = ""
-        self._calls: dict[str, wire.Object] = {}
-        self._queue: deque[tuple[Scene, str]] = deque()
-        self._reply: tuple[Scene, wire.Object, str] | None = None
+    where: Where
+    message: Message
+    text: str
 
-    def records(self, *, live: bool = False) -> Iterator[Record]:
-        """Yield the records. In a ``live`` file, the last text may not be the turn's last."""
-        for position, line in self._lines():
-            if wire.content(wire.field(line, "message", "content")).startswith(prompts.DISTILLER):
+
+class _Prompt(Struct, frozen=True):
+    line: Line
+    position: int
+    where: Where
+    text: str
+
+
+class Transcript(History):
+    """One file. Its ``resume`` is the byte offset of the last prompt."""
+
+    def __init__(self, path: str, live: Live | None = None) -> None:
+        self.path, self.live = path, live
+        self.resume = live.resume if live else 0
+        self._where = Where(launch=live.launch if live else "")  # Of the latest line.
+        self._turn = ""
+        self._former_turn = ""  # In release 0.1.0, where a built-in command began no turn.
+        self._seen: set[str] = set()
+        self._calls: dict[str, Block] = {}
+        self._queue: deque[tuple[Where, str]] = deque()
+        self._said: _Said | None = None
+        self._command: _Prompt | None = None  # A built-in command that the agent may yet answer.
+        self._titles: list[Line] = []
+        self._rewinds = Rewinds()
+
+    def __iter__(self) -> Iterator[Happening]:
+        start = self.resume
+        for position, line in lines.read(self.path, start):
+            if line is None:
+                self.unreadable += 1
+            elif _is_another_programs(line):
                 return
-            if line.get("isCompactSummary") or not line.get("isMeta"):
-                yield from filter(self._admitted, filter(None, self._read(line, position)))
-        if self._reply and (not live or self._reply[1].get("stop_reason") == "end_turn"):
-            yield from filter(self._admitted, self._close_turn())
+            elif line.uuid not in self._seen:
+                yield from self._read(line, position)
+        if self._said and (not self.live or self._said.message.stop_reason == "end_turn"):
+            yield from self._end_turn()
+        yield from self._titled()
+        yield from self._rewound(start)
 
-    def _admitted(self, record: Record) -> bool:
-        return self.recorder.admits(record.project, record.time, self._cwd)
-
-    def _lines(self) -> Iterator[tuple[int, wire.Object]]:
-        with open(self.path, "rb") as file:
-            codec = encoding.sniff(file.peek(64))[1]
-            source: io.BufferedIOBase = file
-            if codec != "utf-8":
-                source = io.BytesIO(file.read().decode(codec, "replace").encode())
-            position = source.seek(self.resume)
-            for data in source:
-                if any(mark in data for mark in _WANTED):
-                    found = wire.objects(data)
-                    self.unreadable += not found
-                    yield from ((position, line) for line in found)
-                elif data.strip() and not data.rstrip().endswith(b"}"):
-                    self.unreadable += 1
-                position += len(data)
-
-    def _scene(self, line: wire.Object) -> Scene:
-        try:
-            moment = clock.parse(wire.text(line, "timestamp"))[0]
-        except EvlogError:
-            moment = self._time or int(os.path.getmtime(self.path) * clock.SECOND)
-        self._time = max(moment, self._time + 1)  # Time can run backwards; the lines cannot.
-        self._cwd = wire.text(line, "cwd") or self._cwd
-        self._branch = wire.text(line, "gitBranch") or self._branch
-        self.launch = self.launch or self._cwd
-        place = self._locate(self._cwd, self.launch) if self.launch else self._locate(os.getcwd())
-        session = wire.text(line, "sessionId") or os.path.basename(self.path).rpartition(".")[0]
-        return Scene(
-            self.recorder,
-            replace(place, branch=self._branch if self._branch != "HEAD" else ""),
-            self._cwd,
-            session,
-            self._time,
-            self._turn,
-            (wire.text(line, "agentId") or "subagent") if line.get("isSidechain") else "",
-            wire.text(line, "uuid") or f"{session} {self._time}",
-        )
-
-    def _read(self, line: wire.Object, position: int) -> Iterator[Record | None]:
-        kind = line.get("type")
-        if kind == "queue-operation":
+    def _read(self, line: Line, position: int) -> Iterator[Happening]:
+        if line.uuid:
+            self._seen.add(line.uuid)
+            self._rewinds.add_line(line)
+        if line.is_meta and not line.is_compact_summary:
+            return
+        if line.type in ("custom-title", "ai-title", "summary"):
+            self._titles.append(line)
+        elif line.type == "queue-operation":
             yield from self._queued(line)
-        elif wire.field(line, "attachment", "type") == "queued_command":
-            yield self._aside(self._scene(line), wire.content(line["attachment"].get("prompt")))
-        elif kind in ("user", "assistant") and isinstance(message := line.get("message"), dict):
+        elif line.attachment.type == "queued_command":
+            queued = line.attachment
+            where = self._advance(line)
+            if queued.origin.kind in ("", "human") and not queued.is_meta:
+                yield from self._mid_turn(where, wire.content(queued.prompt))
+        elif line.type == "assistant" and line.message.content is not None:
             self.understood += 1
-            scene = self._scene(line)
-            if kind == "assistant":
-                self._assistant(scene, line, message)
-            elif results := [b for b in wire.items(message, "content") if "tool_use_id" in b]:
-                scene = replace(scene, turn=scene.turn or wire.text(line, "promptId"))
-                about = line if len(results) == 1 else {}
-                yield from (self._result(scene, block, about) for block in results)
-            elif not scene.subagent:
-                yield from self._user(scene, line, wire.content(message.get("content")), position)
+            yield from self._assistant(line, self._advance(line))
+        elif line.type == "user" and line.message.content is not None:
+            self.understood += 1
+            yield from self._user(line, self._advance(line), position)
 
-    def _user(self, scene: Scene, line: wire.Object, text: str, position: int) -> Iterator[Record]:
-        if line.get("isCompactSummary"):
-            yield from self._close_turn()
-            yield capture.compaction(scene, text)
-            return
-        if text.startswith("<command-message>"):  # A custom command, which hooks get unexpanded.
-            parts = re.findall(r"(?s)<command-(?:name|args)>(.*?)(?:</command-|\Z)", text)
-            text = " ".join(parts)
-        if text.startswith("[Request interrupted"):
-            self._reply = None
-        if not text.strip() or text.startswith(("<command-", "<local-", "<bash-", "[Request int")):
-            return
-        yield from self._close_turn()
-        self._turn = wire.text(line, "turnPromptId") or wire.text(line, "promptId")
-        self.resume = position
-        yield capture.prompt(replace(scene, turn=self._turn), text)
-
-    def _assistant(self, scene: Scene, line: wire.Object, message: wire.Object) -> None:
-        calls = [b for b in wire.items(message, "content") if b.get("type") == "tool_use"]
-        self._calls.update((wire.text(call, "id"), call) for call in calls)
-        copied = wire.text(line, "requestSessionId") not in ("", scene.session) and not scene.turn
-        made_up = line.get("isApiErrorMessage") or message.get("model") == "<synthetic>"
-        if scene.subagent or copied or made_up:
-            return
-        if calls:
-            self._reply = None
-        elif text := wire.content(message.get("content")).strip():
-            if self._reply and self._reply[1].get("id") == message.get("id"):
-                said = self._reply[2]  # Some clients write a block twice.
-                text = said if text in said else f"{said}\n{text}"
-            self._reply = (scene, message, text)
-
-    def _close_turn(self) -> Iterator[Record]:
-        if self._reply and self._reply[1].get("stop_reason") != "tool_use":
-            yield capture.reply(self._reply[0], self._reply[2])
-        self._reply = None
-
-    def _result(self, scene: Scene, block: wire.Object, line: wire.Object) -> Record | None:
-        name, text = wire.text(block, "tool_use_id"), wire.content(block.get("content"))
-        if (call := self._calls.pop(name, None)) is None:
-            return None
-        if block.get("is_error") and (line.get("toolDenialKind") or _REFUSED.match(text)):
-            said = text.partition("the user said:")[2].partition("\n\nNote: The user's next")[0]
-            said = said or (text if line.get("holdsPersonsWords") else "")
-            return capture.prompt(scene, said, "correction") if said.strip() else None
-        whole = line.get("toolUseResult")
-        response = whole if isinstance(whole, dict) else text
-        error = text if block.get("is_error") else None
-        return capture.tool(
-            scene, name, wire.text(call, "name"), call.get("input"), response, error
+    def _advance(self, line: Line) -> Where:
+        """Return where a line was written. What it does not say is as in the line before."""
+        last = self._where
+        try:
+            time = clock.parse(line.timestamp)[0]
+        except EvlogError:
+            time = last.time or int(os.path.getmtime(self.path) * clock.SECOND)
+        time = max(time, last.time + 1)  # A clock can run backwards, and the lines cannot.
+        session = line.session_id or os.path.basename(self.path).rpartition(".")[0]
+        cwd, branch = wire.label(line.cwd) or last.cwd, line.git_branch or last.branch
+        self._where = Where(
+            session=session,
+            cwd=cwd,
+            launch=last.launch or cwd,
+            turn=self._turn,
+            subagent=(line.agent_id or "subagent") if line.is_sidechain else "",
+            time=time,
+            branch="" if branch == "HEAD" else branch,
+            line=line.uuid or f"{session} {time}",
         )
+        return self._where
 
-    def _queued(self, line: wire.Object) -> Iterator[Record | None]:
+    def _user(self, line: Line, where: Where, position: int) -> Iterator[Happening]:
+        results = [block for block in line.message.blocks if block.tool_use_id]
+        text = line.message.text
+        if results:
+            where = replace(where, turn=where.turn or line.prompt_id)
+            for block in results:  # The line's own fields describe a result only if it has one.
+                yield from self._result(block, line if len(results) == 1 else Line(), where)
+        elif where.subagent or not text.strip():
+            return
+        elif line.is_compact_summary:
+            yield from self._end_turn()
+            self._command = None
+            yield prompts.compaction(where, text)
+        elif text.startswith("[Request interrupted"):
+            yield from self._remark()
+        elif text.startswith("<command-name>"):
+            self._command = _Prompt(line, position, where, " ".join(_COMMAND.findall(text)))
+        elif not text.startswith(("<local-", "<bash-")):
+            if text.startswith("<command-"):  # A custom command, which hooks get unexpanded.
+                text = " ".join(_COMMAND.findall(text))
+            if text.strip():
+                yield from self._begin_turn(_Prompt(line, position, where, text))
+                self._former_turn = self._turn
+
+    def _begin_turn(self, prompt: _Prompt) -> Iterator[Happening]:
+        yield from self._end_turn()
+        line = prompt.line
+        self._command = None
+        self._turn = line.turn_prompt_id or line.prompt_id
+        self.resume = prompt.position
+        where = replace(prompt.where, turn=self._turn)
+        human = line.origin.kind in ("", "human") and line.prompt_source != "system"
+        happening = prompts.prompt(where, prompt.text, human=human)
+        self._rewinds.begin_turn(line, where)
+        if not line.forked_from:  # A fork cannot take back what its original said.
+            self._rewinds.add_prompt(happening.key)
+        yield happening
+
+    def _assistant(self, line: Line, where: Where) -> Iterator[Happening]:
+        message = line.message
+        calls = [block for block in message.blocks if block.type == "tool_use"]
+        self._calls.update((call.id, call) for call in calls)
+        copied = line.request_session_id not in ("", where.session) and not where.turn
+        made_up = line.is_api_error_message or message.model == "<synthetic>"
+        if where.subagent or copied or made_up:
+            return
+        if self._command:
+            yield from self._begin_turn(self._command)
+            where = replace(where, turn=self._turn)
+        text = message.text.strip()
+        if text:
+            if self._said and self._said.message.id == message.id:
+                before = self._said.text  # Some clients write a block twice.
+                text = before if text in before else f"{before}\n{text}"
+            else:
+                yield from self._go_on()
+            self._said = _Said(where, message, text)
+        if calls:
+            yield from self._go_on()
+
+    def _go_on(self) -> Iterator[Happening]:
+        """The agent goes on. A hook can make it do so after its reply, which stays a reply."""
+        ended = self._said and self._said.message.stop_reason == "end_turn"
+        return self._end_turn() if ended else self._remark()
+
+    def _remark(self) -> Iterator[Happening]:
+        said, self._said = self._said, None
+        if said:
+            yield Happening(events.RemarkMade(said.text), said.where)
+
+    def _end_turn(self) -> Iterator[Happening]:
+        said = self._said
+        if not said or said.message.stop_reason == "tool_use":
+            yield from self._remark()
+            return
+        self._said = None
+        former = self._former_key("reply", said.where, said.text)
+        yield Happening(events.ReplyGiven(said.text), said.where, former_key=former)
+
+    def _former_key(self, kind: str, where: Where, text: str) -> str:
+        if self._former_turn == self._turn:
+            return ""
+        return text_key(kind, replace(where, turn=self._former_turn), text)
+
+    def _result(self, block: Block, line: Line, where: Where) -> Iterator[Happening]:
+        call = self._calls.pop(block.tool_use_id, None)
+        if call is None:
+            return
+        text = wire.content(block.content)
+        if block.is_error and (line.tool_denial_kind or _REFUSED.match(text)):
+            said = text.partition("the user said:")[2].partition("\n\nNote: The user's next")[0]
+            if not said and line.holds_persons_words:
+                said = text
+            yield from self._within_turn(where, said, "correction")
+            return
+        response = line.tool_use_result if isinstance(line.tool_use_result, dict) else text
+        error = text if block.is_error else None
+        yield tools.call(where, call.id, call.name, call.input, response, error)
+
+    def _queued(self, line: Line) -> Iterator[Happening]:
         """A queued message becomes the next prompt (dequeue), or joins this turn (remove)."""
-        operation = line.get("operation")
-        if operation == "enqueue":
-            self._queue.append((self._scene(line), wire.content(line.get("content"))))
-        elif operation == "popAll":
+        if line.operation == "enqueue":
+            self._queue.append((self._advance(line), wire.content(line.content)))
+        elif line.operation == "popAll":
             self._queue.clear()
         elif self._queue:
-            scene, text = self._queue.popleft()
-            if operation == "remove":
-                yield self._aside(scene, wire.content(line.get("content")) or text)
+            where, text = self._queue.popleft()
+            if line.operation == "remove":
+                yield from self._mid_turn(where, wire.content(line.content) or text)
 
-    def _aside(self, scene: Scene, text: str) -> Record | None:
-        if not text.strip() or text.lstrip().startswith(("<", "{")) or scene.subagent:
-            return None
-        # A client may note one message both in its queue and as an attachment.
-        return capture.prompt(replace(scene, line=scene.session), text, "midturn")
+    def _mid_turn(self, where: Where, text: str) -> Iterator[Happening]:
+        start = text.lstrip()
+        from_client = start.startswith(("<", "{")) and not start.startswith("<pasted_content")
+        if not from_client and not where.subagent:
+            # A client may note one message both in its queue and as an attachment.
+            yield from self._within_turn(replace(where, line=where.session), text, "midturn")
+
+    def _within_turn(self, where: Where, text: str, kind: str) -> Iterator[Happening]:
+        happening = prompts.prompt(where, text, kind)
+        if text.strip():
+            self._rewinds.add_prompt(happening.key)
+            yield replace(happening, former_key=self._former_key("prompt", where, text))
+
+    def _titled(self) -> Iterator[Happening]:
+        """Yield the user's latest title and the client's. A summary may be of another session."""
+        titles = {}
+        for line in self._titles:
+            summary = line.summary if line.leaf_uuid in self._seen else ""
+            text = (line.custom_title or line.ai_title or summary).strip()
+            if text and line.session_id in ("", self._where.session):
+                titles[bool(line.custom_title)] = text
+        if self._where.session:
+            for by_user, text in titles.items():
+                yield Happening(events.SessionTitled(text, by_user), self._where)
+
+    def _rewound(self, start: int) -> Iterator[Happening]:
+        if self.live and start and self._rewinds.disconnected:  # Its parent is before the start.
+            whole = Transcript(self.path, replace(self.live, resume=0))
+            yield from (each for each in whole if isinstance(each.what, events.TurnsRewound))
+            return
+        for rewind in self._rewinds.found:
+            yield Happening(events.TurnsRewound(rewind.prompts), rewind.where)
+
+
+def _is_another_programs(line: Line) -> bool:
+    """Say whether the session is one that a memory tool ran, this one included."""
+    if line.type != "user":
+        return False
+    text = line.message.text
+    return text.startswith(DISTILLER) or prompts.is_observer(line.cwd, text)

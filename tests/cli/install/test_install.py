@@ -12,7 +12,7 @@ import pytest
 from checkout import FIXTURES
 from play import Session, git
 
-from evlog.cli.install.entries import EVENTS
+from evlog.hooks.clients.claude_code.install import EVENTS
 
 GUARD = {"type": "command", "command": "guard.sh"}
 THEIRS = {
@@ -60,9 +60,7 @@ def test_other_tools_hooks_survive_two_installs_and_an_uninstall(repo, evlog, se
     assert json.loads((Path.home() / ".claude.json").read_text()) == {"mcpServers": {}}
 
 
-@pytest.mark.parametrize(
-    "text", ['{"hooks": {},}', "[]", '{"hooks": []}', '{"hooks": {"Stop": 1}}']
-)
+@pytest.mark.parametrize("text", ['{"hooks": {}', "[]", '{"hooks": []}', '{"hooks": {"Stop": 1}}'])
 def test_settings_that_cannot_be_understood_are_refused_untouched(repo, evlog, settings, text):
     settings.write_text(text)
     assert str(settings) in evlog("init", "--yes", fails=True).err

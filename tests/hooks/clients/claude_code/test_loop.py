@@ -5,6 +5,8 @@ from claude_rig import Turn, tool
 from client import converse
 from play import git
 
+pytestmark = pytest.mark.usefixtures("settled")  # The real hooks detach workers.
+
 COMMIT, TASK = "Apply discounts as percentages", "Reject discounts above one hundred"
 CHECK = "python -m unittest -q test_cart 2>&1 | tail -20"
 MODES = pytest.mark.parametrize("mode", ["command", "resident"])

@@ -10,7 +10,9 @@ from checkout import ROOT
 from claude_rig import Turn, tool
 from client import command, converse
 
-from evlog.cli.install import entries
+from evlog.hooks.clients.claude_code import install
+
+pytestmark = pytest.mark.usefixtures("settled")  # The real hooks detach workers.
 
 FACT = "Refunds go through the ledger service, never straight to the bank"
 
@@ -86,7 +88,7 @@ def test_the_manifests_pass_strict_validation(repo, manifest):
 
 def test_the_plugin_takes_the_same_events_as_init():
     assert (
-        tuple(json.loads((ROOT / ".plugin" / "hooks.json").read_text())["hooks"]) == entries.EVENTS
+        tuple(json.loads((ROOT / ".plugin" / "hooks.json").read_text())["hooks"]) == install.EVENTS
     )
 
 

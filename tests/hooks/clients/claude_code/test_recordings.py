@@ -35,6 +35,15 @@ def test_importing_after_live_capture_adds_only_what_hooks_never_see(evlog, home
     if scenario == "failures":
         assert report["added"] == 1
         assert "User, mid-turn: No, keep the sources." in "".join(texts(evlog, "episode"))
+    elif scenario == "coding":
+        remarks = [
+            line["body"]["text"] for line in evlog("tail", "--type", "remark", "--json").lines
+        ]
+        assert remarks == [
+            "I'll read the cart module first.",
+            "The discount is subtracted as cents.",
+        ]
+        assert report["added"] == 2
     elif scenario != "plugin":  # Only some of its events were recorded.
         assert report["added"] == 0
         assert evlog("export", "--all").lines == live

@@ -7,6 +7,8 @@ import pytest
 from claude_rig import Turn, tool
 from client import converse
 
+pytestmark = pytest.mark.usefixtures("settled")  # The real hooks detach workers.
+
 # The server is the client's child that has `mcp` among its arguments.
 KILL = (
     "for p in $(cat /proc/$CLAUDE_PID/task/*/children); do"

@@ -1,0 +1,134 @@
+"""From happenings to records. Hooks and histories of every client come through here."""
+
+import os
+import re
+
+from msgspec.structs import replace
+
+from evlog.eventlog import clock, events
+from evlog.eventlog.project import Place, locate
+from evlog.eventlog.record import BASE, FIRST_CLIENT, Record, Trust, make_id
+from evlog.eventlog.recorder import Recorder
+from evlog.hooks.capture import shell
+from evlog.hooks.capture.happenings import Happening, Where, fingerprint, text_key
+
+_WORD = r"[^\s'\"=<>|;&]+"
+
+
+class Capture:
+    """Makes one client's records. ``live`` says that things are reported as they happen."""
+
+    def __init__(self, recorder: Recorder, client: str, *, live: bool) -> None:
+        self.recorder, self.client, self.live = recorder, client, live
+        self._places: dict[tuple[str, str], Place] = {}
+
+    def place(self, where: Where) -> Place:
+        """Return the project and work tree in which something happened."""
+        folders = (where.cwd or where.launch or os.getcwd(), where.launch)
+        if folders not in self._places:
+            self._places[folders] = locate(*folders)
+        place = self._places[folders]
+        return place if self.live else replace(place, branch=where.branch)
+
+    def place_of(self, happening: Happening) -> Place:
+        """Return the same, but for a file in a repository below the session's folder, that one."""
+        what, place = happening.what, self.place(happening.where)
+        if isinstance(what, events.ToolUsed) and what.path:
+            return place.of_file(what.path)
+        return place
+
+    def record(self, happening: Happening) -> Record | None:
+        """Return the record, or None if the user has paused capture or excluded its path."""
+        what, where = happening.what, happening.where
+        place, time = self.place_of(happening), where.time or clock.now()
+        if not self.admits(place, time, where.cwd, *self._paths(what)):
+            return None
+        event = self._event(happening, place, time)
+        return self.recorder.record(
+            event,
+            project=place.project,
+            session=where.session,
+            trust=_trust(event) if self.recorder.namespace == BASE else "agent",
+            key=self._qualified(_key(happening, place)),
+            time=time,
+            client=self.client,
+        )
+
+    def admits(self, place: Place, time: int, *paths: str) -> bool:
+        """Say whether work may be captured. A pause under a project's former key holds too."""
+        if place.former and not self.recorder.admits(place.former, time):
+            return False
+        return self.recorder.admits(place.project, time, *paths)
+
+    def id_of(self, key: str) -> str:
+        """Return the id of the record that has this key."""
+        return make_id(self._qualified(key))
+
+    def _paths(self, what: events.Event | shell.ShellRun) -> list[str]:
+        if isinstance(what, events.ToolUsed):
+            return [what.path]
+        if isinstance(what, shell.ShellRun) and self.recorder.settings.exclude:
+            return re.findall(_WORD, what.command[:2000])
+        return []
+
+    def _event(self, happening: Happening, place: Place, time: int) -> events.Event:
+        what, where = happening.what, happening.where
+        event: events.Event
+        if isinstance(what, shell.ShellRun):
+            run = replace(what, cwd=what.cwd or where.cwd)
+            event = shell.event_of(run, place, time, self.recorder.redact, live=self.live)
+        elif isinstance(what, events.ToolUsed) and what.path:
+            event = replace(what, path=place.relative(what.path))
+        elif isinstance(what, events.TurnsRewound):  # The adapter names them by their keys.
+            event = events.TurnsRewound(tuple(map(self.id_of, what.prompts)))
+        else:
+            event = what
+        known = {
+            "turn": where.turn,
+            "subagent": where.subagent,
+            "cwd": where.cwd,
+            "branch": place.branch,
+            "tool": happening.tool,
+        }
+        fields = event.__struct_fields__
+        return replace(event, **{k: v for k, v in known.items() if v and k in fields})
+
+    def _qualified(self, key: str) -> str:
+        """Keep clients' keys apart. The first client's are stored already, without its name."""
+        return f"{self.client} {key}" if key and self.client != FIRST_CLIENT else key
+
+
+def _key(happening: Happening, place: Place) -> str:
+    what, where = happening.what, happening.where
+    if happening.key:
+        return happening.key
+    if happening.call:
+        return f"tool {happening.call}"
+    match what:
+        case events.PromptSubmitted():
+            return text_key("prompt", where, what.text)
+        case events.ReplyGiven():
+            return text_key("reply", where, what.text)
+        case events.RemarkMade():
+            return text_key("remark", where, what.text)
+        case events.CompactionFinished():
+            return f"compaction {place.former or place.project} {fingerprint(what.text, 8000)}"
+        case events.SessionTitled():
+            return f"title {where.session} {what.by_user} {fingerprint(what.text, 400)}"
+        case events.TurnsRewound():
+            return f"rewound {' '.join(what.prompts)}"
+        case events.SubagentStarted() | events.SubagentStopped() if where.subagent:
+            return f"{what.TAG} {where.subagent} {where.turn}"
+    return ""
+
+
+def _trust(event: events.Event) -> Trust:
+    """Only what the user typed, approved or chose has the user's trust."""
+    match event:
+        case events.PromptSubmitted() if event.text or event.plan:
+            return "user"
+        case events.PlanApproved() | events.QuestionsAnswered():
+            return "user"
+        case events.SessionTitled() if event.by_user:
+            return "user"
+    return "agent"

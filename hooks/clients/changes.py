@@ -1,0 +1,86 @@
+"""Changes to clients' files, gathered first and then made all together or not at all."""
+
+import os
+from contextlib import suppress
+
+from evlog.eventlog import disk
+from evlog.eventlog.errors import EvlogError
+from evlog.hooks.clients.json_file import JsonFile
+
+BACKUP = ".before-evlog"  # Ends the name of the copy that is kept of a file at its first change.
+
+
+class Changes:
+    """Nothing is written before ``apply``. Files keep their mode and any link to them."""
+
+    def __init__(self) -> None:
+        self.private: list[str] = []  # Files in the project that are to be kept out of git.
+        self._json: dict[str, JsonFile] = {}
+        self._contents: dict[str, bytes | None] = {}
+
+    def json(self, path: str) -> JsonFile:
+        """Return a JSON file whose ``value`` may be changed in place."""
+        if path not in self._json:
+            self._json[path] = JsonFile(path)
+        return self._json[path]
+
+    def write(self, path: str, data: bytes) -> None:
+        """Give a file these contents."""
+        self._contents[path] = data
+
+    def remove(self, path: str) -> None:
+        """Delete a file, if there is one."""
+        self._contents[path] = None
+
+    def restore(self, path: str) -> None:
+        """After evlog's entries are out of a JSON file, delete what evlog left of its own.
+
+        That is the file itself if evlog made it and it is empty, or a backup that equals it.
+        """
+        file, backup = self.json(path), disk.read(path + BACKUP)
+        if backup is not None:
+            if file.encode() == backup:
+                self.remove(path + BACKUP)
+        elif file.changed and file.encode().strip() == b"{}" and not os.path.islink(path):
+            self.remove(path)
+
+    def apply(self) -> list[str]:
+        """Make the changes, and return the files that differ now. A failure undoes them all."""
+        wanted: dict[str, bytes | None] = {
+            path: file.encode() for path, file in self._json.items() if file.changed
+        }
+        wanted |= self._contents
+        before = {path: disk.read(path) for path in wanted}
+        changed = [path for path in wanted if wanted[path] != before[path]]
+        done: list[tuple[str, bytes | None]] = []
+        for path in changed:
+            try:
+                if _needs_backup(path, before[path]):
+                    _put(path + BACKUP, before[path])
+                    done.append((path + BACKUP, None))
+                _put(path, wanted[path])
+                done.append((path, before[path]))
+            except OSError as error:
+                for written, original in reversed(done):
+                    with suppress(OSError):
+                        _put(written, original)
+                raise EvlogError(
+                    f"{path} cannot be written ({error.strerror}), so nothing was changed; "
+                    "make it writable, then try again"
+                ) from None
+        return [path for path in changed if not path.endswith(BACKUP)]
+
+
+def _needs_backup(path: str, stored: bytes | None) -> bool:
+    if not stored or path.endswith(BACKUP) or os.path.exists(path + BACKUP):
+        return False
+    return b"evlog." not in stored.replace(b"\0", b"")  # Such a file has been changed before.
+
+
+def _put(path: str, data: bytes | None) -> None:
+    if data is None:
+        disk.remove(path)
+    elif os.path.lexists(path):
+        disk.rewrite(path, data)
+    else:
+        disk.write(path, data, durable=True)  # For its owner alone: a client may add credentials.

@@ -1,0 +1,60 @@
+"""The subfolders of ``projects/``: their transcripts, and the working folders they stand for."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+from evlog.eventlog import disk, encoding
+from evlog.hooks.clients.claude_code import paths
+from evlog.hooks.clients.claude_code.paths import slug
+
+
+def transcripts(path: str) -> list[str]:
+    """Return the transcripts at a path, oldest first, so that a fork's copies come second."""
+    root = Path(path)
+    found = root.rglob("*.jsonl") if root.is_dir() else [root]
+    files = [file for file in found if file.is_file()]
+    return [str(file) for file in sorted(files, key=lambda file: (file.stat().st_mtime, file))]
+
+
+def worked_in() -> list[str]:
+    """Return the folders, still on this disk, in which Claude Code has had sessions."""
+    top = paths.projects()
+    return list(filter(os.path.isdir, (origin(os.path.join(top, n)) for n in disk.names(top))))
+
+
+def origin(folder: str) -> str:
+    """Return the working folder that one of those subfolders stands for, if that can be told."""
+    name = os.path.basename(folder)
+    for file in disk.names(folder):
+        if file.endswith(".jsonl") and (cwd := _cwd(os.path.join(folder, file), name)):
+            return cwd
+    drive = re.match(r"[A-Za-z](?=--)", name)
+    top = f"{drive[0]}:\\" if drive else "/"
+    found = list(_matches(top, name.removeprefix(slug(top)))) if name.startswith(slug(top)) else []
+    return found[0] if len(found) == 1 else ""
+
+
+def _cwd(transcript: str, name: str) -> str:
+    with suppress(OSError, ValueError, RecursionError), open(transcript, "rb") as file:
+        for _, line in islice(encoding.lines(file, "replace"), 20):
+            value = json.loads(line)
+            cwd = value.get("cwd") if isinstance(value, dict) else None
+            if isinstance(cwd, str) and slug(cwd)[:200] == name[:200]:  # Longer names are cut.
+                return cwd
+    return ""
+
+
+def _matches(folder: str, rest: str) -> Iterator[str]:
+    """Yield each folder below ``folder`` whose path from there has the slug ``rest``."""
+    with suppress(OSError):
+        for name in os.listdir(folder):
+            path, start = os.path.join(folder, name), slug(name)
+            if rest == start and os.path.isdir(path):
+                yield path
+            elif rest.startswith(start + "-"):
+                yield from _matches(path, rest[len(start) + 1 :])
