@@ -12,6 +12,7 @@ import typer
 
 from evlog.cli.app.workspace import Workspace
 from evlog.cli.commands import console
+from evlog.cli.commands.projects import offer_merges
 from evlog.eventlog.errors import EvlogError
 from evlog.eventlog.record import Record
 from evlog.projections.runtime.runner import Progress
@@ -47,6 +48,8 @@ def bring_in(
     )
     for project, number in report.projects.items():
         console.show(f"{number:>9,}  {project or 'general'}")
+    if not dry_run:
+        offer_merges(space, ask=True, only=report.projects)
 
 
 @sources.command(epilog="Example: `evlog export --all > all.jsonl`, `evlog import jsonl all.jsonl`")

@@ -70,10 +70,14 @@ def offer_merges(space: Workspace, *, ask: bool, only: Collection[str] | None = 
             f"The folder {found.key} is gone, and has {_memories(found.memories)}. "
             f"It may now be {found.likely}: {found.reason}."
         )
-        if ask and sys.stdin.isatty() and typer.confirm("Merge them?", err=True):
+        if ask and _at_terminal() and typer.confirm("Merge them?", err=True):
             console.say(_described(projects.merge(space, found.key, found.likely)))
         else:
             console.say(f"To merge them: {_command('merge', found.key, found.likely)}")
+
+
+def _at_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stderr.isatty()
 
 
 def _show_projects(found: list[projects.Project]) -> None:

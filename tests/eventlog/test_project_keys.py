@@ -1,0 +1,129 @@
+"""The key and branch that a folder is given."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from play import git, make_repo
+
+from evlog.eventlog.git import remotes
+from evlog.eventlog.project import locate
+
+# Written by git 2.56. The older table points HEAD at feature/tax, and the newer adds a tag.
+TABLES = Path(__file__).parents[1] / "fixtures" / "reftable"
+AZURE = "dev.azure.com/tide/fleet/_git/ferry"
+
+
+@pytest.mark.parametrize(
+    ("url", "key"),
+    [
+        ("git@ssh.dev.azure.com:v3/tide/fleet/ferry", AZURE),
+        ("https://tide@dev.azure.com/tide/fleet/_git/ferry", AZURE),
+        ("https://tide.visualstudio.com/DefaultCollection/fleet/_git/ferry", AZURE),
+        ("tide@vs-ssh.visualstudio.com:v3/tide/fleet/ferry", AZURE),
+        ("https://dev.azure.com/tide/_git/ferry", "dev.azure.com/tide/ferry/_git/ferry"),
+        ("ssh://git@code.example:7999/fleet/ferry.git", "code.example/fleet/ferry"),
+        ("https://code.example/scm/FLEET/ferry.git", "code.example/fleet/ferry"),
+        ("https://code.example/bitbucket/scm/~kim/ferry.git", "code.example/~kim/ferry"),
+        ("ssh://git@altssh.gitlab.com:443/fleet/ferry.git", "gitlab.com/fleet/ferry"),
+        ("https://gitlab.com/scm/fleet/ferry.git", "gitlab.com/scm/fleet/ferry"),
+        ("https://git.example/pub/scm/git/git.git", "git.example/pub/scm/git/git"),
+        ("https://git.example/scm/ferry.git", "git.example/scm/ferry"),
+    ],
+)
+def test_each_address_of_a_repository_gives_its_one_key(url, key):
+    assert remotes.normalise(url) == key
+
+
+@given(st.lists(st.sampled_from([*"/:@.a?", "://", "v3", "_git", "dev.azure.com", "scm"])))
+def test_any_address_gives_a_key(parts):
+    assert isinstance(remotes.normalise("".join(parts)), str)
+
+
+@pytest.mark.parametrize(
+    ("url", "host"),
+    [
+        ("git@work:team/shop.git", "git.example"),
+        ("ssh://git@git.example-kim/team/shop", "git.example"),
+        ("lab:team/shop", "lab.corp.example"),
+        ("box-1:team/shop", "boxes.example"),
+        ("box-2:team/shop", "box-2"),
+        ("tunnel:team/shop", "tunnel"),
+        ("https://work/team/shop", "work"),
+    ],
+)
+def test_an_ssh_alias_gives_the_key_of_its_host(tmp_path, url, host):
+    (more := Path.home() / ".ssh" / "config.d").mkdir(parents=True)
+    (more / "lab").write_text("Host lab\n  HostName %h.corp.example\n")
+    (more.parent / "config").write_text(
+        "Include config.d/*\n# Host lab\nHost work git.example-kim\n\tHostname=git.example\n"
+        "Host box-* !box-2\n  HostName boxes.example\nHost tunnel\n  HostName 127.0.0.1\n"
+    )
+    assert locate(str(make_repo(tmp_path / "a", url))).project == f"{host}/team/shop"
+
+
+@pytest.mark.parametrize("where", ["user", "repository", "included", "included elsewhere"])
+def test_instead_of_gives_the_key_of_the_address_that_git_uses(tmp_path, where):
+    repo = make_repo(tmp_path / "work" / "a", "ex:team/shop")
+    extra = Path.home() / "extra"
+    scope = {"user": ["--global"], "repository": []}.get(where, ["--file", extra])
+    git(repo, "config", *scope, "url.https://other.example/.insteadOf", "e")
+    git(repo, "config", *scope, "url.git@git.example:.insteadOf", "ex:")
+    folder = "work" if where == "included" else "play"
+    git(repo, "config", "--global", f"includeIf.gitdir:{folder}/.path", "~/extra")
+    used = git(repo, "remote", "get-url", "origin").strip()
+    assert (used == "ex:team/shop") == (where == "included elsewhere")
+    assert locate(str(repo)).project == remotes.normalise(used)
+
+
+def test_a_submodule_belongs_to_its_superproject_and_a_nested_clone_does_not(repo, tmp_path):
+    library = make_repo(tmp_path / "tides")
+    git(library, "commit", "-q", "--allow-empty", "-m", "Start")
+    git(repo, "-c", "protocol.file.allow=always", "submodule", "-q", "add", library, "libs/tides")
+    inside = locate(str(repo / "libs" / "tides" / "src"))
+    assert inside.project == locate(str(repo)).project
+    assert inside.relative(str(repo / "libs/tides/a.py")) == "libs/tides/a.py"
+    assert inside.submodule == str(repo / "libs" / "tides")
+    nested = make_repo(repo / "libs" / "other", "git@git.example:team/other")
+    assert locate(str(nested)).project == "git.example/team/other"
+
+
+def test_a_repository_at_the_home_has_only_the_folders_that_it_tracks():
+    home = Path.home()
+    git(home, "init", "-q")
+    for name in (".config/notes/init.lua", "notes/todo.txt"):
+        (home / name).parent.mkdir(parents=True)
+        (home / name).touch()
+    git(home, "add", ".config")
+    assert locate(str(home)).git and locate(str(home / ".config" / "notes")).git
+    assert locate(str(home / "notes")).project == (home / "notes").as_posix()
+    assert locate(str(home / "notes" / "2026"), str(home / "notes")).root == str(home / "notes")
+
+
+def test_a_file_touched_from_the_folder_above_has_its_repositorys_place(repo, tmp_path):
+    above = locate(str(tmp_path))
+    assert above.of_file(str(repo / "src" / "cart.py")) == locate(str(repo))
+    assert above.of_file(str(tmp_path / "notes.txt")) == above
+    beside = locate(str(Path.home()))
+    assert beside.of_file(str(repo / "cart.py")) == beside
+
+
+@pytest.mark.parametrize("ids", ["sha1", "sha256"])
+def test_the_branch_is_read_from_a_reftable(repo, ids):
+    (repo / ".git" / "HEAD").write_text("ref: refs/heads/.invalid\n")
+    tables = Path(shutil.copytree(TABLES, repo / ".git" / "reftable"))
+    (tables / "tables.list").write_text(f"{ids}-old.ref\n{ids}-new.ref\n")
+    assert locate(str(repo)).branch == "feature/tax"
+    whole = (tables / f"{ids}-old.ref").read_bytes()
+    for size in range(100):
+        (tables / f"{ids}-old.ref").write_bytes(whole[:size])
+        assert locate(str(repo)).branch == ""
+
+
+def test_locating_starts_no_process(tmp_path, monkeypatch):
+    repo = make_repo(tmp_path / "a", "git@work:team/shop.git")
+    monkeypatch.setattr(subprocess, "Popen", None)
+    assert locate(str(repo)).branch == "main"
