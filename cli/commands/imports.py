@@ -5,25 +5,50 @@ import os
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import nullcontext
-from typing import Annotated, cast
+from typing import Annotated, Any, cast
 
 import msgspec
 import typer
+from typer.core import TyperGroup
 
 from evlog.cli.app.workspace import Workspace
 from evlog.cli.commands import console
 from evlog.cli.commands.projects import offer_merges
 from evlog.eventlog.errors import EvlogError
 from evlog.eventlog.record import Record
+from evlog.hooks import clients
 from evlog.projections.runtime.runner import Progress
+
+Source = Annotated[str, typer.Argument(metavar="[PATH]", show_default=False)]
+Into = Annotated[
+    str, typer.Option("--project", metavar="NAME", help="Put everything in this project.")
+]
+_EVENTS = ("event", "events")
+
+
+class _Sources(TyperGroup):
+    """The built-in importers, and those that other packages add."""
+
+    def list_commands(self, ctx: Any) -> list[str]:
+        from evlog.cli.importers import plugins
+
+        return list(dict.fromkeys([*super().list_commands(ctx), *plugins.names()]))
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        built_in = super().get_command(ctx, cmd_name)
+        if built_in is None and cmd_name in self.list_commands(ctx):
+            return _plugin_command(cmd_name)
+        return built_in
+
 
 app = typer.Typer()
 sources = typer.Typer(
+    cls=_Sources,
     no_args_is_help=True,
     help="Bring in history or another tool's memories. Running it again adds only what is new.",
     epilog="Example: `evlog import jsonl memories.jsonl --dry-run`",
 )
-app.add_typer(sources, name="import", rich_help_panel="Moving in")
+app.add_typer(sources, name="import")
 
 
 def bring_in(
@@ -41,11 +66,10 @@ def bring_in(
     if as_json:
         console.show_json(msgspec.to_builtins(report))
         return
-    known = report.read - report.added
-    console.show(
-        f"{'Would import' if dry_run else 'Imported'} {console.count(report.added, *noun)}"
-        + (f"; {known:,} {'was' if known == 1 else 'were'} known already." if known else ".")
-    )
+    line = f"{'Would import' if dry_run else 'Imported'} {console.count(report.added, *noun)}"
+    if known := report.read - report.added:
+        line += f"; {known:,} {'was' if known == 1 else 'were'} known already"
+    console.show(f"{line}.")
     for project, number in report.projects.items():
         console.show(f"{number:>9,}  {project or 'general'}")
     if not dry_run:
@@ -80,28 +104,26 @@ def jsonl(
         bring_in(space, read, dry_run, as_json)
 
 
-Source = Annotated[str, typer.Argument(metavar="[PATH]", show_default=False)]
-Into = Annotated[
-    str, typer.Option("--project", metavar="NAME", help="Put everything in this project.")
-]
-
-
 @sources.command(epilog="Example: `evlog import transcripts --dry-run`")
 def transcripts(
     path: Source = "",
+    client: Annotated[
+        str, typer.Option(metavar="NAME", help=f"One of {', '.join(clients.BUILT_IN)}.")
+    ] = clients.DEFAULT,
     dry_run: console.DryRun = False,
     project: Into = "",
     as_json: console.Json = False,
 ) -> None:
-    """Import Claude Code's transcripts: a file, a folder, or by default all of your history."""
+    """Import a coding agent's sessions: a file, a folder, or by default all of its history."""
     from evlog.cli.importers.transcripts import find, records
 
-    space, files = Workspace(project), find(path)
+    space, files = Workspace(project), find(path, client)
+    into = space.project if project else ""
 
     def read(progress: Progress) -> Iterable[Record]:
-        return records(space, files, space.project if project else "", progress)
+        return records(space, files, into, progress, client, console.say)
 
-    bring_in(space, read, dry_run, as_json, ("event", "events"))
+    bring_in(space, read, dry_run, as_json, _EVENTS)
 
 
 @sources.command("claude-mem", epilog="Example: `evlog import claude-mem --dry-run`")
@@ -144,3 +166,24 @@ def auto_memory(
 
     space = Workspace()
     bring_in(space, lambda _: records(space, path, project), dry_run, as_json)
+
+
+def _plugin_command(name: str) -> Any:
+    """Return the command that runs an importer from another package."""
+    single = typer.Typer(add_completion=False, rich_markup_mode=None)
+
+    @single.command(name, help=f"Import sessions with the installed importer {name}.")
+    def run(
+        path: Annotated[str, typer.Argument(metavar="PATH", show_default=False)],
+        dry_run: console.DryRun = False,
+        project: Into = "",
+        as_json: console.Json = False,
+    ) -> None:
+        from evlog.cli.importers import plugins
+
+        space = Workspace(project)
+        into = space.project if project else ""
+        found = plugins.records(space, name, path, into)
+        bring_in(space, lambda _: found, dry_run, as_json, _EVENTS)
+
+    return typer.main.get_command(single)

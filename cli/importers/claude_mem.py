@@ -11,10 +11,10 @@ from evlog.cli.app.workspace import Workspace
 from evlog.cli.importers import database, driver, folders
 from evlog.cli.importers.database import Row
 from evlog.eventlog.errors import EvlogError
-from evlog.eventlog.events import MemoryAdded
+from evlog.eventlog.events import MemoryAdded, PromptSubmitted
 from evlog.eventlog.project import Place, locate, name_of
 from evlog.eventlog.record import Record, Trust
-from evlog.projections.memory.rules import prompts, streams
+from evlog.projections.memory.rules import prompts
 
 SOURCE = "claude-mem"
 _TYPES = {
@@ -56,18 +56,19 @@ class _Reader:
                 self.sessions[column, row[column]] = row
         self.cwds: defaultdict[str, Counter[str]] = defaultdict(Counter)  # By session and by name.
         for row in database.rows(db, "tool_uses"):
-            for key in (row["content_session_id"], row["project"]) if row["cwd"] else ():
-                self.cwds[key][row["cwd"]] += 1
+            if row["cwd"]:
+                self.cwds[row["content_session_id"]][row["cwd"]] += 1
+                self.cwds[row["project"]][row["cwd"]] += 1
         self.asked: dict[tuple[str, int], str] = {}  # A session and prompt number, to its episode.
         self.observed: defaultdict[tuple[str, int], list[str]] = defaultdict(list)
         self.resolve = driver.resolver(space)
         self.locate = cache(locate)
-        self.landing = cache(self._landing)
+        self.project_for = cache(self._project_for)
 
     def prompts(self) -> Iterator[Record]:
-        with self.space.graph() as graph:  # evlog has its own, fuller episodes of these sessions.
-            sql = "SELECT session FROM memories WHERE stream LIKE ? || '%'"
-            captured = {session for (session,) in graph.execute(sql, (streams.SESSION,))}
+        # evlog has its own, fuller episodes of the sessions that it captured.
+        stored = (entry.record for entry in self.space.log.read())
+        captured = {record.session for record in stored if record.type == PromptSubmitted.TAG}
         for row in database.rows(self.db, "user_prompts"):
             text, turn = prompts.typed(str(row["prompt_text"])), self._turn(row)
             if not (
@@ -83,7 +84,8 @@ class _Reader:
             facts = "\n".join(f"- {fact}" for fact in database.strings(row["facts"]))
             opening = ": ".join(filter(None, (row["title"], "" if manual else row["subtitle"])))
             parts = dict.fromkeys((opening, row["narrative"], row["text"], facts))
-            if not (text := "\n\n".join(filter(None, parts)).strip()):
+            text = "\n\n".join(filter(None, parts)).strip()
+            if not text:
                 continue
             concepts = database.strings(row["concepts"])
             kind, turn = _TYPES.get(row["type"], "observation"), self._turn(row)
@@ -136,7 +138,7 @@ class _Reader:
     ) -> Record:
         session, time = self._turn(row)[0], database.created(row, table)
         name = row["merged_into_project"] or row["project"] or self._session(row)["project"]
-        project, place = self.landing(name, "" if row["merged_into_project"] else session)
+        project, place = self.project_for(name, "" if row["merged_into_project"] else session)
         columns = ("files_modified", "files_edited", "files_read")
         paths = (path for column in columns for path in database.strings(row[column]))
         event = MemoryAdded(
@@ -154,7 +156,7 @@ class _Reader:
             event, project=project, session=session, trust=trust, key=key, time=time
         )
 
-    def _landing(self, name: str, session: str) -> tuple[str, Place | None]:
+    def _project_for(self, name: str, session: str) -> tuple[str, Place | None]:
         """Return the project for claude-mem's name, which is only a folder's, and its place."""
         short = name.partition("/")[0]  # A worktree is called `repository/worktree`.
         cwds = [cwd for key in (session, name) if key for cwd, _ in self.cwds[key].most_common()]
@@ -171,7 +173,8 @@ class _Reader:
                 [(key, place)] = named.items()
                 return self.resolve(key), recorded or place
         with suppress(EvlogError):  # Several projects have that name.
-            if (key := self.resolve(short)) != short and name_of(key) == short:
+            key = self.resolve(short)
+            if key != short and name_of(key) == short:
                 return key, recorded
         return (recorded.project if recorded else short or self.space.project), recorded
 

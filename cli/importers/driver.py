@@ -16,6 +16,7 @@ from msgspec import Struct
 from evlog.cli.app.workspace import Workspace
 from evlog.eventlog.events import MemoryAdded
 from evlog.eventlog.record import Record, pack, unpack
+from evlog.projections.memory import queries
 from evlog.projections.runtime.runner import Progress
 
 _BATCH = 2000
@@ -69,8 +70,7 @@ def _new(space: Workspace, batch: list[Record], seen: set[str]) -> list[Record]:
     stated = [record.id for record in batch if record.type == MemoryAdded.TAG]
     if stated:
         with space.graph() as db:
-            sql = f"SELECT id FROM memories WHERE id IN ({','.join('?' * len(stated))})"
-            seen.update(name for (name,) in db.execute(sql, stated))
+            seen.update(name for name in stated if queries.get(db, name))
     new = []
     for record in space.log.unknown(batch):
         if record.id not in seen:

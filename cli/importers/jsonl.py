@@ -13,7 +13,7 @@ from evlog.cli.app.workspace import Workspace
 from evlog.cli.importers import driver, times
 from evlog.eventlog import clock, encoding
 from evlog.eventlog.errors import EvlogError
-from evlog.eventlog.events import MemoryAdded
+from evlog.eventlog.events import MemoryAdded, Parts
 from evlog.eventlog.record import BASE, Record, Trust, make_id
 from evlog.eventlog.recorder import namespace_of
 from evlog.projections.memory.model import TYPES
@@ -46,6 +46,8 @@ class _Line(msgspec.Struct, frozen=True):
     general: bool | None = None
     pinned: bool = False
     supersedes: tuple[str | int, ...] = ()
+    client: str = ""
+    parts: Parts = Parts()
 
 
 def records(space: Workspace, file: io.BufferedReader, name: str) -> Iterator[Record]:
@@ -148,6 +150,7 @@ class _Reader:
             order=order,
             branch=line.branch,
             supersedes=tuple(_id(scope, old) for old in line.supersedes),
+            parts=line.parts,
         )
         agent = self.space.agent  # An agent cannot borrow the user's name or trust.
         record = self.space.recorder.record(
@@ -159,6 +162,7 @@ class _Reader:
             offset=offset,
             namespace=line.namespace,
             author="" if agent else line.author,
+            client=line.client,
         )
         return replace(record, id=str(line.id) if own else name)
 

@@ -35,12 +35,13 @@ def records(space: Workspace, path: str, project: str = "") -> Iterator[Record]:
             start, end = row["from_node"], row["to_node"]
             if start in kinds and end in kinds:
                 edge = row["edge_type"] if row["edge_type"] in EDGES else "related_to"
-                if kinds[end] == _STARTS.get(edge) != kinds[start]:
+                if kinds[end] == _STARTS.get(edge) and kinds[start] != kinds[end]:
                     start, end = end, start
                 weight = row["weight"] if isinstance(row["weight"], (int, float)) else 1
                 links[start][edge, make_id(_key(end))] = float(weight)
         for order, node in enumerate(database.rows(db, "nodes")):
-            if not (text := str(node["content"] or node["summary"]).strip()):
+            text = str(node["content"] or node["summary"]).strip()
+            if not text:
                 continue
             known = node["type"] in TYPES and not text.startswith("File edited: ")
             event = MemoryAdded(
