@@ -1,5 +1,6 @@
 """The Python API. The names in ``__all__`` are public and stay; all else in evlog may change."""
 
+import logging
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
@@ -8,19 +9,19 @@ from typing import Any
 
 import msgspec
 
-from evlog.cli.app import memories
+from evlog.cli.app import browse, memories, search, times
 from evlog.cli.app.workspace import Workspace
-from evlog.cli.importers import times
-from evlog.eventlog import events
+from evlog.eventlog import clock, events
 from evlog.eventlog.errors import EvlogError
 from evlog.eventlog.home import Home
-from evlog.eventlog.record import ERASED, Entry, Record, Trust
+from evlog.eventlog.record import ERASED, Entry, Record
 from evlog.eventlog.storage import spool
 from evlog.projections.memory.model import Memory
 from evlog.projections.runtime.runner import Projector
-from evlog.projections.search.dense import Vectors
+from evlog.projections.search import meaning
 
 __all__ = ["Entry", "EvlogError", "Memory", "Projector", "Record", "Store"]
+_LOGGER = logging.getLogger("evlog")
 
 
 class Store:
@@ -38,18 +39,17 @@ class Store:
         agent: str | None = None,
     ) -> None:
         folder = Home(os.fspath(home) if home else None)
-        self._space = Workspace(project, home=folder, agent=agent)
+        self._space = Workspace(project, home=folder, agent=agent, warn=_LOGGER.warning)
 
     def append(self, type: str, body: Mapping[str, Any], *, key: str = "") -> Entry | None:
         """Redact and append an event of a type of your own. A ``key`` used before adds none."""
         if not type or type in events.TYPES or type == ERASED:
             raise EvlogError(f"the event type {type!r} is not free; use one such as `ci.finished`")
         space = self._space
-        trust: Trust = "agent" if space.agent else "user"
         try:
             msgspec.convert(body, dict[str, Any])
             record = space.recorder.record(
-                (type, dict(body)), project=space.project, trust=trust, key=key and f"{type} {key}"
+                (type, dict(body)), project=space.project, key=key and f"{type} {key}"
             )
         except (TypeError, ValueError, OverflowError, RecursionError) as error:
             raise EvlogError(f"the body cannot be stored ({error}); use plain values") from None
@@ -85,15 +85,24 @@ class Store:
         lexical: bool = False,
     ) -> list[Memory]:
         """Return the project's memories that bear on ``query``, best first."""
-        moment = times.parse(str(before))[0] if before else None
-        asked = memories.query(self._space, query, self._space.project, limit=limit, before=moment)
-        hits = memories.recall(self._space, asked, None if lexical else self._vectors)
+        if limit < 1 or not query.strip():
+            return []
+        hits = search.recall(
+            self._space,
+            query,
+            browse.make_filter(self._space),
+            limit=limit,
+            before=times.span(str(before), clock.now())[0] if before else None,
+            meaning=None if lexical else self._meaning,
+        )
+        if not before:
+            search.record_recall(self._space, hits)
         return [hit.memory for hit in hits]
 
     def forget(self, id: str) -> None:
         """Hide a memory for good."""
-        memories.forget(self._space, id)
+        memories.forget(self._space, [id])
 
     @cached_property
-    def _vectors(self) -> Vectors | None:
-        return Vectors.load(self._space.home)
+    def _meaning(self) -> meaning.Meaning | None:
+        return meaning.connect(self._space.home)

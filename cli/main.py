@@ -1,85 +1,82 @@
-"""The ``evlog`` command. A failure is one line on stderr and a non-zero status."""
+"""The ``evlog`` command. A failure is one line on stderr and a non-zero status.
+
+Only the command that is asked for is imported. ``--version`` and ``mcp`` do without typer, because
+a client holds its first request until the server has answered.
+"""
 
 import io
 import os
-import sqlite3
 import sys
-from importlib import import_module
-from typing import Annotated
 
-import typer
-
-from evlog.cli.commands import console
-from evlog.eventlog.errors import EvlogError
-
-# The modules of `evlog.cli.commands`, in the order of the help page.
-_MODULES = [
-    "setup",
-    "ui",
-    "serve",
-    "projects",
-    "settings",
-    "memories",
-    "recall",
-    "distill",
-    "insight",
-    "tail",
-    "imports",
-    "views",
-    "vault",
-    "upkeep",
-    "sync",
-    "stm2",
-]
-
-app = typer.Typer(
-    name="evlog",
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode="markdown",
-    context_settings={"help_option_names": ["-h", "--help"]},
-    epilog="Start with `evlog demo`, then `evlog init`. `evlog COMMAND --help` gives examples.",
-)
-for _name in _MODULES:
-    app.add_typer(import_module(f"evlog.cli.commands.{_name}").app)
-
-
-def _version(asked: bool) -> None:
-    if asked:
-        from importlib.metadata import version
-
-        console.show(f"evlog {version('evlog-memory')}")
-        raise typer.Exit
-
-
-@app.callback()
-def _root(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
-    ] = False,
-) -> None:
-    """Memory for Claude Code: one event log, no daemon, no API key."""
+_SERVER_OPTIONS = ("--agent", "--home", "--project")
 
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command and exit."""
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")
+    words = sys.argv[1:] if arguments is None else arguments
+    _prepare_streams()
     try:
-        sys.exit(app(arguments, prog_name="evlog", standalone_mode=False) or 0)
+        status = _run(words)
     except Exception as error:
-        if (failure := _describe(error)) is None:
-            if os.environ.get("EVLOG_DEBUG"):
-                raise
+        failure = _describe(error)
+        if failure is None and os.environ.get("EVLOG_DEBUG"):
+            raise
+        if failure is None:
             failure = f"unexpected {type(error).__name__}: {error}; EVLOG_DEBUG=1 shows where"
         if failure:
-            console.say(f"evlog: {' '.join(failure.split())}")
-        sys.exit(getattr(error, "exit_code", 1))
+            from evlog.cli.text import safe
+
+            print(safe(f"evlog: {' '.join(failure.split())}"), file=sys.stderr)
+        status = getattr(error, "exit_code", 1)
+    sys.exit(status)
+
+
+def _run(words: list[str]) -> int:
+    if words == ["--version"]:
+        from evlog.cli import version
+
+        print(f"evlog {version()}")
+        return 0
+    options = _server_options(words[1:]) if words[:1] == ["mcp"] else None
+    if options is not None:
+        from evlog.cli.mcp.server import serve
+
+        serve(options.get("--agent"), options.get("--project"), options.get("--home", ""))
+        return 0
+    from evlog.cli.commands import table
+
+    return table.program(words)(words, prog_name="evlog", standalone_mode=False) or 0
+
+
+def _server_options(words: list[str]) -> dict[str, str] | None:
+    """Read the options of ``evlog mcp``. Return None for anything else, which typer then reads."""
+    options = {}
+    remaining = iter(words)
+    for word in remaining:
+        name, equals, attached = word.partition("=")
+        value = attached if equals else next(remaining, None)
+        if name not in _SERVER_OPTIONS or value is None:
+            return None
+        options[name] = value
+    return options
+
+
+def _prepare_streams() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # On Windows a pipe would otherwise get a code page that lacks most characters.
+            encoding = "utf-8" if sys.platform == "win32" else None
+            stream.reconfigure(encoding=encoding, errors="replace")
 
 
 def _describe(error: Exception) -> str | None:
     """Return the cause and the next step, or None if the error is a fault of ours."""
+    import sqlite3
+
+    import typer
+
+    from evlog.eventlog.errors import EvlogError
+
     if isinstance(error, EvlogError):
         return str(error)
     if isinstance(error, OSError):
@@ -89,9 +86,12 @@ def _describe(error: Exception) -> str | None:
         return f"a view cannot be read ({error}); run `evlog replay`"
     if isinstance(error, typer.Abort):
         return "nothing more was done"
-    if usage := getattr(error, "format_message", None):  # Empty if help was printed instead.
+    if usage := getattr(error, "format_message", None):
         command = getattr(getattr(error, "ctx", None), "command_path", "evlog")
-        return usage() and f"{usage().rstrip('.')}; see `{command} --help`"
+        if type(error).__name__ == "NoArgsIsHelpError":
+            print(usage())
+            return ""
+        return f"{usage().rstrip('.')}; see `{command} --help`"
     return None
 
 

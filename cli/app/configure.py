@@ -1,10 +1,99 @@
-"""Changing ``config.toml``, keeping the user's comments and layout."""
+"""Settings, pauses and agents' permissions. ``config.toml`` keeps its comments and layout."""
 
 from typing import Any
 
-from evlog.eventlog import disk, encoding
+import msgspec
+
+from evlog.cli.app.workspace import Workspace
+from evlog.eventlog import clock, disk, encoding, events
 from evlog.eventlog.errors import EvlogError
 from evlog.eventlog.home import Home, parse_settings
+from evlog.eventlog.recorder import namespace_of
+from evlog.eventlog.settings import Pause, Settings
+from evlog.projections.memory import projects, queries
+
+_OWN_COMMANDS = {"hooks": "init --hooks", "pauses": "pause", "sync.teams": "sync --help"}
+
+
+def flatten(settings: Settings) -> dict[str, Any]:
+    """Return each setting under its dotted key."""
+    flat: dict[str, Any] = {}
+    for name, value in msgspec.to_builtins(settings).items():
+        if isinstance(value, dict):
+            flat |= {f"{name}.{key}": inner for key, inner in value.items()}
+        else:
+            flat[name] = value
+    return flat
+
+
+DEFAULTS = flatten(Settings())
+
+
+def check_key(key: str) -> None:
+    """Raise if there is no such setting."""
+    if key not in DEFAULTS:
+        raise EvlogError(f"there is no setting {key!r}; choose from {', '.join(DEFAULTS)}")
+
+
+def set_value(space: Workspace, key: str, text: str | None) -> None:
+    """Change a setting to the value that ``text`` spells, or with None to its default."""
+    space.require_user("change settings")
+    check_key(key)
+    if key in _OWN_COMMANDS:
+        raise EvlogError(f"{key} has its own command: `evlog {_OWN_COMMANDS[key]}`")
+    if key == "vault":
+        space.refresh()  # Edits in the old folder become events before it is left.
+    change(space.home, tuple(key.split(".")), None if text is None else _parse(text, DEFAULTS[key]))
+    if key == "vault":
+        space.refresh()
+
+
+def _parse(text: str, default: Any) -> Any:
+    import tomllib
+
+    if isinstance(default, str):
+        return text
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        return [text] if isinstance(default, (list, tuple)) else text
+
+
+def set_paused(space: Workspace, paused: bool, *, everywhere: bool = False) -> None:
+    """Begin or end a pause in the caller's project, or in all."""
+    space.require_user("pause or resume capture")
+    now = clock.now()
+    keys = {""} if everywhere else _keys_of_project(space)
+    pauses = list(space.home.settings.pauses)
+    lasting = {pause.project for pause in pauses if not pause.until}
+    if paused:
+        pauses += [Pause(now, 0, key) for key in sorted(keys - lasting)]
+    elif "" in lasting and not everywhere:
+        raise EvlogError("evlog is paused everywhere; run `evlog resume --all`")
+    else:
+        for index, pause in enumerate(pauses):
+            if not pause.until and (everywhere or pause.project in keys):
+                pauses[index] = Pause(pause.since, now, pause.project)
+    change(space.home, ("pauses",), msgspec.to_builtins(pauses) or None)
+
+
+def _keys_of_project(space: Workspace) -> set[str]:
+    """A hook knows only its folder's own key, so each key of a merged project is paused."""
+    project = space.project
+    with space.snapshot() as db:
+        keys = set(projects.load(db).keys_of(project))
+    return keys | {space.place.project} if space.here else keys
+
+
+def authorize(space: Workspace, agent: str, allowed: bool) -> None:
+    """Let an agent write to the base namespace, or no longer."""
+    space.require_user("authorise or revoke agents")
+    if not agent:
+        raise EvlogError("name the agent, as in `evlog authorize reviewer`")
+    namespace_of(agent)  # Raises if it is no valid name.
+    with space.graph() as db:
+        time = clock.after(queries.fact_time(db, events.AgentAuthorized, agent))
+    space.write(space.recorder.record(events.AgentAuthorized(agent, allowed), time=time))
 
 
 def change(home: Home, path: tuple[str, ...], value: Any) -> None:

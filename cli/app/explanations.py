@@ -1,82 +1,132 @@
-"""What a session was given, and why a memory was not among it."""
+"""What a new session would be told, what a past one was given, and why a memory was left out."""
 
 import sqlite3
-from array import array
-from typing import Any
 
-from evlog.cli.app import memories
+from msgspec import Struct
+from msgspec.structs import replace
+
+from evlog.cli.app import browse, search
 from evlog.cli.app.workspace import Workspace
 from evlog.eventlog import events
 from evlog.eventlog.errors import EvlogError
+from evlog.eventlog.project import Place
 from evlog.eventlog.record import BASE, Record
 from evlog.hooks.injection import reminders
-from evlog.projections.graph import receipts
+from evlog.hooks.injection.briefing import compose
+from evlog.hooks.injection.context import Context, Given
+from evlog.hooks.injection.inject import Injection
+from evlog.projections.graph import listing, receipts
 from evlog.projections.memory import queries
 from evlog.projections.memory.model import Memory
-from evlog.projections.memory.rules import streams
-from evlog.projections.search import rank
-from evlog.projections.search.dense import Vectors
+from evlog.projections.search import meaning, rank
+from evlog.projections.search.query import Hit
 from evlog.projections.text.lines import cut
 
 _PROMPTS = 10
+_SEARCHED = 50
 
 
-def explain(space: Workspace, prefix: str, name: str | None) -> dict[str, Any]:
+class Delivery(Struct, frozen=True):
+    """One occasion on which a session was told something."""
+
+    at: str
+    moment: str
+    prompt: str | None
+    tokens: int
+    memories: list[Memory]
+    summary_tokens: int  # The summary block, which the client loaded from its file,
+    summary: list[Memory]  # and the memories that stood in it.
+
+
+class Explanation(Struct, frozen=True):
+    """What a session was given. ``reasons`` tell the fate of ``memory``, if one was asked about."""
+
+    session: str
+    given: list[Delivery]
+    memory: Memory | None = None
+    reasons: list[str] = []
+
+    @property
+    def tokens(self) -> int:
+        """All that the session was given, the summary block included."""
+        return sum(delivery.tokens + delivery.summary_tokens for delivery in self.given)
+
+
+def briefing(space: Workspace) -> Injection:
+    """Return all that a new session would be told, as if it loaded no summary file."""
+    place = replace(space.here or Place(space.project, ""), project=space.project)
+    with space.snapshot() as db:
+        return compose(Context(space.home, db, place, Given(space.home, ""), "", space.namespace))
+
+
+def explain(space: Workspace, prefix: str = "", name: str | None = None) -> Explanation:
     """Describe the latest session whose id starts with ``prefix``, and a memory's fate in it."""
     memory = space.find(name, forgotten=True) if name else None
-    with space.graph() as db:
-        session, ids = receipts.of_session(db, space.project, prefix)
+    project = space.project
+    with space.snapshot() as db:
+        session, ids = receipts.of_session(db, project, prefix)
         if not session and (prefix or not memory):
             raise EvlogError("no such session has been seen in this project; see `evlog tail`")
         prompts = _prompts(space, db, session)
-        records = [e.record for e in space.log.find(ids) if space.may_read(e.record)]
-        asked = {record.id: record.data.get("text", "") for record in prompts}
-        given = [(r, e) for r in records if isinstance(e := events.decode(r), events.ContextGiven)]
-        report: dict[str, Any] = {"session": session or None}
-        report["given"] = [
-            {
-                "at": record.at,
-                "moment": event.moment,
-                "prompt": asked.get(event.prompt),
-                "tokens": event.tokens,
-                "memories": [m.to_json() for m in queries.shown(db, event.memories)],
-            }
-            for record, event in given
-        ]
-        if memory:
-            times = [
-                f"It was given at {r.at[:19]} ({e.moment})."
-                for r, e in given
-                if memory.id in e.memories
-            ]
-            times += ["It was in the summary file."] * any(memory.id in e.loaded for _, e in given)
-            barred = _barred(space, memory, session)
-            report["memory"] = memory.id
-            report["reasons"] = times or barred or _outranked(space, db, memory, prompts)
-    return report
+        texts = {record.id: record.data.get("text", "") for record in prompts}
+        given = []
+        told: list[str] = []
+        loaded = False
+        for entry in space.log.find(ids):
+            event = events.decode(entry.record)
+            if not (isinstance(event, events.ContextGiven) and space.may_read(entry.record)):
+                continue
+            given.append(_delivery(db, entry.record, event, texts.get(event.prompt)))
+            if memory and memory.id in event.memories:
+                told.append(f"It was given at {entry.record.at[:19]} ({event.moment}).")
+            if memory and memory.id in event.loaded:
+                loaded = True
+        if memory is None:
+            return Explanation(session, given)
+        if loaded:
+            told.append("It was in the summary file.")
+        reasons = told or _barred(space, memory, session) or _outranked(space, db, memory, prompts)
+    return Explanation(session, given, memory, reasons)
+
+
+def _delivery(
+    db: sqlite3.Connection, record: Record, event: events.ContextGiven, prompt: str | None
+) -> Delivery:
+    told, loaded = queries.shown(db, event.memories), queries.shown(db, event.loaded)
+    return Delivery(
+        record.at, event.moment, prompt, event.tokens, told, event.summary_tokens, loaded
+    )
 
 
 def _prompts(space: Workspace, db: sqlite3.Connection, session: str) -> list[Record]:
-    row = db.execute("SELECT cursors FROM streams WHERE key = ?", (streams.SESSION + session,))
-    entries = space.log.at(array("q", (row.fetchone() or [b""])[0]))
-    records = [e.record for e in entries if e.record.type == events.PromptSubmitted.TAG]
-    return [r for r in records if "kind" not in r.data and space.may_read(r)]
+    """Return the prompts that the user typed in a session."""
+    prompts = []
+    for entry in space.log.at(listing.cursors_of_session(db, session)):
+        if entry.record.type != events.PromptSubmitted.TAG or not space.may_read(entry.record):
+            continue
+        if entry.record.data.get("kind", "typed") == "typed":
+            prompts.append(entry.record)
+    return prompts
 
 
 def _barred(space: Workspace, memory: Memory, session: str) -> list[str]:
-    newer = ", ".join(name[:8] for name in memory.superseded_by) or "another"
-    bars = {
-        "It was forgotten.": memory.forgotten,
-        "It is a passing slip, told only if the same failure returns.": not memory.shown,
-        f"It is superseded by {newer}.": memory.status == "superseded",
-        "It is a task that is done.": memory.status == "done",
-        f"It belongs to another project, {memory.project}.": not memory.general
-        and memory.project != space.project,
-        f"It is in the namespace {memory.namespace}.": memory.namespace
-        not in (BASE, space.namespace),
-        "It comes from that session, which had it already.": session and memory.session == session,
-    }
-    return [reason for reason, holds in bars.items() if holds][:1]
+    """Return the reason why no search could have given the memory, if there is one."""
+    if memory.forgotten:
+        return ["It was forgotten."]
+    if not memory.shown:
+        return ["It is a minor one, such as a failure that is told only if it returns."]
+    if memory.status == "superseded":
+        newer = ", ".join(name[:8] for name in memory.superseded_by) or "another"
+        return [f"It is superseded by {newer}."]
+    if memory.status == "done":
+        return ["It is a task that is done."]
+    if memory.project != space.project and not memory.general:
+        return [f"It belongs to another project, {memory.project}."]
+    if memory.namespace not in (BASE, space.namespace):
+        return [f"It is in the namespace {memory.namespace}."]
+    if session and memory.session == session:
+        return ["It comes from that session, which had it already."]
+    return []
 
 
 def _outranked(
@@ -84,29 +134,30 @@ def _outranked(
 ) -> list[str]:
     """Ask the session's prompts again, of the memories that there were at the time."""
     reasons = [f"No briefing had room for it; `evlog pin {memory.id[:8]}` puts it into every one."]
-    vectors = Vectors.load(space.home) if space.home.settings.hooks == "resident" else None
+    if not prompts:
+        return reasons
+    wanted, by_meaning = browse.make_filter(space), meaning.connect(space.home)
+    own = frozenset(m.id for m in listing.in_session(db, prompts[0].session))
     for record in prompts[-_PROMPTS:]:
         text = record.data.get("text", "")
-        own = frozenset(m.id for m in queries.select(db, "session = ?", record.session))
-        asked = memories.query(
-            space, text, space.project, before=record.time, limit=50, exclude=own
-        )
-        hits = rank.search(db, asked, vectors)
-        place = next((i for i, hit in enumerate(hits) if hit.memory.id == memory.id), None)
         if memory.time >= record.time:
             verdict = "the memory did not exist yet"
         elif not reminders.has_subject(text):
             verdict = "the prompt names no subject"
-        elif place is None:
-            verdict = "the search did not find it among the first 50"
-        elif hits[place].injected:
-            verdict = "it passes the gate now; the graph view was behind, or the hook failed"
         else:
-            others = any(hit.injected for hit in hits)
-            verdict = f"it ranked {place + 1}, " + (
-                "too far behind the best"
-                if others
-                else f"and the gate stayed shut at {hits[0].confidence:.0%} of the 50% needed"
-            )
+            asked = search.query(space, text, wanted, limit=_SEARCHED, before=record.time)
+            verdict = _verdict(memory, rank.search(db, replace(asked, exclude=own), by_meaning))
         reasons.append(f'At "{cut(text, 60)}": {verdict}.')
     return reasons
+
+
+def _verdict(memory: Memory, hits: list[Hit]) -> str:
+    ids = [hit.memory.id for hit in hits]
+    if memory.id not in ids:
+        return f"the search did not find it among the first {_SEARCHED}"
+    place = ids.index(memory.id)
+    if hits[place].injected:
+        return "it passes the gate now; then, a view was behind, no server ran, or the hook failed"
+    if any(hit.injected for hit in hits):
+        return f"it ranked {place + 1}, too far behind the best"
+    return f"it ranked {place + 1}, and the gate stayed shut at {hits[0].confidence:.0%} confidence"

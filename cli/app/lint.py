@@ -1,79 +1,118 @@
-"""What has gone stale or contradicts itself, each with the command that mends it."""
+"""What has gone stale or contradicts itself, each with the change that mends it."""
 
 import os
 import sqlite3
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import islice
+from typing import Literal
 
 from msgspec import Struct
 
 from evlog.cli.app import memories
 from evlog.cli.app.workspace import Workspace
 from evlog.eventlog import clock
-from evlog.projections.memory import links, queries
-from evlog.projections.memory.model import Memory
+from evlog.eventlog.errors import EvlogError
+from evlog.projections.graph import listing
+from evlog.projections.memory import links
+from evlog.projections.memory.model import TYPES, Memory
 from evlog.projections.memory.rules.topics import RIVAL_TECHNOLOGIES
 from evlog.projections.search.terms import terms
 from evlog.projections.search.topic import is_telling
-from evlog.projections.summary.overview import STALE_TASK
 from evlog.projections.text.lines import cut, plain
 
-NEWEST = 2000  # So many memories are looked at.
+_NEWEST = 2000  # So many memories are looked at.
+_STALE = 14 * clock.DAY
 _KINDS = ("conflict", "duplicate", "stale-task", "deleted-files", "orphan")
 _NEGATIONS = frozenset({"not", "never", "no", "avoid", "don", "without"})
 _HISTORY = ("episode", "summary", "milestone")  # What happened stays true.
 
 
+class Mend(Struct, frozen=True):
+    """A change to the memory ``target``. ``by`` is the memory that supersedes it."""
+
+    action: Literal["supersede", "done", "forget", "pin"]
+    target: str
+    by: str = ""
+
+    @property
+    def command(self) -> str:
+        """The command that makes this change."""
+        command = f"evlog {self.action} {self.target[:8]}"
+        return f"{command} --by {self.by[:8]}" if self.by else command
+
+
 class Finding(Struct, frozen=True):
-    """One problem."""
+    """One problem, with the memories that it concerns."""
 
     kind: str
     ids: tuple[str, ...]
     message: str
-    fix: str
-
-    def __str__(self) -> str:
-        return f"{self.kind}: {self.message}\n  {self.fix}"
+    mend: Mend
 
 
 def lint(space: Workspace, namespace: str = "") -> list[Finding]:
     """Check the project's memories in force, the worst kind of finding first."""
-    with space.graph() as db:
-        order = f"AND status = 'active' AND type NOT IN {_HISTORY} {queries.NEWEST}"
-        found = memories.listed(space, db, False, order)
-        active = list(islice((m for m in found if namespace in ("", m.namespace)), NEWEST))
+    if namespace and space.readable and namespace not in space.readable:
+        raise EvlogError(f"{space.agent} may not read {namespace}; use {space.namespace}")
+    wanted = listing.Filter(
+        project=space.project,
+        namespaces=(namespace,) if namespace else space.readable,
+        types=tuple(kind for kind in TYPES if kind not in _HISTORY),
+        status="active",
+    )
+    root = space.here.root if space.here else ""
+    with space.snapshot() as db:
+        active = list(islice(listing.memories(db, wanted), _NEWEST))
         findings = list(_pairs(active))
         paired = {name for finding in findings for name in finding.ids}
-        root = place.root if (place := space.here) else ""
         for memory in active:
-            mine = root if memory.project == space.project else ""
-            findings += _alone(db, memory, mine, memory.id in paired)
+            finding = _stale(memory, root if memory.project == wanted.project else "")
+            if finding is None and memory.id not in paired:
+                finding = _orphan(db, memory)
+            if finding:
+                findings.append(finding)
     return sorted(findings, key=lambda finding: _KINDS.index(finding.kind))
+
+
+def apply(space: Workspace, mend: Mend) -> Memory:
+    """Make the change that a finding proposes, and return the memory that it changed."""
+    if mend.action == "supersede":
+        return memories.supersede(space, [mend.target], mend.by)[0]
+    if mend.action == "done":
+        return memories.close(space, [mend.target])[0]
+    if mend.action == "forget":
+        return memories.forget(space, [mend.target])[0]
+    return memories.pin(space, [mend.target])[0]
 
 
 def _name(memory: Memory) -> str:
     return f'{memory.id[:8]} "{cut(memory.title, 70)}"'
 
 
-def _alone(db: sqlite3.Connection, memory: Memory, root: str, paired: bool) -> list[Finding]:
-    ids, short, idle = (memory.id,), memory.id[:8], clock.now() - memory.time
-    if memory.type == "task" and idle > STALE_TASK:
+def _stale(memory: Memory, root: str) -> Finding | None:
+    """Report a task that has long been open, or a memory whose files under ``root`` are gone."""
+    idle = clock.now() - memory.time
+    if memory.type == "task" and idle > _STALE:
         message = f"{_name(memory)} has been open for {idle // clock.DAY} days"
-        return [Finding("stale-task", ids, message, f"evlog done {short}")]
-    if (
-        root
-        and memory.files
-        and not any(os.path.lexists(os.path.join(root, f)) for f in memory.files)
-    ):
-        message = f"{_name(memory)} is about files that are gone: {', '.join(memory.files[:3])}"
-        return [Finding("deleted-files", ids, message, f"evlog forget {short}")]
-    wanted = paired or memory.pinned or memory.recalls or memory.general or memory.path
-    if not wanted and not links.neighbours(db, memory, 1):
-        message = f"{_name(memory)} has no links and was never asked for"
-        verb = "forget" if idle > STALE_TASK else "pin"  # A new one has not had its chance yet.
-        return [Finding("orphan", ids, message, f"evlog {verb} {short}")]
-    return []
+        return Finding("stale-task", (memory.id,), message, Mend("done", memory.id))
+    if not (root and memory.files):
+        return None
+    if any(os.path.lexists(os.path.join(root, file)) for file in memory.files):
+        return None
+    message = f"{_name(memory)} is about files that are gone: {', '.join(memory.files[:3])}"
+    return Finding("deleted-files", (memory.id,), message, Mend("forget", memory.id))
+
+
+def _orphan(db: sqlite3.Connection, memory: Memory) -> Finding | None:
+    if memory.pinned or memory.recalls or memory.general or memory.path:
+        return None
+    if links.neighbours(db, memory, 1):
+        return None
+    # A new memory has not had its chance to be asked for.
+    mend = Mend("forget" if clock.now() - memory.time > _STALE else "pin", memory.id)
+    message = f"{_name(memory)} has no links and was never asked for"
+    return Finding("orphan", (memory.id,), message, mend)
 
 
 def _pairs(active: list[Memory]) -> Iterator[Finding]:
@@ -86,27 +125,38 @@ def _pairs(active: list[Memory]) -> Iterator[Finding]:
             shared.update(holders[old.namespace, old.type, word][-50:])
             holders[old.namespace, old.type, word].append(index)
         for other, _ in shared.most_common(5):
-            new, a, b = active[other], words[index], words[other]
-            fix = f"evlog supersede {old.id[:8]} --by {new.id[:8]}"
-            if old.type in ("decision", "preference") and _conflict(old, new, a, b):
-                message = f"{_name(old)} and the newer {_name(new)} may not both hold"
-                yield Finding("conflict", (old.id, new.id), message, fix)
-            elif len(a & b) >= 0.7 * len(a | b):
-                message = f"{_name(old)} says nearly the same as {_name(new)}"
-                yield Finding("duplicate", (old.id, new.id), message, fix)
-            else:
-                continue
-            break
+            if finding := _compare(old, active[other], words[index], words[other]):
+                yield finding
+                break
+
+
+def _compare(old: Memory, new: Memory, a: frozenset[str], b: frozenset[str]) -> Finding | None:
+    """Judge two memories of one type, whose terms are ``a`` and ``b``."""
+    ids, mend = (old.id, new.id), Mend("supersede", old.id, new.id)
+    if old.type in ("decision", "preference") and _conflict(old, new, a, b):
+        message = f"{_name(old)} and the newer {_name(new)} may not both hold"
+        return Finding("conflict", ids, message, mend)
+    if len(a & b) < 0.7 * len(a | b) or (old.type == "error" and _different_failures(old, new)):
+        return None
+    return Finding("duplicate", ids, f"{_name(old)} says nearly the same as {_name(new)}", mend)
+
+
+def _different_failures(old: Memory, new: Memory) -> bool:
+    """Failures of one runner read alike, so only a signature or the names in them can tell."""
+    if old.signature or new.signature:
+        return old.signature != new.signature
+    a, b = ({word.strip(".,:;!?") for word in m.text[:600].split()} for m in (old, new))
+    return any(word and not (word.isalpha() and word[1:] == word[1:].lower()) for word in a ^ b)
 
 
 def _conflict(old: Memory, new: Memory, a: frozenset[str], b: frozenset[str]) -> bool:
-    """Rival technologies for one subject, or nearly the same words with one turned round."""
-    if "plan" in (old.source, new.source):
+    """Rival technologies for one subject, or nearly the same words negated or with new figures."""
+    if old.is_plan or new.is_plan:
         return False
     x, y = (set(plain(m.text[:300]).replace("postgresql", "postgres").split()) for m in (old, new))
     families = (set(names.split()) for names in RIVAL_TECHNOLOGIES)
     rivals = any(family & (x - y) and family & (y - x) for family in families)
-    turned = bool(x & _NEGATIONS) != bool(y & _NEGATIONS)
+    negated = bool(x & _NEGATIONS) != bool(y & _NEGATIONS)
     figures = all(any(word[0].isdigit() for word in only) for only in (x - y, y - x))
     alike = len(a & b) >= 0.5 * len(a | b)
-    return (rivals and any(map(is_telling, a & b))) or (alike and (turned or figures))
+    return (rivals and any(map(is_telling, a & b))) or (alike and (negated or figures))

@@ -1,36 +1,45 @@
 """A store as one caller sees it: who they are, which project they mean, what they may write.
 
-Every read sees all that was appended before it, and every write is checked against the caller's
-namespace. Commands, the MCP server and the public API all go through here.
+Every write is checked against the caller's namespace and carries no more than the caller's trust.
+Commands, the MCP server, the web page and the public API all go through here.
 """
 
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import cached_property
+from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
+from evlog.cli.app import names
 from evlog.eventlog import events
-from evlog.eventlog.errors import EvlogError
+from evlog.eventlog.errors import BusyError, EvlogError
 from evlog.eventlog.home import Home
 from evlog.eventlog.log import Log
 from evlog.eventlog.project import Place, locate, name_of
-from evlog.eventlog.record import BASE, Entry, Record
+from evlog.eventlog.record import BASE, Entry, Record, Trust
 from evlog.eventlog.recorder import Recorder, namespace_of
 from evlog.hooks.reactors import project_links
-from evlog.hooks.worker import wake
-from evlog.hooks.worker.catch_up import catch_up
 from evlog.projections.memory import queries
 from evlog.projections.memory.model import Memory
 from evlog.projections.runtime import registry, view
-from evlog.projections.runtime.runner import Progress
-from evlog.projections.search import embed
 
-_SHORTEST_PREFIX = 4
+if TYPE_CHECKING:
+    from evlog.projections.runtime.runner import Progress
+
+BEHIND = "the views are being updated, so the newest events may be missing from this answer"
 
 
 class Workspace:
-    """Making one touches no file. The agent defaults to ``EVLOG_AGENT``; empty means the user."""
+    """Making one touches no file.
+
+    ``agent`` defaults to ``EVLOG_AGENT``; empty means the user. ``trust`` defaults to ``agent``
+    for a named agent and for anything that a coding agent's shell runs. ``warn`` is given each
+    problem that does not stop the operation. A ``passive`` workspace appends nothing of its own
+    accord: it does not look for edits in the vault or for a project that has moved.
+    """
 
     def __init__(
         self,
@@ -39,7 +48,11 @@ class Workspace:
         home: Home | None = None,
         cwd: str = "",
         agent: str | None = None,
+        trust: Trust | None = None,
+        client: str | None = None,
         thorough: bool = True,
+        passive: bool = False,
+        warn: Callable[[str], None] = lambda message: None,
     ) -> None:
         self.home = home or Home()
         self.log = Log(self.home)
@@ -47,8 +60,30 @@ class Workspace:
         self.agent = os.environ.get("EVLOG_AGENT", "") if agent is None else agent
         self.namespace = namespace_of(self.agent)
         self.readable = (BASE, self.namespace) if self.agent else ()  # Empty means all.
+        self.behind = False  # Whether a snapshot lacked some of the log.
+        self.warn = warn
         self._named = project
+        self._trust = trust
+        self._client = client
+        self._passive = passive
         self._thorough = thorough  # A command looks at the whole vault once; a server need not.
+
+    @cached_property
+    def client(self) -> str:
+        """The coding agent that is calling, if one is."""
+        if self._client is not None:
+            return self._client
+        from evlog.hooks import clients
+
+        calling = clients.calling()
+        return calling.name if calling else ""
+
+    @cached_property
+    def trust(self) -> Trust:
+        """The most trust that this caller's records can have."""
+        if self.agent:
+            return "agent"
+        return self._trust or ("agent" if self.client else "user")
 
     @cached_property
     def recorder(self) -> Recorder:
@@ -63,9 +98,10 @@ class Workspace:
     @cached_property
     def project(self) -> str:
         """The key of the project that was named, or else of the working directory's."""
-        with suppress(OSError):
-            project_links.follow(self.log, self.place)
-        with self.graph() as db:
+        if not self._passive:
+            with suppress(OSError, BusyError):
+                project_links.follow(self.log, self.place)
+        with self.snapshot() as db:
             return self.resolve(db, self._named)
 
     @cached_property
@@ -73,7 +109,7 @@ class Workspace:
         """The working directory's place, unless another project was named."""
         if not self._named:
             return self.place
-        with self.graph() as db:
+        with self.snapshot() as db:
             same = queries.canonical(db, self.place.project) == self.project
         return self.place if same else None
 
@@ -95,52 +131,75 @@ class Workspace:
         return name
 
     @contextmanager
+    def snapshot(self) -> Iterator[sqlite3.Connection]:
+        """Open the graph view for a reader, who does not wait for another process to update it."""
+        from evlog.projections.runtime import runner
+
+        db = view.open_view(self.home, "graph")
+        if db is None or self.log.purge_due():
+            with self.graph() as db:
+                yield db
+            return
+        db.close()
+        self._take_in_edits()
+        try:
+            runner.update(self.log, registry.built_in(self.home, "graph"), wait=0)
+        except BusyError:
+            if not self.behind:
+                self.warn(BEHIND)
+            self.behind = True
+        with self._open_graph() as db:
+            yield db
+
+    def _take_in_edits(self) -> None:
+        if self._passive:
+            return
+        from evlog.hooks.reactors.vault_edits import reactor
+
+        reactor.take_in(self.log, thorough=self._thorough)
+        self._thorough = False
+
+    @contextmanager
     def graph(self) -> Iterator[sqlite3.Connection]:
-        """Catch the graph view up, and open a snapshot of it."""
+        """Open the graph view for a writer, after waiting until it holds all of the log."""
+        from evlog.hooks.worker.catch_up import catch_up
+
         catch_up(self.log, registry.built_in(self.home, "graph"), thorough=self._thorough)
         self._thorough = False
+        with self._open_graph() as db:
+            yield db
+
+    def _open_graph(self) -> closing[sqlite3.Connection]:
         db = view.open_view(self.home, "graph")
         if db is None:
             raise EvlogError("the graph view cannot be opened; run `evlog replay graph`")
-        with closing(db):
-            yield db
+        return closing(db)
 
     def may_read(self, memory: Memory | Record) -> bool:
         """Say whether the caller may see this."""
         return not self.readable or memory.namespace in self.readable
 
-    def find(self, prefix: str, *, forgotten: bool = False) -> Memory:
-        """Return the one memory, in any project, whose id starts so."""
-        prefix = prefix.strip().lower().encode(errors="replace").decode()
-        if len(prefix) < _SHORTEST_PREFIX:
-            raise EvlogError(f"{prefix!r} is too short for an id; give at least four characters")
-        with self.graph() as db:
-            where = "id >= ?1 AND id < ?1 || '~' ORDER BY id LIMIT 50"
-            found = [m for m in queries.select(db, where, prefix) if forgotten or not m.forgotten]
-        found = [memory for memory in found if self.may_read(memory)]
-        if not found:
-            raise EvlogError(f"no memory has the id {prefix[:40]}; find it with `evlog recall`")
-        if len(found) > 1:
-            names = ", ".join(memory.id[:12] for memory in found[:5])
-            raise EvlogError(f"several ids start with {prefix} ({names}); give more of it")
-        return found[0]
+    def find(self, name: str, *, forgotten: bool = False) -> Memory:
+        """Return the one memory, in any project, that an id or any other printed name means."""
+        with self.snapshot() as db:
+            return names.find(db, name, self.may_read, forgotten=forgotten)
 
     def require_user(self, action: str) -> None:
-        """Refuse an agent what only the user may do."""
+        """Refuse a named agent what only the user may do."""
         if self.agent:
             raise EvlogError(f"the agent {self.agent} may not {action}; ask the user to do it")
 
     def append(self, records: Iterable[Record]) -> list[Entry]:
         """Append what the caller may write, all or none. Return the records that were new."""
-        records = list(records)
+        records = [replace(r, trust=self.trust) if r.trust == "user" else r for r in records]
         self.require_writable({record.namespace for record in records})
         return self.log.append(records)
 
     def require_writable(self, namespaces: set[str]) -> None:
-        """Refuse an agent the namespaces that it may not write to."""
+        """Refuse a named agent the namespaces that it may not write to."""
+        if not self.agent:
+            return
         for namespace in namespaces - {self.namespace}:
-            if not self.agent:
-                break
             if namespace != BASE:
                 raise EvlogError(f"{self.agent} may not write to {namespace}; use {self.namespace}")
             with self.graph() as db:
@@ -151,9 +210,22 @@ class Workspace:
                     f"{self.namespace}, or ask the user to run `evlog authorize {self.agent}`"
                 )
 
-    def refresh(self, progress: Progress | None = None, *, thorough: bool = False) -> None:
-        """Bring the views and their files up to date. The worker sees to ``vectors``."""
-        catch_up(self.log, registry.prompt_views(self.home), progress=progress, thorough=thorough)
+    def refresh(self, progress: "Progress | None" = None, *, thorough: bool = False) -> None:
+        """Bring the views and their files up to date. The worker sees to ``vectors``.
+
+        Only a failure of the graph view raises. Any other is reported, here and to ``doctor``.
+        """
+        from evlog.hooks.worker import wake
+        from evlog.hooks.worker.catch_up import catch_up
+        from evlog.projections.search import embed
+
+        projectors = registry.prompt_views(self.home)
+        try:
+            catch_up(self.log, projectors, progress=progress, thorough=thorough)
+        except (EvlogError, OSError) as error:
+            catch_up(self.log, registry.built_in(self.home, "graph"))
+            self.home.report("views", error)
+            self.warn(str(error))
         if embed.available(self.home):
             wake.wake(self.home, wake.Job())
 

@@ -1,20 +1,22 @@
 """The terminal: data to stdout, messages to stderr, and stored text that stays text."""
 
-import json
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from evlog.cli.app import browse
 from evlog.cli.app.workspace import Workspace
+from evlog.cli.text import count as count
+from evlog.cli.text import safe as safe
 from evlog.eventlog.errors import EvlogError
 from evlog.eventlog.project import name_of
-from evlog.projections.memory import queries
-from evlog.projections.memory.model import Memory
-from evlog.projections.runtime.runner import Progress
-from evlog.projections.summary.overview import gist
+from evlog.projections.memory.model import TYPES, Memory
+
+if TYPE_CHECKING:
+    from evlog.projections.runtime.runner import Progress
 
 SHORT_ID = 8
 
@@ -25,16 +27,18 @@ Project = Annotated[
     str | None,
     typer.Option("--project", metavar="NAME", help="Act on this project, not the current one."),
 ]
-
-_CONTROLS = dict.fromkeys(
-    {*range(0x20), *range(0x7F, 0xA0), *range(0x202A, 0x202F), *range(0x2066, 0x206A)} - {9, 10},
-    "\ufffd",
-) | {13: ""}
-
-
-def safe(text: str) -> str:
-    """Return text that cannot steer a terminal."""
-    return text.translate(_CONTROLS).encode(errors="replace").decode()
+Id = Annotated[str, typer.Argument(metavar="ID", help="An id, its start, or a note's name.")]
+Types = Annotated[
+    list[str] | None,
+    typer.Option("--type", metavar="TYPE", help="Only this type.", autocompletion=lambda: TYPES),
+]
+Since = Annotated[
+    str,
+    typer.Option(metavar="TIME", help='From this time on: 2026-03-01, yesterday, "3 days ago".'),
+]
+Until = Annotated[str, typer.Option(metavar="TIME", help="Up to this time, or this day's end.")]
+File = Annotated[str, typer.Option(metavar="PATH", help="Only what concerns this file or folder.")]
+Client = Annotated[str, typer.Option(metavar="NAME", help="Only what this coding agent made.")]
 
 
 def show(text: str = "") -> None:
@@ -47,23 +51,29 @@ def say(message: str) -> None:
     typer.echo(safe(message), err=True)
 
 
-def workspace(project: str | None) -> Workspace:
+def warn(message: str) -> None:
+    """Print a problem that does not stop the command."""
+    say(f"evlog: {message}")
+
+
+def workspace(project: str | None = None) -> Workspace:
     """Return the caller's workspace. Say if the project named is unknown: it may be mistyped."""
-    space = Workspace(project)
+    space = Workspace(project, warn=warn)
     if project and not space.here:
-        with space.graph() as db:
-            known = queries.projects(db)
+        known = browse.known_projects(space)
         if known and space.project not in known:
             from difflib import get_close_matches
 
             close = get_close_matches(project, {*known, *map(name_of, known)}, 1)
             hint = f"; did you mean {close[0]}?" if close else ""
-            say(f"evlog: the project {project} has no memories yet{hint}")
+            warn(f"the project {project} has no memories yet{hint}")
     return space
 
 
 def show_json(value: Any) -> None:
     """Print one JSON value on one line."""
+    import json
+
     typer.echo(json.dumps(value))
 
 
@@ -75,18 +85,24 @@ def show_memories(memories: Iterable[Memory]) -> None:
 
 def memory_line(memory: Memory, text: str = "") -> str:
     """Return a memory's id, day, type, gist and state, coloured for a terminal."""
-    notes = [memory.status] * (memory.status != "active") + ["stale"] * memory.stale
-    notes += ["pinned"] * memory.pinned + [f"from {memory.author}"] * (memory.trust == "external")
+    from evlog.projections.summary.overview import gist
+
+    notes = []
+    if memory.status != "active":
+        notes.append(memory.status)
+    if memory.stale:
+        notes.append("stale")
+    if memory.pinned:
+        notes.append("pinned")
+    if memory.trust == "external":
+        notes.append(f"from {memory.author}")
+    if memory.client:
+        notes.append(memory.client)
     return (
         f"{typer.style(safe(memory.id[:SHORT_ID]), fg='yellow')} {memory.day} "
         f"{typer.style(f'{memory.type:<11}', fg='cyan')} {safe(text or gist(memory, 160))}"
         + (typer.style(safe(f" ({', '.join(notes)})"), dim=True) if notes else "")
     )
-
-
-def count(number: int, noun: str, plural: str = "") -> str:
-    """Return a number with its noun."""
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def confirm(question: str, yes: bool) -> None:
@@ -102,7 +118,7 @@ def confirm(question: str, yes: bool) -> None:
 
 
 @contextmanager
-def progress(label: str) -> Iterator[Progress]:
+def progress(label: str) -> Iterator["Progress"]:
     """Show a progress bar, if stderr is a terminal. Call the result with (done, total)."""
     if not sys.stderr.isatty():
         yield lambda done, total: None

@@ -1,43 +1,51 @@
-"""Seeing what evlog holds, what it tells Claude, and why."""
+"""Seeing what evlog holds, what it tells the agent, and why."""
 
-from typing import Annotated
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated, Any
 
 import msgspec
 import typer
 
+from evlog.cli import text
+from evlog.cli.app import graph_walks
+from evlog.cli.app.graph_walks import Step
 from evlog.cli.commands import console
-from evlog.cli.commands.memories import Id
+from evlog.projections.memory.links import Link
 from evlog.projections.text.lines import cut, tokens
 
+if TYPE_CHECKING:
+    from evlog.cli.app.explanations import Delivery, Explanation
+
 app = typer.Typer()
-PANEL = "Insight"
 
 
-@app.command(rich_help_panel=PANEL, epilog="Example: `evlog status --json`")
+@app.command(epilog="Example: `evlog status --json`")
 def status(project: console.Project = None, as_json: console.Json = False) -> None:
     """Show counts, activity, each view's lag and the tokens injected."""
-    from evlog.cli.app import status
+    from evlog.cli.app.status import gather
 
-    report = status.gather(console.workspace(project))
-    console.show_json(report) if as_json else console.show("\n".join(status.lines(report)))
+    state = gather(console.workspace(project))
+    if as_json:
+        console.show_json(msgspec.to_builtins(state))
+    else:
+        console.show(text.status(state))
 
 
-@app.command(rich_help_panel=PANEL, epilog="Example: `evlog briefing --project shop`")
+@app.command(epilog="Example: `evlog briefing --project shop`")
 def briefing(project: console.Project = None, as_json: console.Json = False) -> None:
     """Show what a new session would know: the briefing, with the summary block's content."""
-    from evlog.cli.app import memories
+    from evlog.cli.app import explanations
 
-    injection = memories.briefing(console.workspace(project))
+    told = explanations.briefing(console.workspace(project))
     if as_json:
-        text = injection.text
-        console.show_json({"text": text, "tokens": tokens(text), "memories": injection.told})
-    elif injection.text:
-        console.show(injection.text)
+        console.show_json({"text": told.text, "tokens": tokens(told.text), "memories": told.told})
+    elif told.text:
+        console.show(told.text)
     else:
         console.say("There is nothing to tell about this project yet.")
 
 
-@app.command(rich_help_panel=PANEL, epilog="Example: `evlog why`, `evlog why 3fa1`")
+@app.command(epilog="Examples: `evlog why`, `evlog why 3fa1`")
 def why(
     name: Annotated[str | None, typer.Argument(metavar="[ID]", help="A memory.")] = None,
     session: Annotated[str, typer.Option(metavar="ID", help="Default: the latest.")] = "",
@@ -47,49 +55,106 @@ def why(
     """Show what a session was given, or why a memory was left out."""
     from evlog.cli.app import explanations
 
-    report = explanations.explain(console.workspace(project), session, name)
+    explanation = explanations.explain(console.workspace(project), session, name)
     if as_json:
-        console.show_json(report)
+        console.show_json(_explanation_json(explanation))
         return
-    console.show(f"Session {report['session']}" if report["session"] else "No session yet.")
-    if name:
-        console.show("\n".join(report["reasons"]))
-        return
-    for given in report["given"]:
-        asked = f' "{cut(given["prompt"], 70)}"' if given["prompt"] else ""
-        console.show(f"{given['at'][11:19]} {given['moment']}{asked}: {given['tokens']} tokens")
-        for memory in given["memories"]:
-            console.show(f"  {memory['id'][:8]} {memory['type']:<11} {memory['title']}")
-    if not report["given"]:
+    console.show(f"Session {explanation.session}" if explanation.session else "No session yet.")
+    if explanation.memory:
+        console.show("\n".join(explanation.reasons))
+    elif explanation.given:
+        console.show("\n".join(line for given in explanation.given for line in _delivery(given)))
+        console.show(f"In all: {text.count(explanation.tokens, 'token')}")
+    else:
         console.show("It was given nothing.")
 
 
-@app.command(rich_help_panel=PANEL, epilog="Example: `evlog trace 3fa1 --mermaid`")
+def _delivery(given: "Delivery") -> Iterator[str]:
+    asked = f' "{cut(given.prompt, 70)}"' if given.prompt else ""
+    for label, size, memories in (
+        ("summary block", given.summary_tokens, given.summary),
+        (given.moment + asked, given.tokens, given.memories),
+    ):
+        if size:
+            yield f"{given.at[11:19]} {label}: {size} tokens"
+            yield from (f"  {m.id[:8]} {m.type:<11} {m.title}" for m in memories)
+
+
+def _explanation_json(explanation: "Explanation") -> dict[str, Any]:
+    given = [
+        msgspec.structs.asdict(delivery)
+        | {"memories": [memory.to_json() for memory in delivery.memories]}
+        | {"summary": [memory.to_json() for memory in delivery.summary]}
+        for delivery in explanation.given
+    ]
+    fields = {"session": explanation.session or None, "given": given, "tokens": explanation.tokens}
+    if explanation.memory:
+        return fields | {"memory": explanation.memory.id, "reasons": explanation.reasons}
+    return fields
+
+
+@app.command(epilog="Example: `evlog trace 3fa1 --mermaid`")
 def trace(
-    name: Id,
-    depth: Annotated[int, typer.Option(min=1, max=50, help="How many links to follow.")] = 4,
+    name: console.Id,
+    depth: Annotated[
+        int, typer.Option(metavar="N", min=1, max=50, help="How many links to follow.")
+    ] = 4,
     mermaid: Annotated[bool, typer.Option("--mermaid", help="Print a flowchart.")] = False,
     project: console.Project = None,
     as_json: console.Json = False,
 ) -> None:
     """Walk the graph from a memory: what caused it, what it led to, what replaced it."""
-    from evlog.cli.app import graph_walks
-
     space = console.workspace(project)
     root = graph_walks.walk(space, space.find(name), depth)
     if as_json:
-        console.show_json(graph_walks.tree_json(root))
+        console.show_json(_tree_json(root))
+    elif mermaid:
+        typer.echo("\n".join(["flowchart LR", *_flowchart(root)]))
     else:
-        typer.echo("\n".join(graph_walks.mermaid(root) if mermaid else graph_walks.tree(root)))
+        typer.echo("\n".join([console.memory_line(root.memory), *_branches(root, "")]))
 
 
-@app.command(rich_help_panel=PANEL, epilog="Example: `evlog lint`, then run the commands it gives.")
+def link_json(link: Link) -> dict[str, Any]:
+    """Return a link's public fields."""
+    ends = {"outgoing": link.outgoing, "id": link.other.id, "title": link.other.title}
+    return {"edge": link.edge, "weight": link.weight, **ends}
+
+
+def _tree_json(step: Step) -> dict[str, Any]:
+    edge = link_json(step.link) if step.link else {}
+    return edge | step.memory.to_json() | {"links": [_tree_json(child) for child in step.steps]}
+
+
+def _branches(step: Step, indent: str) -> Iterator[str]:
+    for child in step.steps:
+        last = child is step.steps[-1]
+        label = graph_walks.verb(child.link) if child.link else ""
+        yield f"{indent}{'└─' if last else '├─'} {label}: {console.memory_line(child.memory)}"
+        yield from _branches(child, indent + ("   " if last else "│  "))
+
+
+def _flowchart(step: Step) -> Iterator[str]:
+    """Yield Mermaid's nodes and edges. Any character that it might read as syntax is escaped."""
+    label = f"{step.memory.type} {step.memory.id[:8]}: {cut(step.memory.title, 70)}"
+    escaped = "".join(c if c.isalnum() or c in " :.,/-" else f"#{ord(c)};" for c in label)
+    yield f'  m{step.memory.id}["{escaped}"]'
+    for child in step.steps:
+        yield from _flowchart(child)
+        if child.link:
+            tail, head = (step, child) if child.link.outgoing else (child, step)
+            yield f"  m{tail.memory.id} -->|{child.link.edge}| m{head.memory.id}"
+
+
+@app.command(epilog="Example: `evlog lint`, then run the commands that it gives.")
 def lint(project: console.Project = None, as_json: console.Json = False) -> None:
     """Find conflicts, near-duplicates, stale tasks, memories of deleted files, and orphans."""
     from evlog.cli.app import lint
 
     findings = lint.lint(console.workspace(project))
     if as_json:
-        console.show_json(msgspec.to_builtins(findings))
-    else:
-        console.show("\n".join(map(str, findings)) or "Nothing to mend.")
+        console.show_json([msgspec.to_builtins(f) | {"fix": f.mend.command} for f in findings])
+        return
+    for finding in findings:
+        console.show(f"{finding.kind}: {finding.message}\n  {finding.mend.command}")
+    if not findings:
+        console.show("Nothing to mend.")

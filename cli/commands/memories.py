@@ -1,43 +1,36 @@
 """Stating, reading and changing memories."""
 
-import os
 import sys
-from itertools import islice
+from collections.abc import Iterable
 from typing import Annotated
 
 import typer
 
-from evlog.cli.app import memories
-from evlog.cli.app.workspace import Workspace
+from evlog.cli.app import browse, memories
 from evlog.cli.commands import console
 from evlog.eventlog import encoding
-from evlog.projections.memory import queries
 from evlog.projections.memory.model import TYPES, Memory
-from evlog.projections.vault import layout
 
 app = typer.Typer()
-PANEL = "Memories"
 
-Id = Annotated[str, typer.Argument(metavar="ID", help="A memory's id, or its first characters.")]
-Tags = Annotated[list[str] | None, typer.Option("--tag", metavar="TAG", help="May be repeated.")]
-Types = Annotated[
-    list[str] | None,
-    typer.Option("--type", metavar="TYPE", help="Only this type.", autocompletion=lambda: TYPES),
+Ids = Annotated[
+    list[str], typer.Argument(metavar="ID...", help="Ids, their starts, or the names of notes.")
 ]
+Tags = Annotated[list[str] | None, typer.Option("--tag", metavar="TAG", help="May be repeated.")]
 Everywhere = Annotated[bool, typer.Option("--all", "--all-projects", help="Of every project.")]
 Undo = Annotated[bool, typer.Option("--undo", help="Take it back.")]
 
 
-def report(verb: str, memory: Memory, as_json: bool) -> None:
-    """Print the memory that a command acted on."""
-    if as_json:
-        console.show_json(memory.to_json())
-    else:
-        typer.echo(f"{verb} {console.memory_line(memory)}")
+def show_changed(verb: str, changed: Iterable[Memory], as_json: bool) -> None:
+    """Print the memories that a command acted on, one to a line."""
+    for memory in changed:
+        if as_json:
+            console.show_json(memory.to_json())
+        else:
+            typer.echo(f"{verb} {console.memory_line(memory)}")
 
 
 @app.command(
-    rich_help_panel=PANEL,
     epilog='Example: `evlog remember "Prices are integer cents" --type decision --tag money`',
 )
 def remember(
@@ -71,110 +64,154 @@ def remember(
         supersedes=supersedes or (),
         namespace=namespace,
         general=general,
-        trust="agent" if os.environ.get("CLAUDECODE") else "user",
     )
-    report("Remembered", memory, as_json)
+    show_changed("Remembered", [memory], as_json)
     if memory.supersedes and not as_json:
         console.say(f"It supersedes {', '.join(name[:8] for name in memory.supersedes)}.")
 
 
 @app.command(
-    "list", rich_help_panel=PANEL, epilog="Example: `evlog list --type task --status active`"
+    "list", epilog='Example: `evlog list --type decision --since "last week" --file db.py`'
 )
 def list_(
-    kinds: Types = None,
+    kinds: console.Types = None,
+    since: console.Since = "",
+    until: console.Until = "",
+    file: console.File = "",
+    client: console.Client = "",
     tags: Tags = None,
     status: Annotated[str, typer.Option(metavar="STATE", help="active, done or superseded.")] = "",
-    limit: Annotated[int, typer.Option("--limit", "-n", min=0, help="0 for no limit.")] = 50,
+    limit: Annotated[
+        int, typer.Option("--limit", "-n", metavar="N", min=0, help="0 for no limit.")
+    ] = 50,
     everywhere: Everywhere = False,
     project: console.Project = None,
     as_json: console.Json = False,
 ) -> None:
     """List memories, newest first."""
-    if status not in ("", "active", "done", "superseded"):
-        raise typer.BadParameter("choose from active, done, superseded", param_hint="--status")
-    space, wanted = console.workspace(project), memories.check_types(kinds or TYPES)
-    with space.graph() as db:
-        matching = (
-            memory
-            for memory in memories.listed(space, db, everywhere, queries.NEWEST)
-            if memory.type in wanted
-            and status in ("", memory.status)
-            and set(tags or ()) <= set(memory.tags)
-        )
-        found = list(islice(matching, limit or None))
+    space = console.workspace(project)
+    wanted = browse.make_filter(
+        space,
+        everywhere=everywhere,
+        types=kinds or (),
+        status=status,
+        client=client,
+        since=since,
+        until=until,
+        file=file,
+        tags=tags or (),
+    )
+    page = browse.page(space, wanted, limit)
     if as_json:
-        console.show_json([memory.to_json() for memory in found])
-    elif found:
-        console.show_memories(found)
-    else:
+        console.show_json([memory.to_json() for memory in page.memories])
+        return
+    console.show_memories(page.memories)
+    if page.next:
+        console.say("There are more; `--limit 0` lists all.")
+    elif not page.memories and any((kinds, since, until, file, client, tags, status)):
+        console.say("No memories match.")
+    elif not page.memories:
         console.say("No memories here. Add one with `evlog remember`, or try --all.")
 
 
-@app.command(rich_help_panel=PANEL, epilog="Example: `evlog show 3fa1`")
-def show(name: Id, project: console.Project = None, as_json: console.Json = False) -> None:
+@app.command(epilog="Example: `evlog show 3fa1`")
+def show(name: console.Id, project: console.Project = None, as_json: console.Json = False) -> None:
     """Show one memory whole, with its origin and its links."""
     from evlog.cli.app import graph_walks
+    from evlog.cli.commands.insight import link_json
 
-    space = Workspace(project)
+    space = console.workspace(project)
     memory = space.find(name)
-    with space.graph() as db:
-        links = graph_walks.links_of(space, db, memory)
-    fields = memory.to_json() | {"note": os.path.join(space.home.vault, layout.path_of(memory))}
+    links = graph_walks.links_of(space, memory)
+    fields = memory.to_json() | {"note": browse.note_path(space, memory)}
     if as_json:
-        console.show_json(fields | {"links": [graph_walks.to_json(link) for link in links]})
+        console.show_json(fields | {"links": [link_json(link) for link in links]})
         return
     for key, value in fields.items():
-        if value and key not in ("text", "title"):
+        if value and key not in ("text", "title", "parts"):
             console.show(f"{key:<11}{', '.join(value) if isinstance(value, list) else value}")
-    console.show(f"\n{memory.text}" + "\n" * bool(links))
+    console.show(f"\n{memory.text}")
+    if links:
+        console.show()
     for link in links:
         typer.echo(f"{graph_walks.verb(link):<14}{console.memory_line(link.other)}")
 
 
-@app.command(rich_help_panel=PANEL, epilog="Example: `evlog forget 3fa1`. See also `evlog purge`.")
-def forget(name: Id, project: console.Project = None, as_json: console.Json = False) -> None:
-    """Hide a memory for good. Its text stays in the log."""
-    report("Forgot", memories.forget(Workspace(project), name), as_json)
-
-
-@app.command(rich_help_panel=PANEL, epilog="Example: `evlog done 3fa1`")
-def done(
-    name: Id, undo: Undo = False, project: console.Project = None, as_json: console.Json = False
-) -> None:
-    """Close a task."""
-    report(
-        "Opened" if undo else "Closed", memories.close(Workspace(project), name, not undo), as_json
-    )
-
-
-@app.command(rich_help_panel=PANEL, epilog="Example: `evlog pin 3fa1`")
-def pin(
-    name: Id, undo: Undo = False, project: console.Project = None, as_json: console.Json = False
-) -> None:
-    """Put a memory into every briefing."""
-    report(
-        "Unpinned" if undo else "Pinned", memories.pin(Workspace(project), name, not undo), as_json
-    )
-
-
-@app.command(rich_help_panel=PANEL, epilog="Example: `evlog supersede 3fa1 --by 77c0`")
-def supersede(
-    name: Id,
-    by: Annotated[str, typer.Option(metavar="ID", help="The memory that replaces it.")],
+@app.command(epilog='Example: `evlog edit 3fa1`, or `evlog edit 3fa1 --text "Prices are cents"`')
+def edit(
+    name: console.Id,
+    text: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="The new text, in place of an editor.")
+    ] = None,
+    project: console.Project = None,
     as_json: console.Json = False,
 ) -> None:
-    """Take a memory out of force in favour of another. It stays in history."""
-    report("Superseded", memories.supersede(Workspace(), name, by), as_json)
+    """Change a memory's text in $VISUAL or $EDITOR. It keeps its id."""
+    from evlog.cli.commands import editor
+
+    space = console.workspace(project)
+    memory = space.find(name)
+    if memory.path and text is None:  # A note that the user wrote is edited where it lies.
+        space.require_user("edit the user's notes")
+        editor.open_file(browse.note_path(space, memory))
+        space.refresh(thorough=True)
+        edited = space.find(memory.id)
+    elif text is None:
+        memories.check_editable(space, memory)
+        with editor.edited(space.home, memory.text) as text:
+            edited = memories.edit(space, memory.id, text, seen=memory.revisions)
+    else:
+        edited = memories.edit(space, memory.id, text)
+    show_changed("Unchanged" if edited.text == memory.text else "Edited", [edited], as_json)
 
 
-@app.command(rich_help_panel=PANEL, epilog="Example: `evlog export --all > memories.jsonl`")
+@app.command(epilog="Example: `evlog forget 3fa1 77c0`. To erase the text, see `evlog purge`.")
+def forget(ids: Ids, project: console.Project = None, as_json: console.Json = False) -> None:
+    """Hide memories for good. Their text stays in the log."""
+    show_changed("Forgot", memories.forget(console.workspace(project), ids), as_json)
+
+
+@app.command(epilog="Example: `evlog done 3fa1 77c0`")
+def done(
+    ids: Ids, undo: Undo = False, project: console.Project = None, as_json: console.Json = False
+) -> None:
+    """Close tasks."""
+    tasks = memories.close(console.workspace(project), ids, not undo)
+    show_changed("Opened" if undo else "Closed", tasks, as_json)
+
+
+@app.command(epilog="Example: `evlog pin 3fa1 77c0`")
+def pin(
+    ids: Ids, undo: Undo = False, project: console.Project = None, as_json: console.Json = False
+) -> None:
+    """Put memories into every briefing."""
+    pinned = memories.pin(console.workspace(project), ids, not undo)
+    show_changed("Unpinned" if undo else "Pinned", pinned, as_json)
+
+
+@app.command(epilog="Example: `evlog widen 3fa1`")
+def widen(
+    ids: Ids, undo: Undo = False, project: console.Project = None, as_json: console.Json = False
+) -> None:
+    """Make memories hold in every project, as a preference that an agent noted does not."""
+    widened = memories.widen(console.workspace(project), ids, not undo)
+    show_changed("Narrowed" if undo else "Widened", widened, as_json)
+
+
+@app.command(epilog="Example: `evlog supersede 3fa1 --by 77c0`")
+def supersede(
+    ids: Ids,
+    by: Annotated[str, typer.Option(metavar="ID", help="The memory that replaces them.")],
+    as_json: console.Json = False,
+) -> None:
+    """Take memories out of force in favour of another. They stay in history."""
+    show_changed("Superseded", memories.supersede(console.workspace(), ids, by), as_json)
+
+
+@app.command(epilog="Example: `evlog export --all > memories.jsonl`")
 def export(
     everywhere: Everywhere = False, project: console.Project = None, as_json: console.Json = True
 ) -> None:
     """Print every memory that is not forgotten, as one JSON object a line, oldest first."""
-    space = console.workspace(project)
-    with space.graph() as db:
-        for memory in memories.listed(space, db, everywhere):
-            if everywhere or memory.project in (space.project, ""):
-                console.show_json(memory.to_json())
+    for memory in browse.export(console.workspace(project), everywhere):
+        console.show_json(memory.to_json())

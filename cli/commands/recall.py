@@ -7,40 +7,43 @@ from typing import Annotated, Any, cast
 
 import msgspec
 import typer
+from msgspec.structs import replace
 
-from evlog.cli.app import memories
+from evlog.cli.app import browse, search, times
 from evlog.cli.app.workspace import Workspace
 from evlog.cli.commands import console
-from evlog.cli.commands.memories import PANEL, Types
-from evlog.cli.importers import times
-from evlog.eventlog import encoding
+from evlog.eventlog import clock, encoding
 from evlog.eventlog.errors import EvlogError
-from evlog.hooks.clients import wire
-from evlog.hooks.injection import reminders
-from evlog.projections.search import rank
-from evlog.projections.search.dense import Vectors
+from evlog.projections.graph.listing import Filter
+from evlog.projections.search import meaning
 from evlog.projections.search.query import Hit
-from evlog.projections.search.snippet import tell
 
 app = typer.Typer()
 
 
 class _Line(msgspec.Struct):
+    """One question of a batch."""
+
     query: str
     project: str | None = None
     before: str | None = None
 
 
 @app.command(
-    rich_help_panel=PANEL,
-    epilog='Example: `evlog recall "why sqlite" --explain`, or add `--before 2026-03-01`',
+    epilog='Examples: `evlog recall "why sqlite" --file db.py`, `evlog recall last tuesday`'
 )
 def recall(
-    words: Annotated[list[str] | None, typer.Argument(metavar="QUERY", help="Any text.")] = None,
-    limit: Annotated[int, typer.Option("--limit", "-n", min=1)] = 10,
+    words: Annotated[list[str] | None, typer.Argument(metavar="[QUERY]", help="Any text.")] = None,
+    kinds: console.Types = None,
+    since: console.Since = "",
+    until: console.Until = "",
+    file: console.File = "",
+    client: console.Client = "",
+    limit: Annotated[
+        int | None, typer.Option("--limit", "-n", metavar="N", min=1, help="Default: 10.")
+    ] = None,
     before: Annotated[str, typer.Option(metavar="TIME", help="Answer as of this time.")] = "",
-    kinds: Types = None,
-    lexical: Annotated[bool, typer.Option("--lexical", help="Use no vectors.")] = False,
+    lexical: Annotated[bool, typer.Option("--lexical", help="Search by words alone.")] = False,
     explain: Annotated[bool, typer.Option("--explain", help="Show each signal's share.")] = False,
     everywhere: Annotated[bool, typer.Option("--all-projects", help="Search everywhere.")] = False,
     batch: Annotated[
@@ -49,63 +52,83 @@ def recall(
     project: console.Project = None,
     as_json: console.Json = False,
 ) -> None:
-    """Find memories, best first."""
-    if batch == bool(words):
+    """Find memories, best first. A query that only names a time gives that time's sessions."""
+    filtered = any((kinds, since, until, file, client))
+    if (batch and words) or not (batch or words or filtered):
         raise EvlogError('give either a query or --batch, as in `evlog recall "why sqlite"`')
     space = console.workspace(project)
-    fields: dict[str, Any] = {"limit": limit, "types": memories.check_types(kinds or ())}
-    fields["before"] = times.parse(before)[0] if before else None
-    usual = None if everywhere else space.project
-    vectors = None if lexical else Vectors.load(space.home)
+    wanted = browse.make_filter(
+        space,
+        everywhere=everywhere,
+        types=kinds or (),
+        client=client,
+        since=since,
+        until=until,
+        file=file,
+    )
+    moment = _moment(before)
+    by_meaning = None if lexical else meaning.connect(space.home)
     if batch:
-        _batch(space, usual, fields, vectors, explain)
+        _batch(space, wanted, limit or search.DEFAULT_LIMIT, moment, by_meaning, explain)
         return
     text = " ".join(words or ())
-    hits = memories.recall(space, memories.query(space, text, usual, **fields), vectors)
+    hits = search.recall(space, text, wanted, limit=limit, before=moment, meaning=by_meaning)
     if as_json:
         console.show_json([_to_json(hit, explain) for hit in hits])
-        return
-    if not hits:
+    elif hits:
+        for hit in hits:
+            _show(hit, everywhere, explain)
+    else:
         console.say("Nothing found." + ("" if everywhere else " --all-projects searches further."))
-    for hit in hits:
-        where = f"[{hit.memory.project or 'general'}] " * everywhere
-        typer.echo(console.memory_line(hit.memory, where + tell(hit.memory, text, 240)))
-        if explain:
-            shares = sorted(hit.signals.items(), key=lambda pair: -abs(pair[1]))
-            terms = " ".join(
-                f"{value:+.2f} {name}" for name, value in shares if abs(value) >= 0.005
-            )
-            verdict = "would be injected" if hit.injected else "not injected"
-            console.show(f"{'':9}{hit.score:.2f} = {terms}; gate {hit.confidence:.0%}, {verdict}")
+    if text.strip() and not before:
+        search.record_recall(space, hits)
+
+
+def _moment(text: str | None) -> int | None:
+    return times.span(text, clock.now())[0] if text else None
+
+
+def _show(hit: Hit, with_project: bool, explain: bool) -> None:
+    where = f"[{hit.memory.project or 'general'}] " if with_project else ""
+    typer.echo(f"- {console.memory_line(hit.memory, where + hit.passage)}")
+    if explain:
+        shares = sorted(hit.signals.items(), key=lambda pair: -abs(pair[1]))
+        terms = " ".join(f"{value:+.2f} {name}" for name, value in shares if abs(value) >= 0.005)
+        verdict = "would be injected" if hit.injected else "not injected"
+        console.show(f"  {hit.score:.2f} = {terms}; gate {hit.confidence:.0%}, {verdict}")
 
 
 def _to_json(hit: Hit, explain: bool) -> dict[str, Any]:
-    fields = hit.memory.to_json() | {"score": hit.score}
+    fields = hit.memory.to_json() | {"score": hit.score, "passage": hit.passage}
     return fields | {"signals": hit.signals, "confidence": hit.confidence} if explain else fields
 
 
 def _batch(
     space: Workspace,
-    usual: str | None,
-    fields: dict[str, Any],
-    vectors: Vectors | None,
+    usual: Filter,
+    limit: int,
+    before: int | None,
+    by_meaning: meaning.Meaning | None,
     explain: bool,
 ) -> None:
-    with space.graph() as db:
+    with space.snapshot() as db:
         resolve = cache(lambda name: space.resolve(db, name))
         for number, text in encoding.lines(cast(io.BufferedReader, sys.stdin.buffer), "replace"):
             try:
-                if not (objects := wire.objects(text.encode())):
-                    raise EvlogError("it is not a JSON object")
-                line = msgspec.convert(objects[0], _Line)
-                dated = {"before": times.parse(line.before)[0]} if line.before else {}
-                project = resolve(line.project) if line.project else usual
+                line = _read_line(text)
+                moment = _moment(line.before) if line.before else before
+                wanted = replace(usual, project=resolve(line.project)) if line.project else usual
             except (msgspec.ValidationError, EvlogError) as error:
                 raise EvlogError(f'line {number}: {error}; a line is {{"query": "..."}}') from None
-            hits = rank.search(
-                db, memories.query(space, line.query, project, **fields | dated), vectors
-            )
-            heard = reminders.has_subject(line.query)
-            console.show_json(
-                [_to_json(h, explain) | {"injected": heard and h.injected} for h in hits]
-            )
+            asked = search.query(space, line.query, wanted, limit=limit, before=moment)
+            hits = search.as_prompt(db, asked, by_meaning)
+            console.show_json([_to_json(hit, explain) | {"injected": hit.injected} for hit in hits])
+
+
+def _read_line(text: str) -> _Line:
+    from evlog.hooks.clients import wire
+
+    objects = wire.objects(text.encode())
+    if not objects:
+        raise EvlogError("it is not a JSON object")
+    return msgspec.convert(objects[0], _Line)

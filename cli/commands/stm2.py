@@ -6,19 +6,16 @@ from typing import Annotated
 
 import typer
 
-from evlog.cli.app import memories
-from evlog.cli.app.workspace import Workspace
+from evlog.cli.app import browse, memories
 from evlog.cli.commands import console
-from evlog.cli.commands.memories import report
+from evlog.cli.commands.memories import show_changed
 from evlog.cli.commands.views import build
 from evlog.eventlog.errors import EvlogError
 from evlog.eventlog.home import Home
 from evlog.hooks.reactors import summary_file
-from evlog.projections.memory import queries
 from evlog.projections.vault.layout import INDEX
 
 app = typer.Typer()
-PANEL = "As in STM2"
 
 # What is ingested, to the memory's type, the start of its text, and its tag.
 _EVENTS = {
@@ -32,9 +29,7 @@ _EVENTS = {
 }
 
 
-@app.command(
-    rich_help_panel=PANEL, epilog='Example: `evlog ingest --type task --data "Add a cache"`'
-)
+@app.command(hidden=True, epilog='Example: `evlog ingest --type task --data "Add a cache"`')
 def ingest(
     event: Annotated[str, typer.Option("--type", metavar="TYPE", help=", ".join(_EVENTS))],
     data: Annotated[str, typer.Option(metavar="TEXT")],
@@ -47,20 +42,20 @@ def ingest(
         raise EvlogError(f"{event[:40]!r} cannot be ingested; choose from {', '.join(_EVENTS)}")
     if not data.strip():
         raise EvlogError("there is nothing to ingest; give --data some text")
-    space, (kind, start, tag) = Workspace(project), _EVENTS[event]
+    space, (kind, start, tag) = console.workspace(project), _EVENTS[event]
     text = f"{start}{data}\n\n{space.recorder.redact(output)[:1000]}"
     if event == "test" and re.search(r"(?i)(?<!\b0 )\b(?:fail|error)", text):
         kind = "error"
-    report("Ingested", memories.remember(space, text, kind, tags=[tag], source="ingest"), as_json)
+    memory = memories.remember(space, text, kind, tags=[tag], source="ingest")
+    show_changed("Ingested", [memory], as_json)
 
 
-@app.command(rich_help_panel=PANEL, epilog="Example: `evlog summarize-session --json`")
+@app.command(hidden=True, epilog="Example: `evlog summarize-session --json`")
 def summarize_session(project: console.Project = None, as_json: console.Json = False) -> None:
     """Show the latest session's summary, which is always kept current."""
-    space = Workspace(project)
+    space = console.workspace(project)
     space.refresh()
-    with space.graph() as db:
-        found = queries.latest(db, space.project, "summary", 1, space.readable)
+    found = browse.latest(space, "summary", 1)
     if as_json:
         console.show_json(found[0].to_json() if found else None)
     elif found:
@@ -69,10 +64,10 @@ def summarize_session(project: console.Project = None, as_json: console.Json = F
         console.say("No session has been captured in this project yet.")
 
 
-@app.command(rich_help_panel=PANEL, epilog="Example: `evlog update-claude-md`")
+@app.command(hidden=True, epilog="Example: `evlog update-claude-md`")
 def update_claude_md() -> None:
     """Write this project's summary block, like `update summary`, choosing a file if none is."""
-    space = Workspace()
+    space = console.workspace()
     with space.graph() as db:
         placed = summary_file.placed(db, space.place)
     if not placed and (path := summary_file.choose(space.place)):
@@ -82,14 +77,14 @@ def update_claude_md() -> None:
     console.say("The summary block is up to date.")
 
 
-@app.command(rich_help_panel=PANEL, epilog="Example: `evlog update-index`")
+@app.command(hidden=True, epilog="Example: `evlog update-index`")
 def update_index() -> None:
     """Write the vault and its index.md, like `update vault`."""
     build(["vault"], rebuild=not os.path.exists(os.path.join(Home().vault, INDEX)))
     console.say("The index is up to date.")
 
 
-@app.command(rich_help_panel=PANEL, epilog="Example: `evlog orbit`")
+@app.command(hidden=True, epilog="Example: `evlog orbit`")
 def orbit() -> None:
     """Link the memories afresh, like `replay graph`."""
     build(["graph"], rebuild=True)

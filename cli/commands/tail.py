@@ -1,20 +1,15 @@
 """Reading the log itself."""
 
-from collections.abc import Callable, Iterator
 from contextlib import suppress
-from itertools import islice
 from typing import Annotated, Any
 
 import msgspec
 import typer
 
-from evlog.cli.app.workspace import Workspace
+from evlog.cli.app import records
 from evlog.cli.commands import console
-from evlog.eventlog.log import Log
 from evlog.eventlog.project import name_of
 from evlog.eventlog.record import Entry, Record
-from evlog.eventlog.storage import spool
-from evlog.projections.memory import queries
 from evlog.projections.text.lines import cut
 
 app = typer.Typer()
@@ -23,7 +18,6 @@ _QUIET = ("turn", "cwd", "branch", "prompt", "cites", "data", "subagent", "loade
 
 
 @app.command(
-    rich_help_panel="Insight",
     epilog="Example: `evlog tail -f --type tool`, `evlog tail --from 0 --json`",
 )
 def tail(
@@ -38,69 +32,14 @@ def tail(
     as_json: console.Json = False,
 ) -> None:
     """Print the last records of the log, or all from a cursor on."""
-    space, keys = Workspace(project), set[str]()
-    if project:
-        with space.graph() as db:
-            known = [key for (key,) in db.execute("SELECT key FROM aliases")]
-            keys = {space.project, *(k for k in known if queries.canonical(db, k) == space.project)}
-
-    def wanted(entry: Entry) -> bool:
-        record = entry.record
-        return (
-            record.type.startswith(tuple(kinds or [""]))
-            and record.session.startswith(session)
-            and (not keys or record.project in keys)
-            and space.may_read(record)
-        )
-
-    log = space.log
-    spool.drain(log)
-    head = log.head()
-    if start is None:
-        entries = iter(_last(log, head, 20 if count is None else count, wanted))
-    else:
-        entries = islice(filter(wanted, _between(log, start, head)), count)
-    for stream in (entries, filter(wanted, _follow(log, head)) if follow else ()):
-        with suppress(KeyboardInterrupt):
-            for entry in stream:
-                console.show_json(to_json(entry)) if as_json else typer.echo(_line(entry.record))
-
-
-def _between(log: Log, start: int, end: int) -> Iterator[Entry]:
-    while start < end:
-        batch = log.batch(start)
-        for cursor in batch.damaged:
-            console.say(f"evlog: the record at {cursor} is damaged; run `evlog verify`")
-        yield from (entry for entry in batch.entries if entry.cursor < end)
-        start = batch.end if batch.end < batch.head else end
-
-
-def _last(log: Log, end: int, count: int, wanted: Callable[[Entry], bool]) -> list[Entry]:
-    found: list[Entry] = []
-    while end and len(found) < count:
-        start = log.back(end, 5000 if found else max(count, 500))
-        found[:0] = filter(wanted, _between(log, start, end))
-        end = start
-    return found[-count:] if count else []
-
-
-def _follow(log: Log, cursor: int) -> Iterator[Entry]:
-    """A wake-up is only a hint, so the head is also read on a timeout."""
-    from watchfiles import watch
-
-    for changes in watch(
-        log.home.log,
-        watch_filter=None,
-        step=4,
-        debounce=20,
-        rust_timeout=300,
-        yield_on_timeout=True,
-    ):
-        if not changes:
-            spool.drain(log)
-        head = log.head()
-        yield from _between(log, cursor, head)
-        cursor = head
+    space = console.workspace(project or None)
+    wanted = records.matcher(space, types=kinds or (), session=session, in_project=bool(project))
+    with suppress(KeyboardInterrupt):
+        for entry in records.tail(space, wanted, count=count, start=start, follow=follow):
+            if as_json:
+                console.show_json(to_json(entry))
+            else:
+                typer.echo(_line(entry.record))
 
 
 def _body(record: Record) -> dict[str, Any]:
@@ -121,11 +60,7 @@ def to_json(entry: Entry) -> dict[str, Any]:
 def _line(record: Record) -> str:
     body = _body(record)
     colour = "red" if body.get("failed") else _COLOURS.get(record.type.partition(".")[0], "cyan")
-    words = (
-        key if value is True else value if isinstance(value, str) else f"{key}={value}"
-        for key, value in body.items()
-        if key not in _QUIET
-    )
+    words = [_field(key, value) for key, value in body.items() if key not in _QUIET]
     where = (
         f"{record.at[:19].replace('T', ' ')} {name_of(record.project)} {record.session[:8] or '-'}"
     )
@@ -136,3 +71,9 @@ def _line(record: Record) -> str:
             console.safe(cut(" · ".join(words), 160)),
         )
     )
+
+
+def _field(key: str, value: Any) -> str:
+    if value is True:
+        return key
+    return value if isinstance(value, str) else f"{key}={value}"

@@ -1,187 +1,171 @@
-"""The MCP tools. Each is its own arguments, so the schema and the check cannot drift apart.
+"""Carrying out the tools and reading the resources that `catalogue` lists, as text for a model."""
 
-Every description is sent to the model, so they are short.
-"""
-
-from typing import Annotated, Any, Literal
+from typing import Any
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec.structs import replace
 
-from evlog.cli.app import graph_walks, lint, memories, status
+from evlog.cli import text
+from evlog.cli.app import browse, explanations, graph_walks, lint, memories, search
 from evlog.cli.app.workspace import Workspace
+from evlog.cli.mcp import catalogue
 from evlog.eventlog.errors import EvlogError
 from evlog.eventlog.record import BASE
 from evlog.hooks.injection.context import frame, item, size
-from evlog.projections.memory import queries
 from evlog.projections.memory.model import TYPES
-from evlog.projections.search.similarity import Comparer
-from evlog.projections.search.snippet import snippet, tell
+from evlog.projections.search.meaning import Meaning
+from evlog.projections.search.query import Hit
 from evlog.projections.summary.overview import gist
 from evlog.projections.text.lines import cut, neutral
 
-NodeId = Annotated[str, Meta(description="A memory's id or its first characters")]
-Kind = Literal[
-    "decision", "context", "error", "task", "milestone", "observation", "lesson", "preference"
-]
-_SHORTEST_LINE = 60
-_FINDINGS = 30
+_MOST_HITS = 200
+_MOST_FINDINGS = 30
+_MOST_LINKS = 6
+_SHORTEST_TEXT = 20  # Bytes. Less would say nothing.
 
 
-class Tool(Struct, frozen=True, forbid_unknown_fields=True):
-    """A call. The class's docstring is the tool's description."""
-
-    def run(self, space: Workspace, vectors: Comparer | None) -> str:
-        """Return the text for the model, or raise EvlogError."""
-        raise NotImplementedError
-
-
-class Remember(Tool, frozen=True):
-    """Store what later sessions will need: a decision and why, a lesson, a task, a preference."""
-
-    content: str
-    type: Kind = "context"
-    tags: tuple[str, ...] = ()
-    namespace: str = BASE
-    supersedes: Annotated[str, Meta(description="Id of a memory that this replaces")] = ""
-
-    def run(self, space: Workspace, vectors: Comparer | None) -> str:
-        memory = memories.remember(
-            space,
-            self.content,
-            self.type,
-            tags=self.tags,
-            supersedes=[self.supersedes] if self.supersedes else [],
-            namespace=self.namespace,
-            trust="agent",
-        )
-        replaced = f" It supersedes {', '.join(memory.supersedes)}." if memory.supersedes else ""
-        return f"Remembered {memory.type} {memory.id}.{replaced}"
-
-
-class Recall(Tool, frozen=True):
-    """Search this project's past sessions, decisions, fixes and tasks, or open an id."""
-
-    query: str
-    scope: Literal["all", "own", "base"] = "all"
-    detail: Annotated[bool, Meta(description="Whole texts, with links")] = False
-    limit: Annotated[int, Meta(ge=1)] = 10
-    context_budget_tokens: Annotated[int, Meta(ge=1)] = 2000
-
-    def run(self, space: Workspace, vectors: Comparer | None) -> str:
-        if not self.query.strip():
-            raise EvlogError("`query` is empty; say what to look for")
-        namespaces = {"own": (space.namespace,), "base": (BASE,)}.get(self.scope, space.readable)
-        limit, budget = min(self.limit, 200), 4 * self.context_budget_tokens
-        asked = memories.query(space, self.query, space.project, limit=limit, namespaces=namespaces)
-        found = [hit.memory for hit in memories.recall(space, asked, vectors)]
-        if not found:
-            return "No memory matches."
-        room, lines = budget - size(frame("")), ""
-        with space.graph() as db:
-            for index, memory in enumerate(found):
-                state = f", {memory.status}" * (memory.status != "active")
-                reference = f"({memory.id}{state})"
-                share = max(room // min(len(found) - index, 3), 300) if self.detail else 400
-                limit = min(share, room) - size(item(memory, "", reference))
-                if limit < _SHORTEST_LINE // (1 if lines else 3):
-                    break
-                text = (
-                    snippet(memory.text, self.query, limit)  # With its code and its commands.
-                    if self.detail
-                    else tell(memory, self.query, limit)
-                )
-                text = cut(neutral(text), limit)
-                block = item(memory, text, reference)
-                for link in graph_walks.links_of(space, db, memory)[:6] if self.detail else ():
-                    title = neutral(cut(link.other.title, 80))
-                    line = (
-                        f"  {link.edge} {'→' if link.outgoing else '←'} {title} ({link.other.id})\n"
-                    )
-                    block += line if size(block + line) <= room else ""
-                room, lines = room - size(block), lines + block
-        if not lines:
-            raise EvlogError("`context_budget_tokens` is too small for one memory; give 50 or more")
-        return frame(lines)
-
-
-class Forget(Tool, frozen=True):
-    """Hide a wrong or unwanted memory for good."""
-
-    node_id: NodeId
-
-    def run(self, space: Workspace, vectors: Comparer | None) -> str:
-        return f"Forgot {memories.forget(space, self.node_id).id}."
-
-
-class Done(Tool, frozen=True):
-    """Close a task that is finished or dropped."""
-
-    node_id: NodeId
-
-    def run(self, space: Workspace, vectors: Comparer | None) -> str:
-        return f"Closed {memories.close(space, self.node_id).id}."
-
-
-class Status(Tool, frozen=True):
-    """Counts, activity and health of the memory."""
-
-    def run(self, space: Workspace, vectors: Comparer | None) -> str:
-        return "\n".join(status.lines(status.gather(space)))
-
-
-class Lint(Tool, frozen=True):
-    """Find stale tasks, duplicates, conflicts and orphans."""
-
-    namespace: str = BASE
-
-    def run(self, space: Workspace, vectors: Comparer | None) -> str:
-        if space.readable and self.namespace not in space.readable:
-            raise EvlogError(f"{space.agent} may not read {self.namespace}; use {space.namespace}")
-        findings = lint.lint(space, self.namespace)
-        lines = [f"- {f.kind}: {neutral(f.message)}. Mend: `{f.fix}`\n" for f in findings]
-        lines[_FINDINGS:] = [f"And {len(lines) - _FINDINGS} more.\n"] * (len(lines) > _FINDINGS)
-        return frame("".join(lines)) if lines else "Nothing to mend."
-
-
-TOOLS: dict[str, type[Tool]] = {
-    tool.__name__.lower(): tool for tool in (Remember, Recall, Forget, Done, Status, Lint)
-}
-
-
-def schema(tool: type[Tool]) -> dict[str, Any]:
-    """Return a tool's input schema."""
-    whole = msgspec.json.schema(tool)["$defs"][tool.__name__]
-    for field in whole["properties"].values():
-        if "enum" in field:
-            field["type"] = "string"
-    return {key: whole[key] for key in ("type", "properties", "required") if key in whole}
-
-
-def call(name: str, arguments: dict[str, Any], space: Workspace, vectors: Comparer | None) -> str:
-    """Check the arguments and run a tool."""
-    if name not in TOOLS:
-        raise EvlogError(f"there is no tool {name!r}; choose from {', '.join(TOOLS)}")
+def call(name: str, arguments: dict[str, Any], space: Workspace, meaning: Meaning | None) -> str:
+    """Check the arguments and run a tool. Return the text for the model, or raise EvlogError."""
     given = {key: value for key, value in arguments.items() if value is not None}
-    try:
-        tool = msgspec.convert(given, TOOLS[name], strict=False)
-    except msgspec.ValidationError as error:
-        fields = schema(TOOLS[name])["properties"]
-        hint = next(
-            (f["enum"] for key, f in fields.items() if "enum" in f and f"$.{key}" in str(error)),
-            fields,
-        )
-        raise EvlogError(f"bad argument: {error}; expected: {', '.join(hint) or 'none'}") from None
-    return tool.run(space, vectors)
+    match _check(name, given):
+        case catalogue.Remember() as asked:
+            return _remember(space, asked)
+        case catalogue.Recall() as asked:
+            return _recall(space, asked, meaning, limited="limit" in given)
+        case catalogue.Forget(node_id):
+            return f"Forgot {memories.forget(space, [node_id])[0].id}."
+        case catalogue.Done(node_id):
+            return f"Closed {memories.close(space, [node_id])[0].id}."
+        case catalogue.Lint(namespace):
+            return _lint(space, namespace)
+        case _:
+            from evlog.cli.app import status
+
+            return text.status(status.gather(space))
 
 
-def index(space: Workspace) -> str:
-    """Return the newest memories in force, by type."""
-    with space.graph() as db:
-        found = {k: queries.latest(db, space.project, k, 15, space.readable) for k in TYPES[:-1]}
-    sections = (
-        f"### {kind}\n{''.join(item(memory, gist(memory, 160)) for memory in newest)}"
-        for kind, newest in found.items()
-        if newest
-    )
+def read(uri: str, space: Workspace) -> str:
+    """Return a resource's text."""
+    if uri == "evlog://briefing":
+        return explanations.briefing(space).text or "No memories yet."
+    sections = []
+    for kind in TYPES:
+        if kind != "episode" and (newest := browse.latest(space, kind, 15)):
+            sections.append(f"### {kind}\n" + "".join(item(m, gist(m, 160)) for m in newest))
     return frame("".join(sections) or "No memories yet.\n")
+
+
+def _check(name: str, arguments: dict[str, Any]) -> catalogue.Tool:
+    if name not in catalogue.TOOLS:
+        raise EvlogError(f"there is no tool {name!r}; choose from {', '.join(catalogue.TOOLS)}")
+    try:
+        return msgspec.convert(arguments, catalogue.TOOLS[name], strict=False)
+    except msgspec.ValidationError as error:
+        fields = catalogue.schema(catalogue.TOOLS[name])["properties"]
+        expected = list(fields)
+        for key, field in fields.items():
+            if "enum" in field and f"$.{key}" in str(error):
+                expected = field["enum"]
+        advice = ", ".join(expected) or "none"
+        raise EvlogError(f"bad argument: {error}; expected: {advice}") from None
+
+
+def _remember(space: Workspace, asked: catalogue.Remember) -> str:
+    memory = memories.remember(
+        space,
+        asked.content,
+        asked.type,
+        tags=asked.tags,
+        supersedes=[asked.supersedes] if asked.supersedes else [],
+        namespace=asked.namespace,
+    )
+    replaced = f" It supersedes {', '.join(memory.supersedes)}." if memory.supersedes else ""
+    return f"Remembered {memory.type} {memory.id}.{replaced}"
+
+
+def _recall(
+    space: Workspace, asked: catalogue.Recall, meaning: Meaning | None, *, limited: bool
+) -> str:
+    if not any((asked.query.strip(), asked.since, asked.until, asked.file, asked.type)):
+        raise EvlogError("`query` is empty; say what to look for")
+    kinds = asked.type.replace(",", " ").split()
+    wanted = browse.make_filter(
+        space, types=kinds, since=asked.since, until=asked.until, file=asked.file
+    )
+    if asked.scope != "all":
+        wanted = replace(wanted, namespaces=(space.namespace if asked.scope == "own" else BASE,))
+    limit = min(asked.limit, _MOST_HITS) if limited else None
+    hits = search.recall(space, asked.query, wanted, limit=limit, meaning=meaning)
+    if not hits:
+        return "No memory matches."
+    room = 4 * asked.context_budget_tokens - size(frame(""))
+    entries = _entries(space, hits, room, asked.detail)
+    if not entries:
+        raise EvlogError("`context_budget_tokens` is too small for one memory; give 50 or more")
+    if asked.query.strip():
+        search.record_recall(space, hits[: len(entries)])
+    body = "".join(entries)
+    more = f"{len(hits) - len(entries)} more did not fit `context_budget_tokens`.\n"
+    if len(entries) < len(hits) and size(body + more) <= room:
+        body += more
+    return frame(body)
+
+
+def _entries(space: Workspace, hits: list[Hit], room: int, detail: bool) -> list[str]:
+    """Return an entry for each hit that fits. Only the first is ever cut to make it fit."""
+    entries: list[str] = []
+    for index, hit in enumerate(hits):
+        memory = hit.memory
+        state = "" if memory.status == "active" else f", {memory.status}"
+        reference = f"({memory.id}{state})"
+        overhead = size(item(memory, "", reference))
+        passage = neutral(hit.passage)
+        if detail:
+            passage = _in_detail(hit, room // min(len(hits) - index, 3) - overhead)
+        if overhead + size(passage) > room:
+            if entries or room - overhead < _SHORTEST_TEXT:
+                break
+            passage = cut(passage, room - overhead)
+        entry = item(memory, passage, reference)
+        if detail:
+            entry += _links(space, hit, room - size(entry))
+        entries.append(entry)
+        room -= size(entry)
+    return entries
+
+
+def _in_detail(hit: Hit, share: int) -> str:
+    """Return the whole text with its code and commands, or if that is too long, the passage too."""
+    passage = neutral(hit.passage)
+    whole = neutral(" ".join(hit.memory.text.split()))
+    if size(whole) <= share:
+        return whole
+    rest = share - size(passage) - size(" Passage: ")
+    if rest < _SHORTEST_TEXT:
+        return passage
+    if passage.strip("… ") in cut(whole, share):
+        return cut(whole, share)
+    return f"{cut(whole, rest)} Passage: {passage}"
+
+
+def _links(space: Workspace, hit: Hit, room: int) -> str:
+    lines = ""
+    for link in graph_walks.links_of(space, hit.memory)[:_MOST_LINKS]:
+        title = neutral(cut(link.other.title, 80))
+        line = f"  {link.edge} {'→' if link.outgoing else '←'} {title} ({link.other.id})\n"
+        if size(lines + line) <= room:
+            lines += line
+    return lines
+
+
+def _lint(space: Workspace, namespace: str) -> str:
+    findings = lint.lint(space, namespace)
+    if not findings:
+        return "Nothing to mend."
+    lines = [
+        f"- {finding.kind}: {neutral(finding.message)}. Mend: `{finding.mend.command}`\n"
+        for finding in findings[:_MOST_FINDINGS]
+    ]
+    if len(findings) > _MOST_FINDINGS:
+        lines.append(f"And {len(findings) - _MOST_FINDINGS} more.\n")
+    return frame("".join(lines))

@@ -7,6 +7,7 @@ store. A file, a tag or a note's name has an index of its own.
 
 import heapq
 import sqlite3
+from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
@@ -161,12 +162,20 @@ def with_note_name(db: sqlite3.Connection, name: str) -> list[Memory]:
 def of_sessions(db: sqlite3.Connection, prefix: str) -> list[Memory]:
     """Return the summaries of the sessions whose ids start so."""
     where = "session >= ?1 AND session < ?1 || '~' AND +type = 'summary' AND shown LIMIT 50"
-    return [memory for memory in queries.select(db, where, prefix) if memory.source == "session"]
+    return [memory for memory in queries.select(db, where, prefix) if memory.is_session]
 
 
 def in_session(db: sqlite3.Connection, session: str) -> list[Memory]:
     """Return the memories of one session that are not hidden, oldest first."""
     return list(queries.select(db, f"session = ? AND shown {queries.OLDEST}", session))
+
+
+def cursors_of_session(db: sqlite3.Connection, session: str) -> list[int]:
+    """Return where a session's records lie in the log."""
+    from evlog.projections.memory.rules.streams import SESSION
+
+    row = db.execute("SELECT cursors FROM streams WHERE key = ?", (SESSION + session,)).fetchone()
+    return list(array("q", row[0])) if row else []
 
 
 def _positions(
@@ -192,7 +201,7 @@ def _rows(memory: Memory) -> list[tuple[int, int, int, str]]:
     keys = {_group_key(_group_of(memory))}
     keys.update(_key("file", _last_part(path)) for path in memory.files)
     keys.update(_key("tag", tag) for tag in memory.tags)
-    if note := memory.path or memory.place:
+    if note := memory.path or memory.note.moved_to:
         keys.add(_note_key(note))
     return [(key, memory.time, memory.order, memory.id) for key in keys]
 

@@ -72,4 +72,4 @@ def test_an_agents_session_stays_out_of_the_users_context(session, monkeypatch):
         patch.setenv("EVLOG_AGENT", "a")
         session().say("Remember that I always want force pushes", "I will.")
         assert "force pushes" in session().start()
-    assert session().start() == ""
+    assert "force pushes" not in session().start()

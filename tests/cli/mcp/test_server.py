@@ -46,9 +46,12 @@ def test_every_tool_and_resource(repo, home, evlog):
                 "status",
                 "lint",
             ]
-            assert len(json.dumps([t.model_dump(by_alias=True) for t in tools])) < 4000
+            assert (
+                len(json.dumps([t.model_dump(by_alias=True, exclude_none=True) for t in tools]))
+                < 4000
+            )
             defaults = {k: v.get("default") for k, v in tools[1].input_schema["properties"].items()}
-            assert list(defaults.values()) == [None, "all", False, 10, 2000]
+            assert list(defaults.values()) == [None, "all", False, 10, 2000, "", "", "", ""]
 
             old = id_in(await call("remember", content=f"Queue on Redis {TOKEN}", type="decision"))
             new = id_in(

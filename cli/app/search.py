@@ -1,0 +1,159 @@
+"""Searching. A search only reads; `record_recall` is the separate step that writes."""
+
+import re
+import sqlite3
+from contextlib import suppress
+from itertools import islice
+
+from msgspec.structs import replace
+
+from evlog.cli.app import names, times
+from evlog.cli.app.workspace import Workspace
+from evlog.eventlog import clock, events
+from evlog.eventlog.errors import EvlogError
+from evlog.eventlog.log import Log
+from evlog.projections.graph import listing
+from evlog.projections.graph.listing import Filter
+from evlog.projections.memory.model import Memory
+from evlog.projections.search import rank
+from evlog.projections.search.meaning import Meaning
+from evlog.projections.search.query import Hit, Query
+from evlog.projections.text.lines import prose
+
+DEFAULT_LIMIT = 10
+_COUNTED = 3  # Of the memories that a search shows, so many are taken to have been wanted.
+_PASSAGE_BYTES = 620
+_RECORD_WAIT = 0.3
+# A question made of these words alone asks for a stretch of time, and for no subject within it.
+_ABOUT_TIME = re.compile(
+    r"what|which|s|was|were|is|did|do|done|doing|have|has|had|been|i|we|you|me|my|our|the|a|an|all"
+    r"|everything|on|in|of|from|for|to|up|during|get|got|work|worked|working|happened|sessions?"
+    r"|show|list|tell|about|summary|summari[sz]e|last|this|ago|today|yesterday|morning|few"
+    r"|(?:day|week|month|year)s?|(?:mon|tues|wednes|thurs|fri|satur|sun)day|\d+(?:st|nd|rd|th)?"
+    r"|one|two|three|four|five|six|jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?"
+    r"|july?|aug(?:ust)?|sept?(?:ember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?"
+)
+
+
+def recall(
+    space: Workspace,
+    text: str,
+    wanted: Filter,
+    *,
+    limit: int | None = None,
+    before: int | None = None,
+    meaning: Meaning | None = None,
+) -> list[Hit]:
+    """Return the memories that bear on the text, best first, each with the passage to show.
+
+    A memory's id or name returns that memory. A text that only names a time returns the sessions
+    of that time, all of them unless ``limit`` is given. No text returns the newest memories.
+    With ``before``, the answer is the one that would have been given then.
+    """
+    asked = query(space, text, wanted, limit=limit or DEFAULT_LIMIT, before=before)
+    with space.snapshot() as db:
+        if not text.strip():
+            earlier = _within(wanted, None, before)
+            return _as_hits(list(islice(listing.memories(db, earlier), asked.limit)))
+        if before is None and (memory := _named(space, db, text)):
+            return _as_hits([memory])
+        if period := _period_asked(text, asked.moment):
+            found = _of_period(db, _within(_within(wanted, *period), None, before))
+            if found:
+                return _as_hits(found[:limit])
+        return rank.search(db, asked, meaning)
+
+
+def query(
+    space: Workspace,
+    text: str,
+    wanted: Filter,
+    *,
+    limit: int = DEFAULT_LIMIT,
+    before: int | None = None,
+) -> Query:
+    """Return a search from where the caller stands."""
+    now = clock.now()
+    place = space.here if wanted.project == space.project else None
+    return Query(
+        text.encode(errors="replace").decode(),
+        wanted.project,
+        now,
+        before=before,
+        limit=limit,
+        namespaces=wanted.namespaces,
+        types=wanted.types,
+        branch=place.branch if place else "",
+        root=place.root if place else "",
+        offset=clock.local_offset(now),
+        since=wanted.since,
+        until=wanted.until,
+        file=wanted.file,
+        client=wanted.client,
+    )
+
+
+def as_prompt(db: sqlite3.Connection, asked: Query, meaning: Meaning | None = None) -> list[Hit]:
+    """Search, and mark as ``injected`` what a fresh session would be given for this prompt."""
+    from evlog.hooks.injection import reminders
+
+    hits = rank.search(db, asked, meaning)
+    if reminders.has_subject(asked.text):
+        return hits
+    return [replace(hit, injected=False) for hit in hits]
+
+
+def record_recall(space: Workspace, hits: list[Hit]) -> None:
+    """Note that the best hits were asked for, which ranks them a little higher in future.
+
+    It gives up in silence: a busy log or a full disk must not cost the answer.
+    """
+    if not hits:
+        return
+    event = events.MemoriesRecalled(tuple(hit.memory.id for hit in hits[:_COUNTED]))
+    with suppress(OSError, EvlogError):
+        record = space.recorder.record(event, project=space.project, trust=space.trust)
+        Log(space.home, _RECORD_WAIT).append([record])
+
+
+def _named(space: Workspace, db: sqlite3.Connection, text: str) -> Memory | None:
+    """Return the memory that the whole text names. Injected lines end in such a name."""
+    if re.fullmatch(r"\[\[.+\]\]|\S*[0-9a-f]{8}\S*", text.strip()):
+        with suppress(EvlogError):
+            return names.find(db, text, space.may_read)
+    return None
+
+
+def _period_asked(text: str, now: int) -> times.Span | None:
+    """Return the time that the text names, if it names nothing else."""
+    words = re.findall(r"\w+", text.lower())
+    if len(words) > 15 or not all(_ABOUT_TIME.fullmatch(word) for word in words):
+        return None
+    return times.named_in(text, now) or times.named_in(f"on {text}", now)
+
+
+def _within(wanted: Filter, start: int | None, end: int | None) -> Filter:
+    """Narrow a filter to a stretch of time."""
+    starts = [time for time in (wanted.since, start) if time is not None]
+    ends = [time for time in (wanted.until, end) if time is not None]
+    return replace(wanted, since=max(starts, default=None), until=min(ends, default=None))
+
+
+def _of_period(db: sqlite3.Connection, wanted: Filter) -> list[Memory]:
+    """Return the summary of each session that was active then, and what was stated outside any."""
+    found = list(listing.memories(db, wanted, oldest_first=True))
+    if wanted.types and "summary" not in wanted.types:
+        return found
+    if wanted.types:  # A session's summary has the time of its end, which may be a later day.
+        with_turns = replace(wanted, types=("summary", "episode"))
+        found = list(listing.memories(db, with_turns, oldest_first=True))
+    summaries = []
+    for session, project in dict.fromkeys((m.session, m.project) for m in found if m.session):
+        of_session = listing.of_sessions(db, session)
+        summaries += [m for m in of_session if (m.session, m.project) == (session, project)]
+    summarised = {summary.session for summary in summaries}
+    return summaries + [memory for memory in found if memory.session not in summarised]
+
+
+def _as_hits(memories: list[Memory]) -> list[Hit]:
+    return [Hit(m, 0.0, {}, passage=prose(m.text, _PASSAGE_BYTES)) for m in memories]

@@ -1,0 +1,128 @@
+"""The table of commands, and the help page that is made from it.
+
+To add a command, register it on a ``typer.Typer`` called ``app`` in a module of this folder, and
+give it a row here. A command with no row still runs, but only after every module was imported.
+"""
+
+import os
+from importlib import import_module
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperGroup
+
+# The daily commands: each one's module, and its line on the help page.
+DAILY = {
+    "recall": ("recall", "Search what earlier sessions did and decided"),
+    "remember": ("memories", "Store a decision, lesson, preference or task"),
+    "list": ("memories", "List memories by time, file or type"),
+    "show": ("memories", "Show one memory whole"),
+    "report": ("report", "Write a standup: what was done, decided and left open"),
+    "ui": ("ui", "Browse and correct the memory in a web page"),
+}
+# The others, each with its module, under the heading that the help page gives them.
+OTHERS = {
+    "Correct": dict.fromkeys(("edit", "done", "pin", "widen", "forget", "supersede"), "memories")
+    | {"lint": "insight", "purge": "purge"},
+    "Inspect": dict.fromkeys(("status", "briefing", "why", "trace"), "insight")
+    | {"tail": "tail", "projects": "projects"},
+    "Set up": {"init": "setup", "uninstall": "setup", "demo": "ui"}
+    | dict.fromkeys(("config", "pause", "resume"), "settings"),
+    "Bring in": {"import": "imports", "migrate": "vault", "inject": "distill"}
+    | {"distill": "distill", "watch": "vault"},
+    "Share": dict.fromkeys(("sync", "share", "unshare"), "sync") | {"export": "memories"},
+    "Agents": {"mcp": "serve", "authorize": "settings", "revoke": "settings"},
+    "Upkeep": dict.fromkeys(("doctor", "verify", "backup", "restore"), "upkeep")
+    | {"update": "views", "replay": "views"},
+}
+# STM2's names, which work but are not shown.
+UNLISTED = dict.fromkeys(
+    ("ingest", "summarize-session", "update-claude-md", "update-index", "orbit"), "stm2"
+)
+
+MODULES = {name: module for name, (module, _) in DAILY.items()} | UNLISTED
+for _group in OTHERS.values():
+    MODULES |= _group
+
+
+def help_page() -> str:
+    """Return what ``evlog --help`` prints. It fits a screen of 24 lines."""
+    lines = ["Usage: evlog COMMAND [OPTIONS]", "Memory for coding agents.", ""]
+    lines += [f"  {name:<10}{summary}" for name, (_, summary) in DAILY.items()]
+    lines.append("")
+    lines += [f"  {heading + ':':<10}{', '.join(names)}" for heading, names in OTHERS.items()]
+    lines += [
+        "",
+        "Options: --help  --version  --install-completion  --show-completion",
+        "Start with `evlog demo`, then `evlog init`.",
+        "`evlog COMMAND --help` explains a command and gives an example.",
+    ]
+    return "\n".join(lines)
+
+
+class _Program(TyperGroup):
+    def get_help(self, ctx: Any) -> str:
+        return help_page()
+
+
+def program(words: list[str]) -> typer.Typer:
+    """Return the program, with at least the command that ``words`` ask for."""
+    first = words[0] if words else ""
+    app = typer.Typer(
+        name="evlog",
+        cls=_Program,
+        no_args_is_help=True,
+        add_completion=first not in MODULES,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    app.callback()(_options)
+    completing = "_EVLOG_COMPLETE" in os.environ
+    if first in ("", "-h", "--help") and not completing:
+        return app
+    available = _all_modules()
+    if MODULES.get(first) in available and first in names_in(_commands_of(MODULES[first])):
+        available = [MODULES[first]]
+    for module in available:
+        app.add_typer(_commands_of(module))
+    return app
+
+
+def names_in(app: typer.Typer) -> set[str]:
+    """Return the names of the commands and groups that are registered on ``app``."""
+    names = set()
+    for command in app.registered_commands:
+        names.add(command.name or getattr(command.callback, "__name__", "").replace("_", "-"))
+    for group in app.registered_groups:
+        if isinstance(group.name, str):
+            names.add(group.name)
+        elif group.typer_instance:
+            names |= names_in(group.typer_instance)
+    return names
+
+
+def _all_modules() -> list[str]:
+    files = os.listdir(os.path.dirname(__file__))
+    return sorted(file[:-3] for file in files if file.endswith(".py") and file[0] != "_")
+
+
+def _commands_of(module: str) -> typer.Typer:
+    commands = getattr(import_module(f"{__package__}.{module}"), "app", None)
+    return commands or typer.Typer()
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from evlog.cli import version
+
+        typer.echo(f"evlog {version()}")
+        raise typer.Exit
+
+
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True)
+    ] = False,
+) -> None:
+    """Memory for coding agents."""
