@@ -11,9 +11,6 @@ from msgspec.structs import replace
 
 from evlog.eventlog.git import config, files, refs, remotes
 from evlog.eventlog.git.files import git_folder as git_folder
-from evlog.eventlog.git.remotes import normalise
-
-normalise_remote = normalise
 
 
 class Place(Struct, frozen=True):
@@ -132,7 +129,10 @@ def _outermost(place: Place, user_home: str) -> Place:
 
 
 def _holds_home(root: str, user_home: str) -> bool:
-    return is_within(os.path.realpath(user_home), root)
+    try:
+        return is_within(user_home, root) or os.path.samefile(user_home, root)
+    except OSError:
+        return False
 
 
 def _is_tracked(place: Place, folder: str) -> bool:

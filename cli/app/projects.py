@@ -63,7 +63,7 @@ class Holdings(Struct, frozen=True):
 def listing(space: Workspace) -> list[Project]:
     """Return the projects that have memories, the most recently active first."""
     current = space.project
-    with space.graph() as db:
+    with space.snapshot() as db:
         joins = projects.load(db)
         sizes = {key: size for key, size in queries.projects(db).items() if key}
         times = {key: projects.last_active(db, key) for key in sizes}
@@ -105,15 +105,14 @@ def split(space: Workspace, name: str) -> list[Project]:
     undone = projects_split.joins_to_undo(joins, key)
     changes = projects_split.changes(space.log, joins, undone)
     space.write(*(space.recorder.record(event, project=project) for project, event in changes))
-    sides = {key for join in undone for key in (join.old, join.new)}
     with space.graph() as db:
-        sides = {queries.canonical(db, side) for side in sides}
+        sides = {queries.canonical(db, end) for join in undone for end in (join.old, join.new)}
     return [project for project in listing(space) if project.key in sides]
 
 
 def stranded(space: Workspace) -> list[Stranded]:
     """Return the history of folders that have moved or gone, where its project can be guessed."""
-    with space.graph() as db:
+    with space.snapshot() as db:
         sizes = queries.projects(db)
         gone = [key for key in sizes if is_folder(key) and not os.path.isdir(key)]
         if not gone:
@@ -131,7 +130,7 @@ def stranded(space: Workspace) -> list[Stranded]:
 
 def mixed(space: Workspace) -> list[Mixed]:
     """Return the projects that the first release joined through a common starter."""
-    with space.graph() as db:
+    with space.snapshot() as db:
         starters = projects_split.starters(projects.load(db))
     return [Mixed(key, tuple(sorted(clones))) for key, clones in sorted(starters.items())]
 

@@ -14,6 +14,7 @@ from typer.core import TyperGroup
 from evlog.cli.app.workspace import Workspace
 from evlog.cli.commands import console
 from evlog.cli.commands.projects import offer_merges
+from evlog.cli.text import count
 from evlog.eventlog.errors import EvlogError
 from evlog.eventlog.record import Record
 from evlog.hooks import clients
@@ -66,7 +67,7 @@ def bring_in(
     if as_json:
         console.show_json(msgspec.to_builtins(report))
         return
-    line = f"{'Would import' if dry_run else 'Imported'} {console.count(report.added, *noun)}"
+    line = f"{'Would import' if dry_run else 'Imported'} {count(report.added, *noun)}"
     if known := report.read - report.added:
         line += f"; {known:,} {'was' if known == 1 else 'were'} known already"
     console.show(f"{line}.")
@@ -90,7 +91,7 @@ def jsonl(
 
     if path == "-" and sys.stdin.isatty():
         raise EvlogError("there is nothing to read; give a file, or pipe lines in")
-    space = Workspace(project)
+    space = Workspace(project, warn=console.warn)
     stdin = nullcontext(cast(io.BufferedReader, sys.stdin.buffer))
     with stdin if path == "-" else open(os.path.expanduser(path), "rb") as file:
 
@@ -117,7 +118,7 @@ def transcripts(
     """Import a coding agent's sessions: a file, a folder, or by default all of its history."""
     from evlog.cli.importers.transcripts import find, records
 
-    space, files = Workspace(project), find(path, client)
+    space, files = Workspace(project, warn=console.warn), find(path, client)
     into = space.project if project else ""
 
     def read(progress: Progress) -> Iterable[Record]:
@@ -136,7 +137,7 @@ def claude_mem(
     """Import claude-mem's database, by default ~/.claude-mem/claude-mem.db."""
     from evlog.cli.importers.claude_mem import find, records
 
-    space = Workspace()
+    space = console.workspace()
     bring_in(space, lambda _: records(space, find(path), project), dry_run, as_json)
 
 
@@ -150,7 +151,7 @@ def stm2(
     """Import STM2's database, by default .stm/stm2.db in this project."""
     from evlog.cli.importers.stm2 import find, records
 
-    space = Workspace()
+    space = console.workspace()
     bring_in(space, lambda _: records(space, find(space, path), project), dry_run, as_json)
 
 
@@ -164,7 +165,7 @@ def auto_memory(
     """Import the notes that Claude Code keeps for itself, by default those of every project."""
     from evlog.cli.importers.auto_memory import records
 
-    space = Workspace()
+    space = console.workspace()
     bring_in(space, lambda _: records(space, path, project), dry_run, as_json)
 
 
@@ -181,7 +182,7 @@ def _plugin_command(name: str) -> Any:
     ) -> None:
         from evlog.cli.importers import plugins
 
-        space = Workspace(project)
+        space = Workspace(project, warn=console.warn)
         into = space.project if project else ""
         found = plugins.records(space, name, path, into)
         bring_in(space, lambda _: found, dry_run, as_json, _EVENTS)

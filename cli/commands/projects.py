@@ -11,6 +11,7 @@ import typer
 from evlog.cli.app import projects
 from evlog.cli.app.workspace import Workspace
 from evlog.cli.commands import console
+from evlog.cli.text import count
 
 app = typer.Typer()
 group = typer.Typer(epilog="Example: `evlog projects merge ~/old/shop`")
@@ -22,7 +23,7 @@ def show(context: typer.Context, as_json: console.Json = False) -> None:
     """List the projects, or merge and split them."""
     if context.invoked_subcommand:
         return
-    space = Workspace()
+    space = console.workspace()
     found = projects.listing(space)
     if as_json:
         console.show_json(msgspec.to_builtins(found))
@@ -46,7 +47,7 @@ def merge(
     ] = "",
 ) -> None:
     """Join one project's memories to another's. `evlog projects split` undoes it."""
-    console.show(_described(projects.merge(Workspace(), source, into)))
+    console.show(_described(projects.merge(console.workspace(), source, into)))
 
 
 @group.command(epilog="Example: `evlog projects split ~/old/shop`")
@@ -54,7 +55,7 @@ def split(
     key: Annotated[str, typer.Argument(metavar="KEY", help="A key that `evlog projects` lists.")],
 ) -> None:
     """Undo a merge, whether you or evlog made it. Each memory goes back to its own side."""
-    found = projects.split(Workspace(), key)
+    found = projects.split(console.workspace(), key)
     console.show(f"Split {key}. The projects are now:")
     _show_projects(found)
 
@@ -97,7 +98,7 @@ def _described(merged: projects.Merged) -> str:
 
 
 def _memories(number: int) -> str:
-    return console.count(number, "memory", "memories")
+    return count(number, "memory", "memories")
 
 
 def _command(*arguments: str) -> str:

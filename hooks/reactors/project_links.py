@@ -11,10 +11,13 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from typing import TypeVar
 
+import msgspec
+
 from evlog.eventlog import disk, events
+from evlog.eventlog.git import remotes
 from evlog.eventlog.home import Home
 from evlog.eventlog.log import Log
-from evlog.eventlog.project import Place, is_within, locate
+from evlog.eventlog.project import Place, is_folder, is_within, locate
 from evlog.eventlog.record import Record, make_id
 from evlog.eventlog.recorder import Recorder
 from evlog.eventlog.redact import START
@@ -29,9 +32,36 @@ SUMMARY_FILES = ("CLAUDE.md", os.path.join(".claude", "rules", "evlog.md"))
 
 def follow(log: Log, place: Place) -> None:
     """Append what makes the memory follow, if the place's key or folder has changed."""
-    home = log.home
     if place.former:
         _follow_former_key(log, place)
+    _follow_folder(log, place, with_clones=True)
+
+
+def follow_former_keys(log: Log) -> bool:
+    """Bring over, once for a log, all that the first release stored under other keys.
+
+    This reads every memory, so it is for the worker. Return whether anything was appended.
+    """
+    home, head = log.home, log.head()
+    done = home.state("former-keys", log.generation)
+    db = None if os.path.exists(done) else view.open_view(home, "graph")
+    if db is None:
+        return False
+    with closing(db):
+        folders = {key: projects.folders_of(db, key) for key in queries.projects(db)}
+    for key in folders:
+        present = remotes.normalise(f"https://{key}")
+        if "/" in key and key == key.lower() and not is_folder(key) and present != key:
+            _bring_over(log, key, present)
+        for place in {locate(folder) for folder in folders[key] if os.path.isdir(folder)}:
+            if place.former:
+                _follow_former_key(log, place)
+    disk.write(done, b"")
+    return log.head() != head
+
+
+def _follow_folder(log: Log, place: Place, *, with_clones: bool) -> None:
+    home = log.home
     folder = project_folders.of_folder(place.main)
     repository = project_folders.of_repository(place.git) if place.git else ""
     now = Seen(place.project, place.main, project_folders.of_folder(place.git))
@@ -39,6 +69,9 @@ def follow(log: Log, place: Place) -> None:
     changed = {name: seen for name, seen in stored.items() if seen != now}
     if not changed:
         return
+    if with_clones:
+        for clone in _clones_that_left(home, place):
+            _follow_folder(log, clone, with_clones=False)
     before = changed.get(repository)
     if before and _is_copy(before, now, repository):
         del changed[repository]
@@ -50,6 +83,13 @@ def follow(log: Log, place: Place) -> None:
         log.append([*_moves(home, place, before), *_summary_files(home, place, before)])
     for name in changed:
         project_folders.write(home, name, now)
+
+
+def _clones_that_left(home: Home, place: Place) -> set[Place]:
+    """Return the other folders that had this key when last seen, and have another now."""
+    roots = {seen.root for seen in project_folders.known(home) if seen.project == place.project}
+    places = {locate(root) for root in roots - {place.main} if os.path.isdir(root)}
+    return {other for other in places if other.project != place.project}
 
 
 def _is_copy(before: Seen, now: Seen, repository: str) -> bool:
@@ -108,19 +148,24 @@ def _summary_files(home: Home, place: Place, before: Seen) -> list[Record]:
 
 def _follow_former_key(log: Log, place: Place) -> None:
     """Bring over, once, what the first release stored for this place under another key."""
-    home = log.home
     # A submodule's remote and a dotfiles repository are also the keys of other folders.
     folder = place.submodule or ("" if place.git else place.root)
-    name = "\0".join(("former key", place.former, place.project, folder))
+    _bring_over(log, place.former, place.project, folder)
+
+
+def _bring_over(log: Log, former: str, project: str, folder: str = "") -> None:
+    """Link a former key to a project, or move only what it holds from one folder."""
+    home = log.home
+    name = "\0".join(("former key", former, project, folder))
     done = home.state("former-keys", make_id(name))
     if os.path.exists(done):
         return
-    project = place.project
-    event: events.Event = events.ProjectLinked(place.former)
+    joined = _canonical(home, former)
+    event: events.Event = events.ProjectLinked(former)
     if folder:
-        event = events.ProjectMoved(place.former, (folder,))
-    elif (joined := _canonical(home, place.former)) != place.former:
-        event, project = events.ProjectLinked(place.project), joined  # It keeps its newer name.
+        event = events.ProjectMoved(former, (folder,))
+    elif joined not in (former, project):
+        event, project = events.ProjectLinked(project), joined  # It keeps its newer name.
     # The id is fixed, so a link that the user has split is not made again.
     log.append([Recorder(home).record(event, project=project, key=name)])
     disk.write(done, b"")
@@ -133,6 +178,6 @@ def _canonical(home: Home, key: str) -> str:
 def _query(home: Home, ask: Callable[[sqlite3.Connection], T], default: T) -> T:
     """Ask the graph view as it stands. A hook cannot wait for it to be built."""
     if db := view.open_view(home, "graph"):
-        with closing(db), suppress(sqlite3.Error):
+        with closing(db), suppress(sqlite3.Error, msgspec.DecodeError):
             return ask(db)
     return default

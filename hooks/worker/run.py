@@ -38,6 +38,7 @@ def run(home: Home) -> None:
                 _for_jobs(log, "placing the summary", _review_summaries, jobs)
                 _for_jobs(log, "reading a transcript", transcript_check.check, jobs)
                 _for_store(log, "updating the views", _update_views, jobs)
+                _for_store(log, "following former keys", _follow_former_keys, jobs)
                 _for_jobs(log, "starting the distiller", _distil, jobs)
                 done += jobs
             for path in waiting:
@@ -97,6 +98,11 @@ def _review_summaries(log: Log, jobs: list[Job]) -> None:
 
 def _update_views(log: Log, jobs: list[Job]) -> None:
     catch_up(log, registry.prompt_views(log.home))
+
+
+def _follow_former_keys(log: Log, jobs: list[Job]) -> None:
+    if project_links.follow_former_keys(log):
+        catch_up(log, registry.prompt_views(log.home))
 
 
 def _distil(log: Log, jobs: list[Job]) -> None:

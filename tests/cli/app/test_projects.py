@@ -75,6 +75,14 @@ def test_clones_that_leave_a_starter_one_after_the_other_stay_apart(at, known, t
     assert known(bakery) == {"Bread is paid by invoice"}
 
 
+def test_a_new_clone_is_not_told_of_one_that_left_the_starter_unseen(at, known, tmp_path):
+    bakery = clone(tmp_path / "bakery", STARTER)
+    at(bakery, "remember", "Bread is paid by invoice")
+    point(bakery, BAKERY)
+    assert known(clone(tmp_path / "clinic", STARTER)) == set()
+    assert known(bakery) == {"Bread is paid by invoice"}
+
+
 def test_clones_that_shared_a_starter_each_take_their_own_work(at, known, tmp_path):
     bakery, clinic = clone(tmp_path / "bakery", STARTER), clone(tmp_path / "clinic", STARTER)
     at(bakery, "remember", "Bread is paid by invoice")
@@ -189,6 +197,17 @@ def test_memory_under_the_releases_key_for_an_address_follows(at, known, release
     assert known(by_ssh) == known(by_https) == {"Over SSH", "Over HTTPS"}
 
 
+def test_the_worker_brings_over_the_releases_key_for_a_clone_that_is_gone(
+    known, released, session, tmp_path
+):
+    released("code.example/scm/fleet/ferry", added("Over HTTPS", "/gone/ferry"))
+    by_ssh = make_repo(tmp_path / "a", "ssh://git@code.example:7999/fleet/ferry.git")
+    s = session(by_ssh)
+    s.start()
+    s.work()
+    assert known(by_ssh) == {"Over HTTPS"}
+
+
 def test_memory_that_the_release_filed_under_the_dotfiles_follows_its_folder(known, released):
     home = Path.home()
     git(home, "init", "-q")
@@ -199,13 +218,18 @@ def test_memory_that_the_release_filed_under_the_dotfiles_follows_its_folder(kno
         assert known(folder) == {folder.name}
 
 
-def test_memory_that_the_release_filed_under_a_submodule_follows(known, released, repo, tmp_path):
+def test_memory_that_the_release_filed_under_a_submodule_follows(
+    known, released, session, repo, tmp_path
+):
     library = make_repo(tmp_path / "tides")
     git(library, "commit", "-q", "--allow-empty", "-m", "Start")
     git(repo, "-c", "protocol.file.allow=always", "submodule", "-q", "add", library, "tides")
     for text, folder in (("In the shop", repo / "tides"), ("In the library", library)):
         released(locate(str(library)).project, added(text, folder))
-    assert known(repo / "tides") == known(repo) == {"In the shop"}
+    s = session()
+    s.start()
+    s.work()
+    assert known(repo) == known(repo / "tides") == {"In the shop"}
     assert known(library) == {"In the library"}
 
 

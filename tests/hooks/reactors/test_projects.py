@@ -98,3 +98,11 @@ def test_a_pause_holds_for_its_project_or_everywhere(session, evlog, tmp_path):
 @pytest.mark.skipif(os.name == "nt", reason="the second path is absolute there")
 def test_a_folder_of_another_system_is_not_taken_for_this_repository(repo, cwd):
     assert locate(cwd).project == cwd.replace("\\", "/")
+
+
+def test_a_session_that_steps_into_a_submodule_stays_in_its_project(session, repo, tmp_path):
+    library = make_repo(tmp_path / "tides")
+    git(library, "commit", "-q", "--allow-empty", "-m", "Start")
+    git(repo, "-c", "protocol.file.allow=always", "submodule", "-q", "add", library, "tides")
+    decide(session, repo / "tides")
+    assert knows(session, repo) and not knows(session, library)
