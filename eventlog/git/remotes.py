@@ -29,6 +29,12 @@ def literal_key(url: str) -> str:
     return f"{host.removeprefix('ssh.')}/{path}".lower() if host else path
 
 
+def upgraded(key: str) -> str:
+    """Return today's key for one that the first release made from an address."""
+    host, _, path = key.partition("/")
+    return _key(host, path) if "." in host and path and key == key.lower() else key
+
+
 def _split(url: str) -> tuple[str, str]:
     """Return an address's host and path. A folder has no host."""
     scheme, found, rest = url.partition("://")

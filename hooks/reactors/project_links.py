@@ -17,7 +17,7 @@ from evlog.eventlog import disk, events
 from evlog.eventlog.git import remotes
 from evlog.eventlog.home import Home
 from evlog.eventlog.log import Log
-from evlog.eventlog.project import Place, is_folder, is_within, locate
+from evlog.eventlog.project import Place, is_within, locate
 from evlog.eventlog.record import Record, make_id
 from evlog.eventlog.recorder import Recorder
 from evlog.eventlog.redact import START
@@ -44,15 +44,16 @@ def follow_former_keys(log: Log) -> bool:
     """
     home, head = log.home, log.head()
     done = home.state("former-keys", log.generation)
-    db = None if os.path.exists(done) else view.open_view(home, "graph")
+    if not log.generation or os.path.exists(done):
+        return False
+    db = view.open_view(home, "graph")
     if db is None:
         return False
     with closing(db):
         folders = {key: projects.folders_of(db, key) for key in queries.projects(db)}
     for key in folders:
-        present = remotes.normalise(f"https://{key}")
-        if "/" in key and key == key.lower() and not is_folder(key) and present != key:
-            _bring_over(log, key, present)
+        if remotes.upgraded(key) != key:
+            _bring_over(log, key, remotes.upgraded(key))
         for place in {locate(folder) for folder in folders[key] if os.path.isdir(folder)}:
             if place.former:
                 _follow_former_key(log, place)
