@@ -1,0 +1,112 @@
+"""What each session achieved in a stretch of time. Reports and the periodic notes share this.
+
+An outcome is a commit, a milestone, or the agent's own account of a turn that changed files. A
+prompt is never one, nor is the reply of a turn that changed nothing.
+"""
+
+from collections.abc import Iterable
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from evlog.projections.memory.model import NO_PARTS, Memory, age
+from evlog.projections.text import outcomes
+from evlog.projections.text.lines import cut, plain, prose
+
+_ACCOUNTS = 2  # Of a session's turns that no commit followed, so many are told.
+_STATEMENT_BYTES = 300
+
+
+class Outcome(Struct, frozen=True, array_like=True):
+    """One thing that was done. ``ref`` is a commit's hash."""
+
+    id: str
+    text: str
+    ref: str = ""
+
+
+class Work(Struct, frozen=True, array_like=True):
+    """One session's part in a stretch of time."""
+
+    session: str
+    project: str
+    branch: str
+    client: str
+    note: str  # The name of the session's note.
+    started: str  # The local day and time of its first turn in that stretch.
+    turns: int
+    outcomes: tuple[Outcome, ...]
+    subject: str  # What it looked into, if it changed nothing and its answer says.
+    files: tuple[str, ...]
+
+
+def condense(memory: Memory) -> Memory:
+    """Return a turn as `sessions` reads it: its outcome in one line, and none of its text."""
+    if not memory.is_turn:
+        return memory
+    reply = memory.parts.reply if memory.has_parts else memory.text if memory.revisions else ""
+    outcome = outcomes.change(reply) if memory.files else outcomes.subject(reply)
+    return replace(memory, text="", title="", outcome=outcome, parts=NO_PARTS)
+
+
+def sessions(memories: Iterable[Memory]) -> list[Work]:
+    """Return the work of each session among these condensed memories, oldest first."""
+    grouped: dict[tuple[str, str], list[Memory]] = {}
+    for memory in sorted(memories, key=age):
+        # A turn has no note once its session is forgotten.
+        if memory.session and memory.name and (memory.is_turn or is_achievement(memory)):
+            grouped.setdefault((memory.session, memory.project), []).append(memory)
+    return [_work(members) for members in grouped.values()]
+
+
+def is_achievement(memory: Memory) -> bool:
+    """Say whether a memory is a milestone that stands, unlike a commit that was amended."""
+    return memory.type == "milestone" and memory.status != "superseded"
+
+
+def statement(memory: Memory) -> str:
+    """Return what a decision, lesson, task or milestone says, on one line."""
+    if memory.is_commit and not memory.revisions:
+        return memory.title
+    if memory.is_plan and not memory.revisions:
+        title = memory.title.removeprefix("Plan: ")
+        approach = memory.parts.approach
+        return cut(f"{title}: {approach}" if approach else title, _STATEMENT_BYTES)
+    return prose(memory.text, _STATEMENT_BYTES)
+
+
+def _work(members: list[Memory]) -> Work:
+    turns = [memory for memory in members if memory.is_turn]
+    milestones = [memory for memory in members if not memory.is_turn]
+    last_commit = max((m.time for m in milestones if m.is_commit), default=None)
+    uncommitted = [t for t in turns if t.files and (last_commit is None or t.time > last_commit)]
+    found = [Outcome(m.id, statement(m), m.ref if m.is_commit else "") for m in milestones]
+    found += _accounts(uncommitted, must_tell=not found)
+    subject = next((turn.outcome for turn in turns if turn.outcome and not turn.files), "")
+    return Work(
+        session=members[0].session,
+        project=members[0].project,
+        branch=next((memory.branch for memory in reversed(members) if memory.branch), ""),
+        client=members[0].client,
+        note=turns[0].name if turns else "",
+        started=members[0].at[:16],
+        turns=len(turns),
+        outcomes=tuple({plain(outcome.text): outcome for outcome in found}.values()),
+        subject="" if found else subject,
+        files=tuple(dict.fromkeys(path for turn in turns for path in turn.files)),
+    )
+
+
+def _accounts(turns: list[Memory], *, must_tell: bool) -> list[Outcome]:
+    """Return the accounts of the turns that changed most. Without any, name the files."""
+    told = [turn for turn in turns if turn.outcome]
+    best = sorted(told, key=_importance, reverse=True)[:_ACCOUNTS]
+    if best or not (turns and must_tell):
+        return [Outcome(turn.id, turn.outcome) for turn in sorted(best, key=age)]
+    names = list(dict.fromkeys(path.rpartition("/")[2] for turn in turns for path in turn.files))
+    more = f" and {len(names) - 3} more" if len(names) > 3 else ""
+    return [Outcome(turns[0].id, f"Changed {', '.join(f'`{name}`' for name in names[:3])}{more}")]
+
+
+def _importance(turn: Memory) -> float:
+    return (outcomes.weight(turn.outcome) + 1) * (2 + min(len(turn.files), 6))

@@ -1,0 +1,138 @@
+"""The line of an agent's reply that says what it did, or what it looked into.
+
+Replies open with "Done! All tests pass. Here's a summary of the changes:". The news comes later,
+in a sentence, a heading or a list item. Only English is ranked: a reply in another language gives
+its first full sentence.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+from evlog.projections.text.lines import cut
+
+_READ = 4000  # Characters of a reply.
+_LONGEST = 170  # Bytes of a line.
+
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)\s+(?=[A-Z`*])|(?<=。)")
+_LIST_MARK = re.compile(r"^(?:[-*+>•]\s+|\d+[.)]\s+|[✅✓✔❌⚠️🎉]+\s*)+")
+_LABEL = re.compile(
+    r"(?i)^(?:the )?(?:summary|fix|solution|changes? made|changes?|result|what changed|after|now"
+    r"|changed behaviou?r|new behaviou?r|done|perfect|great|also|additionally|finally)"
+    r"\s*[:,!—-]\s+"
+)
+_SPEAKER = re.compile(r"^(?:I|We)(?:'ve|’ve| have)? (?:(?:also|now|just|successfully) )*")
+_CHANGE = re.compile(
+    r"(?i)(?:[a-z]{3,}ed|used|made|built|rebuilt|wrote|rewrote|written|rewritten|split|set|took|"
+    r"brought|gave|put|cut)\s(?!(?:on|by)\b)"
+)
+_NO_CHANGE = re.compile(
+    r"(?i)(?:need|check|verifi|confirm|test|look|review|notic|expect|tri|want|fail|pass|receiv"
+    r"|suggest|recommend|propos|detail|relat|affect|unchang|assum)(?:ed)?\b"
+)
+_STATE = re.compile(r"(?i)\b(?:now|no longer)\b|\b(?:is|are|been) (?:complete|fixed|implemented)\b")
+_CHORE = re.compile(r"(?i)\b(?:comments?|imports?|docstrings?|typos?|formatting|whitespace)\b")
+_ENGLISH = re.compile(r"(?i)\b(?:the|is|are|and|to|of|that|with|for|no|not|all)\b")
+# What refers to the conversation, or to the text around it, cannot be understood alone.
+_NOT_ALONE = re.compile(
+    r"(?i)^(?:it|its|this|that|these|those|they|here|let|now (?:I|let|we)|if|so|but|and|yes|no"
+    r"|noted|before|previously|(?:the )?(?:problem|issue|bug|root cause)|note|usage|example)\b"
+    r"|\b(?:you|your|I'll|let me|here's|here is|looks? like|as follows|the following)\b"
+    r"|\b(?:tests?|checks?|lint\w*|builds?)\b.{0,30}\b(?:pass\w*|clean|green|succeeds?)\b"
+)
+# Words that would fit the report of any change.
+_GENERIC = re.compile(
+    r"(?i)a|an|the|and|or|of|to|in|on|for|with|all|both|each|one|two|three|four|five|\d+|is|are|was"
+    r"|were|be|been|has|have|had|i|it|as|that|this|these|what|now|new|some|few|more|other|my|from"
+    r"|(?:chang|fix|issu|updat|add|modifi|implement|creat|remov|address|resolv|complet|refactor"
+    r"|improv|appli|request|review|comment|suggest|commit|push|detail|find|found)"
+    r"(?:e|es|s|ed|ted|ing|ings|ations?|ements?|ions?)?|made|done|summary|files?|code|tests?|bugs?"
+    r"|problems?|feedback|pr|successfully|correctly|properly|final|key|main|overview|analysis|work"
+    r"|works|working|everything|comprehensive|current|behaviou?r|results?|status|root|cause|how|why"
+    r"|options?|steps?|next|assessment|recommend\w+|critical|important|minor|high|low|priority"
+)
+
+
+@lru_cache(4096)
+def change(reply: str) -> str:
+    """Return the line that best says what a turn changed, or nothing if none does."""
+    best, best_score = "", 0.0
+    for place, line in enumerate(_lines(reply)):
+        line = _capitalised(_SPEAKER.sub("", _LABEL.sub("", line.lstrip("# "))))
+        score = weight(line) * 0.88**place
+        if score > best_score:
+            best, best_score = line, score
+    return _finish(best)
+
+
+@lru_cache(4096)
+def subject(reply: str) -> str:
+    """Return the heading of a long answer, if that names what the answer is about."""
+    if len(reply) < 800:
+        return ""
+    heading = next((line for line in _lines(reply) if line.startswith("#")), "").lstrip("# ")
+    heading = _LABEL.sub("", _LIST_MARK.sub("", heading))
+    return _finish(heading) if _specific_words(heading) >= 2 and "?" not in heading else ""
+
+
+def weight(line: str) -> float:
+    """Rate a line as a statement of change that a reader who saw nothing else can understand."""
+    if line.endswith("?") or _NOT_ALONE.search(line):
+        return 0.0
+    specific = _specific_words(line)
+    plain_words = _specific_words(re.sub(r"`[^`]*`|\([^()]*\)", "", line))
+    if specific < 2:
+        return 0.0
+    if _CHANGE.match(line) and not _NO_CHANGE.match(line):
+        kind = 1.0
+    elif _STATE.search(line) and not line.endswith(":"):
+        kind = 0.7 if line.startswith("Now ") else 0.9
+    elif line.endswith((".", "。")) and not _ENGLISH.search(line):
+        kind = 0.15
+    else:
+        return 0.0
+    if _CHORE.search(line):
+        kind *= 0.5
+    return kind * (min(specific, 4) + min(plain_words, 5))
+
+
+def _lines(reply: str) -> Iterator[str]:
+    """Yield the headings, list items and sentences, without code blocks, tables or emphasis."""
+    fenced = False
+    for line in reply[:_READ].split("\n"):
+        line = line.strip()
+        if line.startswith(("```", "~~~")):
+            fenced = not fenced
+        elif line and not fenced and not line.startswith(("|", "---", ">")):
+            line = re.sub(r"\[([^\[\]]+)\]\([^()\s]+\)", r"\1", _without_emphasis(line))
+            if line.startswith("#"):
+                yield "# " + _LIST_MARK.sub("", line.lstrip("# "))
+            else:
+                yield from filter(None, _SENTENCE_END.split(_LIST_MARK.sub("", line)))
+
+
+def _without_emphasis(line: str) -> str:
+    pieces = line.split("`")
+    pieces[::2] = [piece.replace("**", "") for piece in pieces[::2]]
+    return "`".join(pieces)
+
+
+def _specific_words(line: str) -> int:
+    words = re.findall(r"`[^`]+`|\w[\w./:'-]*\w|\w", line)
+    unspaced = len(re.findall(r"[\u3040-\u30ff\u3400-\u9fff]", line))
+    return sum(not _GENERIC.fullmatch(word) for word in words) + unspaced // 3
+
+
+def _capitalised(line: str) -> str:
+    first = line.partition(" ")[0]
+    return line[:1].upper() + line[1:] if first.isalpha() and first.islower() else line
+
+
+def _finish(line: str) -> str:
+    """Drop line numbers, which are soon wrong, and cut without leaving code unclosed."""
+    line = re.sub(r"(?<=\.\w\w):\d+(?:-\d+)?|(?<=\.\w{3}):\d+(?:-\d+)?", "", line)
+    line = re.sub(r"\s*\(lines? [\d, -]+\)", "", line)
+    line = cut(line.rstrip(" .:;!"), _LONGEST)
+    if line.count("`") % 2:
+        line = line.rpartition("`")[0].rstrip(" (") + "…"
+    return line
