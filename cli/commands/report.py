@@ -32,7 +32,7 @@ def report(
         span = {"since": _iso(result.since), "until": _iso(result.until)}
         console.show_json(msgspec.to_builtins(result) | span)
     elif result.projects:
-        console.show("\n\n".join(_markdown(part, _days(result)) for part in result.projects))
+        console.show("\n\n".join(_markdown(result, part) for part in result.projects))
     else:
         console.say(f"Nothing was recorded for {_days(result)}. An earlier --since may find more.")
 
@@ -46,7 +46,13 @@ def _days(result: Report) -> str:
     return f"{first:%a} {first}" + ("" if last <= first else f" to {last:%a} {last}")
 
 
-def _markdown(part: ProjectReport, days: str) -> str:
+def _name(result: Report, project: str) -> str:
+    """Return a project's short name, or its key if another in the report has the same."""
+    namesakes = [part for part in result.projects if name_of(part.project) == name_of(project)]
+    return project if len(namesakes) > 1 else name_of(project) or "General"
+
+
+def _markdown(result: Report, part: ProjectReport) -> str:
     open_work = [f"- {item.text}" for item in part.open[:_MOST_OPEN]]
     if len(part.open) > _MOST_OPEN:
         open_work.append(f"- and {len(part.open) - _MOST_OPEN} more")
@@ -57,7 +63,7 @@ def _markdown(part: ProjectReport, days: str) -> str:
         "Learned": [f"- {item.text}" for item in part.learned],
         "Open": open_work,
     }
-    blocks = [f"## {name_of(part.project) or 'General'}: {days}"]
+    blocks = [f"## {_name(result, part.project)}: {_days(result)}"]
     blocks += [f"### {title}\n" + "\n".join(lines) for title, lines in sections.items() if lines]
     return "\n\n".join(blocks)
 

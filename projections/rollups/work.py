@@ -13,7 +13,8 @@ from evlog.projections.memory.model import NO_PARTS, Memory, age
 from evlog.projections.text import outcomes
 from evlog.projections.text.lines import cut, plain, prose
 
-_ACCOUNTS = 2  # Of a session's turns that no commit followed, so many are told.
+_ACCOUNTS = 3  # Of a session's turns that no commit followed, at most so many are told.
+_LARGE_TURN = 4  # Files.
 _STATEMENT_BYTES = 300
 
 
@@ -44,7 +45,7 @@ def condense(memory: Memory) -> Memory:
     """Return a turn as `sessions` reads it: its outcome in one line, and none of its text."""
     if not memory.is_turn:
         return memory
-    reply = memory.parts.reply if memory.has_parts else memory.text if memory.revisions else ""
+    reply = memory.parts.reply if memory.has_parts else memory.text
     outcome = outcomes.change(reply) if memory.files else outcomes.subject(reply)
     return replace(memory, text="", title="", outcome=outcome, parts=NO_PARTS)
 
@@ -98,15 +99,19 @@ def _work(members: list[Memory]) -> Work:
 
 
 def _accounts(turns: list[Memory], *, must_tell: bool) -> list[Outcome]:
-    """Return the accounts of the turns that changed most. Without any, name the files."""
-    told = [turn for turn in turns if turn.outcome]
-    best = sorted(told, key=_importance, reverse=True)[:_ACCOUNTS]
-    if best or not (turns and must_tell):
-        return [Outcome(turn.id, turn.outcome) for turn in sorted(best, key=age)]
+    """Return the account of the turn that mattered most, and of any other large one.
+
+    If no turn has an account, name the files.
+    """
+
+    def importance(turn: Memory) -> float:
+        first = 1.5 if turn is turns[0] else 1.0  # Later turns mostly adjust the first one's work.
+        return first * (outcomes.weight(turn.outcome) + 1) * (2 + min(len(turn.files), 6))
+
+    told = sorted((turn for turn in turns if turn.outcome), key=importance, reverse=True)
+    chosen = told[:1] + [turn for turn in told[1:] if len(turn.files) >= _LARGE_TURN]
+    if chosen or not (turns and must_tell):
+        return [Outcome(turn.id, turn.outcome) for turn in sorted(chosen[:_ACCOUNTS], key=age)]
     names = list(dict.fromkeys(path.rpartition("/")[2] for turn in turns for path in turn.files))
     more = f" and {len(names) - 3} more" if len(names) > 3 else ""
     return [Outcome(turns[0].id, f"Changed {', '.join(f'`{name}`' for name in names[:3])}{more}")]
-
-
-def _importance(turn: Memory) -> float:
-    return (outcomes.weight(turn.outcome) + 1) * (2 + min(len(turn.files), 6))

@@ -15,6 +15,7 @@ _READ = 4000  # Characters of a reply.
 _LONGEST = 170  # Bytes of a line.
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)\s+(?=[A-Z`*])|(?<=。)")
+_CLAUSE_END = re.compile(r"[,;:] | [-–—] | \(| (?:so|since|because|which|and) ")
 _LIST_MARK = re.compile(r"^(?:[-*+>•]\s+|\d+[.)]\s+|[✅✓✔❌⚠️🎉]+\s*)+")
 _LABEL = re.compile(
     r"(?i)^(?:the )?(?:summary|fix|solution|changes? made|changes?|result|what changed|after|now"
@@ -22,20 +23,25 @@ _LABEL = re.compile(
     r"\s*[:,!—-]\s+"
 )
 _SPEAKER = re.compile(r"^(?:I|We)(?:'ve|’ve| have)? (?:(?:also|now|just|successfully) )*")
-_CHANGE = re.compile(
-    r"(?i)(?:[a-z]{3,}ed|used|made|built|rebuilt|wrote|rewrote|written|rewritten|split|set|took|"
-    r"brought|gave|put|cut)\s(?!(?:on|by)\b)"
-)
-_NO_CHANGE = re.compile(
-    r"(?i)(?:need|check|verifi|confirm|test|look|review|notic|expect|tri|want|fail|pass|receiv"
-    r"|suggest|recommend|propos|detail|relat|affect|unchang|assum)(?:ed)?\b"
+_CHANGE_VERBS = frozenset(
+    """added addressed adjusted aligned allowed applied built bumped cached capped centralised
+    centralized changed cleaned combined completed configured connected consolidated converted
+    corrected created cut decoupled deduplicated deleted deprecated disabled documented downgraded
+    dropped eliminated enabled enforced expanded exported exposed extended extracted fixed flattened
+    generated guarded handled hardened implemented improved increased inlined installed integrated
+    introduced limited lowered made merged migrated modified moved normalised normalized optimised
+    optimized patched pinned ported prevented raised rebuilt redesigned reduced refactored
+    registered removed renamed reordered reorganised reorganized repaired replaced resolved restored
+    restricted restructured reverted revised reworked rewrote set simplified sorted sped split
+    standardised standardized stopped swapped switched tightened translated turned unified updated
+    upgraded wired wrapped wrote""".split()  # noqa: SIM905
 )
 _STATE = re.compile(r"(?i)\b(?:now|no longer)\b|\b(?:is|are|been) (?:complete|fixed|implemented)\b")
 _CHORE = re.compile(r"(?i)\b(?:comments?|imports?|docstrings?|typos?|formatting|whitespace)\b")
 _ENGLISH = re.compile(r"(?i)\b(?:the|is|are|and|to|of|that|with|for|no|not|all)\b")
 # What refers to the conversation, or to the text around it, cannot be understood alone.
 _NOT_ALONE = re.compile(
-    r"(?i)^(?:it|its|this|that|these|those|they|here|let|now (?:I|let|we)|if|so|but|and|yes|no"
+    r"(?i)^(?:it|its|this|that|these|those|they|here|let|now (?:I|it|let|we)|if|so|but|and|yes|no"
     r"|noted|before|previously|(?:the )?(?:problem|issue|bug|root cause)|note|usage|example)\b"
     r"|\b(?:you|your|I'll|let me|here's|here is|looks? like|as follows|the following)\b"
     r"|\b(?:tests?|checks?|lint\w*|builds?)\b.{0,30}\b(?:pass\w*|clean|green|succeeds?)\b"
@@ -58,7 +64,7 @@ def change(reply: str) -> str:
     """Return the line that best says what a turn changed, or nothing if none does."""
     best, best_score = "", 0.0
     for place, line in enumerate(_lines(reply)):
-        line = _capitalised(_SPEAKER.sub("", _LABEL.sub("", line.lstrip("# "))))
+        line = _capitalised(_SPEAKER.sub("", _without_label(line.lstrip("# "))))
         score = weight(line) * 0.88**place
         if score > best_score:
             best, best_score = line, score
@@ -83,15 +89,15 @@ def weight(line: str) -> float:
     plain_words = _specific_words(re.sub(r"`[^`]*`|\([^()]*\)", "", line))
     if specific < 2:
         return 0.0
-    if _CHANGE.match(line) and not _NO_CHANGE.match(line):
+    if line.partition(" ")[0].lower() in _CHANGE_VERBS:
         kind = 1.0
     elif _STATE.search(line) and not line.endswith(":"):
-        kind = 0.7 if line.startswith("Now ") else 0.9
+        kind = 0.5 if line.startswith("Now ") else 0.9  # The first often lacks its subject.
     elif line.endswith((".", "。")) and not _ENGLISH.search(line):
         kind = 0.15
     else:
         return 0.0
-    if _CHORE.search(line):
+    if _CHORE.search(line) or line.count("`") > 4:
         kind *= 0.5
     return kind * (min(specific, 4) + min(plain_words, 5))
 
@@ -109,6 +115,15 @@ def _lines(reply: str) -> Iterator[str]:
                 yield "# " + _LIST_MARK.sub("", line.lstrip("# "))
             else:
                 yield from filter(None, _SENTENCE_END.split(_LIST_MARK.sub("", line)))
+
+
+def _without_label(line: str) -> str:
+    """Drop "Summary:" and its like, and any short label that stands before a verb of change."""
+    line = _LABEL.sub("", line)
+    labelled = re.match(r"(?:\S+ ){0,2}\S+(?::| [-–—]) +(\w+)", line)
+    if labelled and labelled[1].lower() in _CHANGE_VERBS:
+        return line[labelled.start(1) :]
+    return line
 
 
 def _without_emphasis(line: str) -> str:
@@ -133,6 +148,10 @@ def _finish(line: str) -> str:
     line = re.sub(r"(?<=\.\w\w):\d+(?:-\d+)?|(?<=\.\w{3}):\d+(?:-\d+)?", "", line)
     line = re.sub(r"\s*\(lines? [\d, -]+\)", "", line)
     line = cut(line.rstrip(" .:;!"), _LONGEST)
+    if line.endswith("…"):
+        clauses = [end.start() for end in _CLAUSE_END.finditer(line, _LONGEST // 4)]
+        whole = [at for at in clauses if line.count("`", 0, at) % 2 == 0]
+        line = line[: whole[-1]] if whole else line
     if line.count("`") % 2:
         line = line.rpartition("`")[0].rstrip(" (") + "…"
     return line

@@ -1,0 +1,41 @@
+"""The themes of a period: names that recur in it.
+
+A word counts only if a person used it as a name, in a branch, a file's name or a tag, and if
+several outcomes or decisions speak of it. Counting words alone gives verbs such as "made".
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+from evlog.projections.search import english
+
+_MOST = 6
+_ORDINARY = frozenset(
+    f"{english.STOP} {english.FILLER} {english.CHORES} {english.COMMON} base common core doc feat"
+    " helper index init integration lib master readme spec src util".split()
+)
+
+
+def themes(names: Iterable[str], texts: Iterable[str], projects: Iterable[str]) -> list[str]:
+    """Return the words of ``names`` that most ``texts`` hold, apart from the projects' own."""
+    named = {word for name in names for word in _words(name)} - set(_words(" ".join(projects)))
+    spellings: dict[str, str] = {}
+    mentions: Counter[str] = Counter()
+    for text in texts:
+        words = _words(text)
+        spellings = words | spellings
+        mentions.update(words.keys() & named)
+    ranked = sorted(mentions, key=lambda word: (-mentions[word], word))
+    return [spellings[word] for word in ranked if mentions[word] > 1][:_MOST]
+
+
+def _words(text: str) -> dict[str, str]:
+    """Return the words that could be a theme, each in the singular beside its spelling."""
+    found: dict[str, str] = {}
+    for spelling in re.findall(r"[^\W\d_]{3,30}", text):
+        word = spelling.lower()
+        stem = re.sub(r"(?:ing|ed|es|s)$", "", word)
+        if not {word, word.removesuffix("s"), stem, f"{stem}e"} & _ORDINARY:
+            found.setdefault(word.removesuffix("s"), spelling)
+    return found
