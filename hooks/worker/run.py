@@ -7,7 +7,7 @@ that fails stops no other, and is tried again by the next worker.
 
 import os
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 
 from evlog.eventlog import disk
 from evlog.eventlog.errors import BusyError
@@ -20,10 +20,11 @@ from evlog.hooks.reactors.distiller import trigger
 from evlog.hooks.worker import retries, wake
 from evlog.hooks.worker.catch_up import catch_up
 from evlog.hooks.worker.wake import Job
-from evlog.projections.runtime import registry, runner
+from evlog.projections.runtime import registry, runner, view
 from evlog.projections.search import embed
 
 Step = Callable[[Log, list[Job]], None]
+_BOUNDARIES = (wake.START, wake.COMPACTION, wake.END)
 _STORE = Job()  # Stands for the whole store, in the failures of steps that serve no one job.
 
 
@@ -49,6 +50,7 @@ def run(home: Home) -> None:
         _for_jobs(log, "starting a sync", _sync, done)
         _for_store(log, "deleting old state", _expire, done)
         _for_store(log, "embedding", _update_vectors, done)
+        _for_jobs(log, "preparing a briefing", _prepare_briefings, done)
 
 
 def _for_jobs(log: Log, name: str, step: Step, new: list[Job]) -> None:
@@ -114,7 +116,7 @@ def _sync(log: Log, jobs: list[Job]) -> None:
 
 
 def _expire(log: Log, jobs: list[Job]) -> None:
-    if any(job.event in (wake.START, wake.COMPACTION, wake.END) for job in jobs):
+    if any(job.event in _BOUNDARIES for job in jobs):
         context.expire(log.home)
         retries.expire(log.home)
 
@@ -123,3 +125,17 @@ def _update_vectors(log: Log, jobs: list[Job]) -> None:
     if embed.available(log.home):
         with suppress(BusyError):  # Another process is embedding.
             runner.update(log, registry.built_in(log.home, "vectors"), wait=5)
+
+
+def _prepare_briefings(log: Log, jobs: list[Job]) -> None:
+    places = {locate(job.cwd, job.launch) for job in jobs if job.event in _BOUNDARIES}
+    db = view.open_view(log.home, "graph") if places else None
+    if db is None:
+        return
+    from evlog.hooks.injection import related
+    from evlog.projections.search import meaning
+
+    with closing(db):
+        comparer = meaning.connect(log.home)
+        for place in places:
+            related.prepare(log.home, db, place, comparer)
