@@ -1,23 +1,23 @@
 """Starting and stopping."""
 
-import os
+import sys
 from enum import StrEnum
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from evlog.cli.app import configure
 from evlog.cli.app.workspace import Workspace
 from evlog.cli.commands import console
-from evlog.cli.commands.settings import PANEL
-from evlog.eventlog import events
+from evlog.cli.text import count
 from evlog.eventlog.errors import EvlogError
-from evlog.eventlog.project import locate
-from evlog.hooks.reactors import summary_file
-from evlog.projections.memory import queries
-from evlog.projections.search import embed
+from evlog.hooks import clients
+
+if TYPE_CHECKING:
+    from evlog.hooks.clients.interface import Client
 
 app = typer.Typer()
+_NAMES = ", ".join(clients.BUILT_IN)
 
 
 class Scope(StrEnum):
@@ -34,19 +34,15 @@ class Hooks(StrEnum):
     resident = "resident"
 
 
-def _agrees(question: str, default: bool) -> bool:
-    try:
-        return typer.confirm(question, default, err=True)
-    except typer.Abort:
-        console.say("")
-        return False
-
-
 @app.command(
-    rich_help_panel=PANEL, epilog="Example: `evlog init`, `evlog init --yes --scope project`"
+    epilog="Example: `evlog init`, `evlog init --yes --client codex --scope project`",
 )
 def init(
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Ask nothing; import nothing.")] = False,
+    names: Annotated[
+        list[str] | None,
+        typer.Option("--client", metavar="NAME", help=f"One of {_NAMES}. Repeat it for more."),
+    ] = None,
     scope: Annotated[Scope, typer.Option(help="For all your projects, or this one.")] = Scope.user,
     hooks: Annotated[
         Hooks | None,
@@ -57,92 +53,141 @@ def init(
         str, typer.Option("--summary-file", metavar="FILE", help="Put the summary block here.")
     ] = "",
 ) -> None:
-    """Register the hooks and the MCP server with Claude Code. It is safe to run again."""
-    from evlog.hooks import clients
-    from evlog.hooks.clients.changes import Changes
-    from evlog.hooks.clients.interface import Setup
+    """Register the hooks and the MCP server with your coding agents. It is safe to run again."""
+    from evlog.cli.commands.projects import offer_merges
+    from evlog.cli.install import registration
+    from evlog.projections.search import embed
 
-    space = Workspace()
-    space.require_user("install evlog")
-    home, place = space.home, space.place
-    summary = summary and os.path.abspath(os.path.expanduser(summary))
-    if os.path.isdir(summary):
-        raise EvlogError(f"{summary} is a folder; give --summary-file the name of a file")
-    mode = hooks.value if hooks else home.settings.hooks
-    changes = Changes()
-    lines = clients.get().install(Setup(home, place, scope.value, mode == "resident"), changes)
-    changes.apply()
-    for path in changes.private:
-        summary_file.keep_out_of_git(locate(place.main), path)
-    if mode != home.settings.hooks:
-        configure.change(home, ("hooks",), mode)
-    console.say("\n".join(lines))
-    console.say(f"Memory:   {home.path}\nSummary:  {_place_summary(space, summary)}")
-    settings = home.settings.distill
-    question = (
-        "Let a model distil decisions and lessons from your sessions? It runs `claude -p` on your "
-        f"own quota, at most {settings.daily_calls} times a day"
-    )
-    if distill or not (yes or settings.enabled or not _agrees(question, False)):
-        configure.change(home, ("distill", "enabled"), True)
-    if not yes:
-        _offer_import()
+    space = console.workspace()
+    chosen = [clients.get(name) for name in dict.fromkeys(names or [])] or _choose_clients(yes)
+    done = registration.register(space, chosen, scope, hooks or "", summary)
+    for title, lines in done.lines.items():
+        console.say(title)
+        for line in lines:
+            console.say(f"  {line}")
+    console.say(f"Memory:   {space.home.path}")
+    if done.summary:
+        console.say(f"Summary:  {done.summary}, once there is something to tell")
+    _offer_distiller(space, chosen, wanted=distill, ask=not yes)
+    for client in chosen:
+        if not yes:
+            _offer_history(space, client)
+        _offer_notes(space, client, ask=not yes)
+    offer_merges(space, ask=not yes)
     try:
-        embed.fetch(home, progress=True)
+        embed.fetch(space.home, progress=True)
     except EvlogError as error:
         console.say(f"evlog: {error}")
-    space.refresh()
-    if mode == "command" and not hooks:
-        console.say("`evlog init --hooks resident` is faster, and searches prompts by meaning too.")
-    console.say("Ready. Start Claude Code as usual; `evlog doctor` checks the whole path.")
+    space.refresh()  # The worker computes the embeddings, so nobody waits for them.
+    titles = " or ".join(done.lines)
+    console.say(f"Ready. Start {titles} as usual; `evlog doctor` checks the whole path.")
 
 
-def _place_summary(space: Workspace, named: str) -> str:
-    with space.graph() as db:
-        placed = summary_file.placed(db, space.place)
-    kept = next((fact.key for fact in placed if fact.fixed), "")
-    path = named or kept or summary_file.choose(space.place)
-    fixed = bool(named or kept)
-    if placed != [events.SummaryPlaced(path, fixed=fixed)]:
-        if named:
-            os.makedirs(os.path.dirname(named), exist_ok=True)
-        summary_file.move(space.log, space.place, [fact.key for fact in placed], path, fixed=fixed)
-    return f"{path}, once there is something to tell" if path else "none, as this is no project"
+def _agrees(question: str, default: bool) -> bool | None:
+    """Return the user's answer, or None if the input has ended."""
+    try:
+        return typer.confirm(question, default, err=True)
+    except typer.Abort:
+        if sys.stdin.isatty():
+            raise
+        console.say("")
+        return None
 
 
-def _offer_import() -> None:
-    from evlog.cli.commands import imports
+def _choose_clients(yes: bool) -> list["Client"]:
+    default = clients.get()
+    if yes or not sys.stdin.isatty():
+        return [default]
+    found = [client for client in clients.every() if client.is_present()]
+    if found in ([], [default]):
+        return [default]
+    chosen = [client for client in found if _agrees(f"Set up {client.title}?", True)]
+    if not chosen:
+        raise EvlogError("no client was chosen, so nothing was changed; name one with --client")
+    return chosen
+
+
+def _offer_distiller(space: Workspace, chosen: list["Client"], *, wanted: bool, ask: bool) -> None:
+    settings = space.home.settings.distill
+    if settings.enabled or not (wanted or ask):
+        return
+    client = next((client for client in chosen if client.model()), None)
+    cost = f"about 5,000 tokens a session, and at most {settings.daily_calls} calls a day"
+    if settings.command or settings.client:
+        console.say(f"The distiller asks the model that your settings name: {cost}.")
+    elif client:
+        console.say(f"The distiller runs {client.title} on your own quota: {cost}.")
+    else:
+        console.say(f"To use the distiller ({cost}), give it a model in `distill.command`.")
+        if not wanted:
+            return
+    if wanted or _agrees("Let it distil decisions and lessons from your sessions?", False):
+        configure.change(space.home, ("distill", "enabled"), True)
+        if client and client.name != clients.DEFAULT and not (settings.command or settings.client):
+            configure.change(space.home, ("distill", "client"), client.name)
+
+
+def _offer_history(space: Workspace, client: "Client") -> None:
+    from evlog.cli.commands.imports import bring_in
     from evlog.cli.importers import transcripts
 
-    if files := transcripts.find():
-        found = console.count(len(files), "transcript")
-        if _agrees(
-            f"Import your history ({found}), which Claude Code deletes after 30 days?", True
-        ):
-            imports.transcripts()
+    files = client.find_history()
+    found = count(len(files), "file")
+    if files and _agrees(f"Import the history that {client.title} still has ({found})?", True):
+        bring_in(
+            space,
+            lambda progress: transcripts.records(
+                space, files, "", progress, client.name, console.say
+            ),
+            dry_run=False,
+            as_json=False,
+            noun=("event", "events"),
+        )
 
 
-@app.command(rich_help_panel=PANEL, epilog="Example: `evlog uninstall --scope project`")
+def _offer_notes(space: Workspace, client: "Client", *, ask: bool) -> None:
+    from evlog.cli.commands.imports import bring_in
+    from evlog.cli.importers import auto_memory
+
+    if not space.home.settings.auto_memory:
+        return
+    files = sum(len(folder.files()) for folder in client.find_notes())
+    if not files:
+        return
+    notes = f"the notes that {client.title} keeps for itself"
+    if not ask:
+        console.say(f"evlog takes in {notes}; `evlog config auto_memory false` stops that.")
+        return
+    agreed = _agrees(f"Take in {notes} ({count(files, 'file')}), now and as they change?", True)
+    if agreed is False:
+        configure.change(space.home, ("auto_memory",), False)
+    elif agreed:
+        try:
+            bring_in(space, lambda _: auto_memory.records(space, "", "", client.name), False, False)
+        except EvlogError as error:
+            console.say(f"evlog: {error}")
+
+
+@app.command(epilog="Example: `evlog uninstall --client codex`")
 def uninstall(
+    names: Annotated[
+        list[str] | None,
+        typer.Option("--client", metavar="NAME", help="Default: all. Repeat it for more."),
+    ] = None,
     scope: Annotated[Scope | None, typer.Option(help="Default: everywhere.")] = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", hidden=True)] = False,
 ) -> None:
-    """Remove the hooks, the server and the summary blocks. The memory is kept."""
-    from evlog.hooks import clients
-    from evlog.hooks.clients.changes import Changes
-    from evlog.hooks.clients.interface import Setup
+    """Remove the hooks, the server, its permissions and the summary blocks. The memory is kept."""
+    from evlog.cli.install import registration
 
-    space = Workspace()
-    space.require_user("uninstall evlog")
-    changes = Changes()
-    clients.get().uninstall(Setup(space.home, space.place, scope or "all"), changes)
-    files = changes.apply()
-    with space.graph() as db:
-        everywhere = [fact for _, fact in queries.facts(db, events.SummaryPlaced) if fact.active]
-        placed = summary_file.placed(db, space.place) if scope == "project" else everywhere
-    files += [fact.key for fact in placed if os.path.exists(fact.key)]
-    for fact in placed:
-        summary_file.move(space.log, locate(os.path.dirname(fact.key)), [fact.key], "")
-    for path in files:
+    space = console.workspace()
+    done = registration.unregister(space, names or [], scope or "all")
+    for path in done.files:
         console.say(f"Removed from {path}")
+    if not done.files and not done.problems:
+        console.say("There was nothing to remove.")
     console.say(f"Your memory is still in {space.home.path}; delete that folder to erase it.")
+    for problem in done.problems:
+        console.say(f"evlog: {problem}")
+    if done.problems:
+        raise typer.Exit(1)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from msgspec.structs import replace
 
 from evlog.cli.app.workspace import Workspace
-from evlog.cli.commands import console
+from evlog.cli.text import count
 from evlog.eventlog.errors import EvlogError
 from evlog.eventlog.record import Record
 from evlog.hooks import clients
@@ -27,8 +27,8 @@ def records(
     files: list[str],
     project: str,
     progress: Progress,
-    client: str = clients.DEFAULT,
-    warn: Callable[[str], None] = console.say,
+    client: str,
+    warn: Callable[[str], None],
 ) -> Iterator[Record]:
     """Yield the files' records, in ``project`` if one is given. ``warn`` hears what is skipped."""
     adapter = clients.get(client)
@@ -49,7 +49,7 @@ def records(
                     f"{file} is not a {adapter.title} transcript; see `evlog import --help`"
                 )
             if source.unreadable:
-                lines = "1 line" if source.unreadable == 1 else f"{source.unreadable:,} lines"
+                lines = count(source.unreadable, "line")
                 warn(f"evlog: {file}: skipped {lines} that could not be read as JSON")
         done += size
         progress(done, total)

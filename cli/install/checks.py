@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterator
 
 from evlog.cli.app.workspace import Workspace
+from evlog.cli.install.registration import is_registered
 from evlog.eventlog import disk
 from evlog.eventlog.errors import EvlogError
 from evlog.eventlog.home import Home
@@ -25,21 +26,11 @@ def examine(space: Workspace) -> Iterator[tuple[str, Finding]]:
 
     The default client's are called registration, hook and client. Another's begin with its name.
     """
-    for client in _registered(space) or [clients.get()]:
+    registered = [client for client in clients.every() if is_registered(space, client)]
+    for client in registered or [clients.get()]:
         prefix = "" if client.name == clients.DEFAULT else f"{client.name} "
         for name, finding in _findings(space, client):
             yield prefix + name, finding
-
-
-def _registered(space: Workspace) -> list[Client]:
-    found = []
-    for client in clients.every():
-        try:
-            if client.is_installed(space.place):
-                found.append(client)
-        except (EvlogError, OSError):
-            found.append(client)  # Its checks name the file that cannot be read.
-    return found
 
 
 def _findings(space: Workspace, client: Client) -> Iterator[tuple[str, Finding]]:

@@ -1,5 +1,6 @@
 """Changes to clients' files, gathered first and then made all together or not at all."""
 
+import errno
 import os
 from contextlib import suppress
 
@@ -17,6 +18,7 @@ class Changes:
         self.private: list[str] = []  # Files in the project that are to be kept out of git.
         self._json: dict[str, JsonFile] = {}
         self._contents: dict[str, bytes | None] = {}
+        self._replaced: list[tuple[str, bytes | None]] = []
 
     def json(self, path: str) -> JsonFile:
         """Return a JSON file whose ``value`` may be changed in place."""
@@ -52,23 +54,33 @@ class Changes:
         wanted |= self._contents
         before = {path: disk.read(path) for path in wanted}
         changed = [path for path in wanted if wanted[path] != before[path]]
-        done: list[tuple[str, bytes | None]] = []
         for path in changed:
             try:
-                if _needs_backup(path, before[path]):
+                if os.path.exists(path) and not os.access(path, os.W_OK):
+                    raise PermissionError(errno.EACCES, "it is read-only")
+                if wanted[path] is not None and _needs_backup(path, before[path]):
                     _put(path + BACKUP, before[path])
-                    done.append((path + BACKUP, None))
+                    self._replaced.append((path + BACKUP, None))
                 _put(path, wanted[path])
-                done.append((path, before[path]))
+                self._replaced.append((path, before[path]))
             except OSError as error:
-                for written, original in reversed(done):
-                    with suppress(OSError):
-                        _put(written, original)
+                self.undo()
                 raise EvlogError(
                     f"{path} cannot be written ({error.strerror}), so nothing was changed; "
                     "make it writable, then try again"
                 ) from None
         return [path for path in changed if not path.endswith(BACKUP)]
+
+    def undo(self) -> None:
+        """Put back what ``apply`` replaced."""
+        while self._replaced:
+            with suppress(OSError):
+                _put(*self._replaced.pop())
+
+    def private_files(self) -> list[str]:
+        """Return those of the ``private`` files, and of their backups, that exist."""
+        files = (path + ending for path in self.private for ending in ("", BACKUP))
+        return list(filter(os.path.exists, files))
 
 
 def _needs_backup(path: str, stored: bytes | None) -> bool:

@@ -10,7 +10,7 @@ from evlog.hooks.clients import DEFAULT
 
 SERVER = "evlog"  # The MCP server's name.
 HOOK_TOOL = "on_hook"  # Its unlisted tool, which takes a hook's payload.
-ALLOWED_TOOLS = ("recall", "remember", "done", "status", "lint")  # These run without a question.
+ALLOWED_TOOLS = ("remember", "recall", "done", "status", "lint")  # These run without a question.
 MARKER = "evlog.hooks.entry"  # In every installed hook command.
 TIMEOUT = 5  # Seconds that a client is told to wait for a hook.
 

@@ -37,7 +37,9 @@ def put(file: JsonFile, event: str, hook: wire.Object) -> None:
 def remove_all(file: JsonFile) -> None:
     """Remove evlog's hooks for every event, and whatever held nothing else."""
     hooks = file.value.get("hooks")
-    for event in list(hooks) if isinstance(hooks, dict) else []:
+    if not isinstance(hooks, dict):
+        return
+    for event in list(hooks):
         if ours(file.value, event):
             _remove(file.array("hooks", event))
             file.prune("hooks", event)

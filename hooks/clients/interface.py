@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from evlog.hooks.clients.changes import Changes
     from evlog.hooks.clients.finding import Finding
     from evlog.hooks.clients.model import Model
+    from evlog.hooks.clients.notes import NotesFolder
 
 
 class Hook(Struct, frozen=True):
@@ -141,6 +142,16 @@ class Client:
 
     def worked_in(self) -> list[str]:
         """Return the folders in which the client has had sessions."""
+        return []
+
+    # The notes that it keeps for itself.
+
+    def notes(self, place: Place) -> "NotesFolder | None":
+        """Return the folder of its notes for a project, if there is one."""
+        return None
+
+    def find_notes(self, path: str = "") -> "list[NotesFolder]":
+        """Return the folders of notes at ``path``, by default those of every project."""
         return []
 
     # The distiller.

@@ -115,7 +115,8 @@ class _Editor:
         if member.comma:
             self._put(member.comma, member.comma + 1, "")
         first = len(self.text[: member.start].rstrip())
-        after_comment = "//" in self.text[self.text.rfind("\n", 0, first) + 1 : first]
+        gap = self.text[members[index - 1].end if index else start : first]
+        after_comment = "//" in gap.rpartition("\n")[2]
         if after_comment and not self.text.startswith(("\n", "\r\n"), member.end):
             first = member.start  # Or the rest of this line would join that comment.
         self._put(first, member.end, "")

@@ -132,3 +132,11 @@ def test_fields_of_any_type_raise_nothing(home, no_worker, event, tool, fields):
 def test_whole_objects_are_read_whatever_follows_them(values, rest):
     data = "".join(map(json.dumps, values)).encode() + b'{"cut": "' + rest.replace(b'"', b"")
     assert wire.objects(data) == values
+
+
+def test_a_hook_that_outlasts_its_deadline_exits_quietly_and_leaves_a_line(home):
+    code = "from evlog.hooks import entry; entry._DEADLINE = 0.1; entry._GRACE = 20; entry.main()"
+    pipe = subprocess.PIPE
+    with subprocess.Popen([sys.executable, "-c", code], stdin=pipe, stdout=pipe) as process:
+        assert (process.wait(30), process.stdout.read()) == (0, b"")  # Its input never ends.
+    assert b"hook: it was ended after 0.1 s" in disk.read(home.errors)

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from evlog.hooks.clients.changes import Changes
     from evlog.hooks.clients.finding import Finding
     from evlog.hooks.clients.model import Model
+    from evlog.hooks.clients.notes import NotesFolder
 
 
 class ClaudeCode(Client):
@@ -52,7 +53,7 @@ class ClaudeCode(Client):
     def has_hooks(self, cwd: str) -> bool:
         from evlog.hooks.clients.commands import MARKER
 
-        files = (paths.user_settings(), paths.local_settings(locate(cwd).main))
+        files = (paths.user_settings(), paths.project_settings(locate(cwd)))
         contents = (disk.read(path) or b"" for path in files)
         return any(MARKER.encode() in data.replace(b"\0", b"") for data in contents)  # Or UTF-16.
 
@@ -81,6 +82,16 @@ class ClaudeCode(Client):
         from evlog.hooks.clients.claude_code import folders
 
         return folders.worked_in()
+
+    def notes(self, place: Place) -> "NotesFolder | None":
+        from evlog.hooks.clients.claude_code import auto_memory
+
+        return auto_memory.of_project(place)
+
+    def find_notes(self, path: str = "") -> "list[NotesFolder]":
+        from evlog.hooks.clients.claude_code import auto_memory
+
+        return auto_memory.find(path)
 
     def model(self) -> "Model":
         from evlog.hooks.clients.claude_code.model import ClaudeModel

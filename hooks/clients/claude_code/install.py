@@ -1,7 +1,9 @@
 """Adding evlog's entries to Claude Code's files, and taking them out. Nothing else is touched."""
 
+import os
 import sys
 
+from evlog.eventlog import disk
 from evlog.eventlog.errors import EvlogError
 from evlog.eventlog.home import Home
 from evlog.hooks.clients import commands, hook_groups, wire
@@ -61,13 +63,16 @@ def install(setup: Setup, changes: Changes) -> list[str]:
         hook_groups.put(settings, event, hook(setup.home, event, setup.resident))
     allowed = settings.array("permissions", "allow")
     allowed += [rule for rule in ALLOWED if rule not in allowed]
-    if local:
-        changes.private.append(settings.path)
-    return [
+    lines = [
         f"Hooks:    {settings.path} ({'resident' if setup.resident else 'command'})",
         f"Server:   {state.path}",
         f"Allowed:  evlog's tools {', '.join(commands.ALLOWED_TOOLS)}; forget still asks you",
     ]
+    if local:
+        changes.private.append(settings.path)
+        if paths.in_bare_repository(setup.place):
+            lines.append("These hooks run only in sessions that start at the top of this worktree.")
+    return lines
 
 
 def uninstall(setup: Setup, changes: Changes) -> None:
@@ -76,18 +81,32 @@ def uninstall(setup: Setup, changes: Changes) -> None:
     settings = [paths.user_settings()] if user else []
     if projects:
         settings.append(paths.project_settings(setup.place))
+    here = (paths.project_key(setup.place), setup.place.submodule or setup.place.main)
     for state in map(changes.json, paths.state_files()):
         known = state.value.get("projects")
+        if not projects or not isinstance(known, dict):
+            known = {}
         owners = [state.value] if user else []
-        for root, project in known.items() if isinstance(known, dict) and projects else []:
-            if (user or root == paths.project_key(setup.place)) and has_server(project):
+        for root, project in known.items():
+            if (user or root in here) and has_server(project):
                 owners.append(project)
-                settings.append(paths.local_settings(root))
+                settings += map(paths.local_settings, [root, *_worktrees(root)])
         for owner in filter(has_server, owners):
             del owner["mcpServers"][SERVER]
     for file in map(changes.json, settings):
         hook_groups.remove_all(file)
         _disallow(file)
+
+
+def _worktrees(repository: str) -> list[str]:
+    """Return the worktrees of a bare repository, each of which has settings of its own."""
+    top = os.path.join(repository, "worktrees")
+    links = {name: disk.read(os.path.join(top, name, "gitdir")) for name in disk.names(top)}
+    return [
+        os.path.dirname(os.path.normpath(os.path.join(top, name, os.fsdecode(link).strip())))
+        for name, link in links.items()
+        if link
+    ]
 
 
 def has_server(owner: wire.Object) -> bool:

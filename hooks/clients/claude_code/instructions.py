@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 
 from evlog.eventlog import disk
-from evlog.eventlog.project import Place
+from evlog.eventlog.project import Place, is_within
 from evlog.hooks.clients import wire
 from evlog.hooks.clients.claude_code import paths
 
@@ -39,20 +39,16 @@ def memory_folder(place: Place) -> str:
     chosen = os.path.expanduser(wire.text(user | local, "autoMemoryDirectory"))
     if os.path.isabs(chosen):
         return os.path.normpath(chosen)
-    return os.path.join(paths.projects(), paths.slug(place.main), "memory")
+    return os.path.join(paths.projects(), paths.slug(paths.project_key(place)), "memory")
 
 
 def _folders(place: Place, cwd: str) -> Iterator[str]:
     """Yield the folder and those above it, but not the main work tree around a worktree."""
     folder = os.path.realpath(cwd)
     while folder != os.path.dirname(folder):
-        if _is_within(folder, place.root) or not _is_within(folder, place.main):
+        if is_within(folder, place.root) or not is_within(folder, place.main):
             yield folder
         folder = os.path.dirname(folder)
-
-
-def _is_within(folder: str, top: str) -> bool:
-    return os.path.join(folder, "").startswith(os.path.join(top, ""))
 
 
 def _rules(folder: str) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 import os
 
-from evlog.eventlog.project import Place
+from evlog.eventlog.project import Place, git_folder
 
 
 def folder() -> str:
@@ -32,7 +32,7 @@ def local_settings(root: str) -> str:
 
 def project_settings(place: Place) -> str:
     """Return the private settings that hold in a work tree."""
-    return local_settings(place.main)
+    return local_settings(place.submodule or place.main)
 
 
 def shared_settings(place: Place) -> str:
@@ -53,5 +53,12 @@ def state_file() -> str:
 
 
 def project_key(place: Place) -> str:
-    """Return the name under which that file keeps a project's own servers."""
-    return place.main.replace(os.sep, "/")
+    """Return the path by which the client knows a project, for its servers and its auto memory."""
+    key = place.git if in_bare_repository(place) else place.submodule or place.main
+    return key.replace(os.sep, "/")
+
+
+def in_bare_repository(place: Place) -> bool:
+    """Say whether this is a worktree of a repository that has no main work tree."""
+    linked = os.path.isfile(os.path.join(git_folder(place.root), "commondir"))
+    return linked and not place.submodule and os.path.basename(place.git) != ".git"

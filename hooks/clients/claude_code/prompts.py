@@ -27,7 +27,10 @@ _RELAYED = (
 # The client's tags have a hyphen in their names, and the tags that people write rarely do.
 _ONE_ELEMENT = r"(?s)<([a-z]+(?:-[a-z]+)+)[\s>].*</\1>"
 _HOOK_TAG = r"<((?:[a-z]+-){1,5}hook)>"
-_HOOK_FEEDBACK = r"[A-Z]\w+(?::\S+)? hook (?:feedback|blocking error|additional context|success):"
+_HOOK_FEEDBACK = (
+    r"(?:Stop|Setup|(?:[A-Z][a-z]+){2,4})(?::\S+)?"
+    r" hook (?:feedback|blocking error|additional context|success):"
+)
 _PASTED = r'(?s)<pasted_content((?: id="\w+")?)>(.*?)(?:</pasted_content\1>|\Z)'
 
 _PLAN = "Implement the following plan:\n"

@@ -10,9 +10,11 @@ from pathlib import Path
 
 import pytest
 from checkout import FIXTURES
-from play import Session, git
+from play import EVLOG, Session, git
 
+from evlog.cli.mcp.catalogue import TOOLS
 from evlog.hooks.clients.claude_code.install import EVENTS
+from evlog.hooks.clients.json_file import JsonFile
 
 GUARD = {"type": "command", "command": "guard.sh"}
 THEIRS = {
@@ -150,3 +152,72 @@ def test_the_home_folder_gets_no_summary_file(evlog, monkeypatch):
     evlog("init", "--yes")
     evlog("remember", "Prices are integer cents", "--type", "decision")
     assert not list(Path.home().rglob("*.md"))
+
+
+def test_evlogs_tools_but_forget_are_allowed_and_comments_are_kept(repo, evlog, settings):
+    original = '{\n  // Mine.\n  "permissions": {"allow": ["Bash(ls)"]}\n}\n'
+    settings.write_text(original)
+
+    said = evlog("init", "--yes").err
+
+    allowed = JsonFile(str(settings)).value["permissions"]["allow"]
+    assert allowed == ["Bash(ls)", *(f"mcp__evlog__{name}" for name in TOOLS if name != "forget")]
+    assert "forget still asks" in said and "// Mine." in settings.read_text()
+    evlog("uninstall")
+    assert settings.read_text() == original
+
+
+def test_the_releases_entries_lose_their_empty_matcher_where_they_stand(repo, evlog, settings):
+    old = {"type": "command", "command": "python -c 'from evlog.hooks.entry import main; main()'"}
+    groups = [{"matcher": "", "hooks": [old]}, {"hooks": [GUARD]}]
+    settings.write_text(json.dumps({"hooks": {"PostToolUse": groups}}))
+    evlog("init", "--yes")
+    ours, theirs = json.loads(settings.read_text())["hooks"]["PostToolUse"]
+    assert list(ours) == ["hooks"] and ours["hooks"] != [old] and theirs == groups[1]
+
+
+@pytest.mark.parametrize("obstacle", ["the second file", "the summary"])
+def test_an_init_that_fails_late_leaves_everything_as_it_was(repo, evlog, settings, home, obstacle):
+    settings.write_text('{"model": "opus"}')
+    arguments = ["init", "--yes", "--hooks", "resident"]
+    if obstacle == "the second file":
+        (blocked := Path.home() / ".claude.json").mkdir()
+    else:
+        (blocked := repo / "docs").write_text("A file, not a folder.")
+        arguments += ["--summary-file", "docs/memory.md"]
+
+    assert str(blocked) in evlog(*arguments, fails=True).err
+
+    assert settings.read_text() == '{"model": "opus"}' and not os.path.exists(home.config)
+    assert [path for path in Path.home().rglob("*") if path.is_file()] == [settings]
+
+
+def test_an_unknown_client_changes_nothing(repo, evlog):
+    error = evlog("init", "--yes", "--client", "claude-code", "--client", "vim", fails=True).err
+    assert "no client 'vim'" in error and not list(Path.home().iterdir())
+
+
+def test_the_distillers_cost_is_stated_when_it_is_turned_on(repo, evlog):
+    assert "5,000 tokens a session" in evlog("init", "--yes", "--distill").err
+
+
+def test_uninstall_needs_no_sound_log(repo, evlog, settings, home):
+    evlog("init", "--yes")
+    evlog("remember", "Prices are integer cents", "--type", "decision")
+    assert "integer cents" in (repo / "CLAUDE.md").read_text()
+    for data in Path(home.log).rglob("data.mdb"):
+        data.write_bytes(data.read_bytes()[:9000])
+
+    subprocess.run([*EVLOG, "uninstall"], check=True, capture_output=True)
+
+    assert "evlog" not in settings.read_text() and not (repo / "CLAUDE.md").exists()
+
+
+def test_doctor_sees_that_the_client_now_reads_its_older_state_file(repo, evlog, settings):
+    evlog("init", "--yes")
+    (older := settings.parent / ".config.json").write_text("{}")
+    assert f"missing from {older}" in evlog("doctor", fails=True).out
+    evlog("init", "--yes")
+    assert "evlog" in json.loads(older.read_text())["mcpServers"]
+    evlog("uninstall")
+    assert "evlog" not in older.read_text() + (Path.home() / ".claude.json").read_text()

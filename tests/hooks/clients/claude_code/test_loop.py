@@ -1,9 +1,16 @@
 """The memory loop in the real client. Only the model is scripted."""
 
+import re
+from pathlib import Path
+
 import pytest
-from claude_rig import Turn, tool
-from client import converse
+from claude_rig import MockAPI, Turn, run_claude, tool
+from client import converse, options
 from play import git
+
+from evlog.eventlog.project import locate
+from evlog.hooks import clients
+from evlog.hooks.clients.claude_code.paths import slug
 
 pytestmark = pytest.mark.usefixtures("settled")  # The real hooks detach workers.
 
@@ -115,3 +122,77 @@ def test_a_project_registration_holds_in_a_subfolder_and_nowhere_else(shop, evlo
     prompts = evlog("tail", "--type", "prompt", "--json").lines
     assert [line["body"]["text"] for line in prompts] == ["Describe the folder docs"]
     assert not git(shop, "status", "--porcelain")
+
+
+def test_a_decision_noted_in_one_session_reaches_the_next(shop, evlog, settled, monkeypatch):
+    noted = "Keep prices in integer cents, because floats lost a penny in refunds"
+    monkeypatch.chdir(Path.home())  # No summary file, so the hook has to deliver it.
+    evlog("init", "--yes")
+    evlog("config", "ask_for_notes", "always")
+    first, _ = converse(shop, [Turn(f"Changed.\n\nNoted (decision): {noted}")], "Mend the refunds")
+    settled()
+    converse(shop, [Turn("It has one function.")], "Describe cart.py")
+    settled()
+
+    later, _ = converse(shop, [Turn("Hello.")], "Good morning")
+
+    assert "Noted (decision)" in first[0].text
+    assert later[0].text.count(noted) == 1
+
+
+def test_recall_needs_no_permission_and_forget_does(shop, evlog):
+    evlog("init", "--yes")
+    memory = evlog("remember", "Invoices are rendered with WeasyPrint", "--json").json
+    script = [
+        Turn(tool("mcp__evlog__recall", query="invoices")),
+        Turn(tool("mcp__evlog__forget", node_id=memory["id"])),
+        Turn("Done."),
+    ]
+    asked = []
+
+    def refuse(name, arguments):
+        asked.append(name)
+        return {"behavior": "deny", "message": "No."}
+
+    with MockAPI(script) as api:
+        run_claude(api, "Hi", permit=refuse, **options(shop))
+
+    assert asked == ["mcp__evlog__forget"] and "WeasyPrint" in api.requests[1].new_text
+
+
+def test_a_worktree_of_a_bare_repository_gets_the_hooks_and_the_server(
+    shop, evlog, tmp_path, monkeypatch
+):
+    git(tmp_path, "clone", "-q", "--bare", shop, "bare.git")
+    git(tmp_path / "bare.git", "worktree", "add", "-q", tree := tmp_path / "tree")
+    monkeypatch.chdir(tree)
+    evlog("init", "--yes", "--scope", "project")
+
+    _, run = converse(tree, [Turn("Hello.")], "Describe the cart")
+
+    start = next(event for event in run.events if event.get("subtype") == "init")
+    assert [server["name"] for server in start["mcp_servers"]] == ["evlog"]
+    assert len(evlog("tail", "--type", "prompt", "--json").lines) == 1
+    monkeypatch.chdir(shop)
+    evlog("uninstall")
+    assert "evlog" not in (tree / ".claude" / "settings.local.json").read_text()
+
+
+@pytest.mark.parametrize("start", [".worktrees/coupons", "docs"])
+def test_evlog_knows_which_instructions_the_client_loads(shop, start):
+    git(shop, "worktree", "add", "-q", ".worktrees/coupons")
+    memory = Path.home() / ".claude" / "projects" / slug(str(shop)) / "memory"
+    files = [
+        *(shop / "CLAUDE.md", shop / "AGENTS.md", shop / ".claude" / "rules" / "evlog.md"),
+        *(shop / "docs" / "CLAUDE.local.md", shop / ".worktrees" / "coupons" / "AGENTS.md"),
+        *(Path.home() / ".claude" / "CLAUDE.md", memory / "MEMORY.md", memory / "fact.md"),
+    ]
+    for number, file in enumerate(files):
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(f"Instruction {number}.\n")
+
+    requests, _ = converse(shop / start, [Turn("Hello.")], "Hi")
+
+    believed = clients.get().loaded(locate(str(shop / start)), str(shop / start))
+    sent = set(re.findall(r"Instruction \d", requests[0].text))
+    assert set(re.findall(r"Instruction \d", believed)) == sent != set()
