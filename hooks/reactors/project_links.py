@@ -21,6 +21,7 @@ from evlog.eventlog.project import Place, is_within, locate
 from evlog.eventlog.record import Record, make_id
 from evlog.eventlog.recorder import Recorder
 from evlog.eventlog.redact import START
+from evlog.hooks import clients
 from evlog.hooks.reactors import project_folders
 from evlog.hooks.reactors.project_folders import Seen
 from evlog.projections.memory import projects, queries
@@ -139,7 +140,8 @@ def _summary_files(home: Home, place: Place, before: Seen) -> list[Record]:
     """Return the records that keep a moved folder's summary block up to date."""
     if before.root == place.main:
         return []
-    paths = (os.path.join(place.main, name) for name in SUMMARY_FILES)
+    names = {file.path for client in clients.every() for file in client.summary_files}
+    paths = (os.path.join(place.main, name) for name in sorted(names))
     return [
         Recorder(home).record(events.SummaryPlaced(path), project=place.project)
         for path in paths

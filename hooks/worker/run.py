@@ -15,7 +15,13 @@ from evlog.eventlog.home import Home
 from evlog.eventlog.log import Log
 from evlog.eventlog.project import locate
 from evlog.hooks.injection import context
-from evlog.hooks.reactors import auto_sync, project_links, summary_file, transcript_check
+from evlog.hooks.reactors import (
+    auto_memory,
+    auto_sync,
+    project_links,
+    summary_file,
+    transcript_check,
+)
 from evlog.hooks.reactors.distiller import trigger
 from evlog.hooks.worker import retries, wake
 from evlog.hooks.worker.catch_up import catch_up
@@ -38,6 +44,7 @@ def run(home: Home) -> None:
                 _for_jobs(log, "following a project", _follow_projects, jobs)
                 _for_jobs(log, "placing the summary", _review_summaries, jobs)
                 _for_jobs(log, "reading a transcript", transcript_check.check, jobs)
+                _for_jobs(log, "taking in auto memory", auto_memory.follow, jobs)
                 _for_store(log, "updating the views", _update_views, jobs)
                 _for_store(log, "following former keys", _follow_former_keys, jobs)
                 _for_jobs(log, "starting the distiller", _distil, jobs)

@@ -11,9 +11,9 @@ import pytest
 from histories import Story, files, record
 from play import files_holding, make_repo
 
-from evlog.cli.importers import folders
 from evlog.eventlog import clock, events
 from evlog.eventlog.log import Log
+from evlog.hooks.clients.claude_code import paths
 from evlog.projections.memory import links
 
 TOKEN = "ghp_" + "a1B2" * 9
@@ -115,7 +115,7 @@ def test_a_claude_mem_project_lands_on_the_users_repository(evlog, tmp_path, mon
     if clue == "working folder":
         monkeypatch.chdir(repo)
     elif clue == "client":
-        Path(folders.projects(), folders.slug(str(repo))).mkdir(parents=True)
+        Path(paths.projects(), paths.slug(str(repo))).mkdir(parents=True)
     elif clue == "known":
         evlog("remember", "Hello", "--project", remote)
     flag = ["--project", repo] * (clue == "flag")
@@ -226,7 +226,7 @@ def notes(tmp_path, monkeypatch):
     """Claude Code's memory folder for a repository whose path its slug cannot spell."""
     repo = make_repo(tmp_path / "my-code" / "shop.v2", "git@example.com:acme/shop.git")
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path / "config"))
-    folder = tmp_path / "config" / "projects" / folders.slug(str(repo)) / "memory"
+    folder = tmp_path / "config" / "projects" / paths.slug(str(repo)) / "memory"
     folder.mkdir(parents=True)
     (folder / "no_mocks.md").write_text(FACT, "utf-8")
     (folder / "MEMORY.md").write_text("# Memory\n\n- [No mocks](no_mocks.md) - use the real one\n")
