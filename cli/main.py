@@ -4,6 +4,7 @@ Only the command that is asked for is imported. ``--version`` and ``mcp`` do wit
 a client holds its first request until the server has answered.
 """
 
+import gc
 import io
 import os
 import sys
@@ -15,8 +16,16 @@ def main(arguments: list[str] | None = None) -> None:
     """Run a command and exit."""
     words = sys.argv[1:] if arguments is None else arguments
     _prepare_streams()
+    if arguments is None:
+        gc.set_threshold(50_000)  # Imports make many objects and no garbage.
     try:
         status = _run(words)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        status = 130
+    except BrokenPipeError:  # Whoever was reading, such as `head`, has had enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        status = 1
     except Exception as error:
         failure = _describe(error)
         if failure is None and os.environ.get("EVLOG_DEBUG"):
@@ -28,6 +37,8 @@ def main(arguments: list[str] | None = None) -> None:
 
             print(safe(f"evlog: {' '.join(failure.split())}"), file=sys.stderr)
         status = getattr(error, "exit_code", 1)
+    if arguments is None:
+        gc.freeze()  # Spares the exit a search for garbage.
     sys.exit(status)
 
 
@@ -45,7 +56,7 @@ def _run(words: list[str]) -> int:
         return 0
     from evlog.cli.commands import table
 
-    return table.program(words)(words, prog_name="evlog", standalone_mode=False) or 0
+    return table.run(words)
 
 
 def _server_options(words: list[str]) -> dict[str, str] | None:

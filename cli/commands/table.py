@@ -11,6 +11,8 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
+from evlog.cli.commands import direct
+
 # The daily commands: each one's module, and its line on the help page.
 DAILY = {
     "recall": ("recall", "Search what earlier sessions did and decided"),
@@ -39,6 +41,8 @@ OTHERS = {
 UNLISTED = dict.fromkeys(
     ("ingest", "summarize-session", "update-claude-md", "update-index", "orbit"), "stm2"
 )
+# The commands that a person waits for, with their functions. See `direct`.
+DIRECT = {"list": "list_", "recall": "recall", "show": "show", "report": "report"}
 
 MODULES = {name: module for name, (module, _) in DAILY.items()} | UNLISTED
 for _group in OTHERS.values():
@@ -63,6 +67,17 @@ def help_page() -> str:
 class _Program(TyperGroup):
     def get_help(self, ctx: Any) -> str:
         return help_page()
+
+
+def run(words: list[str]) -> int:
+    """Run the command that the words ask for, and return its exit status."""
+    if words and words[0] in DIRECT:
+        command = getattr(import_module(f"{__package__}.{MODULES[words[0]]}"), DIRECT[words[0]])
+        arguments = direct.arguments_for(command, words[1:])
+        if arguments is not None:
+            command(**arguments)
+            return 0
+    return program(words)(words, prog_name="evlog", standalone_mode=False) or 0
 
 
 def program(words: list[str]) -> typer.Typer:

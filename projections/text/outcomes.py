@@ -44,6 +44,7 @@ _NOT_ALONE = re.compile(
     r"(?i)^(?:it|its|this|that|these|those|they|here|let|now (?:I|it|let|we)|if|so|but|and|yes|no"
     r"|noted|before|previously|(?:the )?(?:problem|issue|bug|root cause)|note|usage|example)\b"
     r"|\b(?:you|your|I'll|let me|here's|here is|looks? like|as follows|the following)\b"
+    r"|\b(?:that|which|to|by|with|from|including|covering):$"
     r"|\b(?:tests?|checks?|lint\w*|builds?)\b.{0,30}\b(?:pass\w*|clean|green|succeeds?)\b"
 )
 # Words that would fit the report of any change.
