@@ -88,6 +88,8 @@ class Memory(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     minor: bool = False  # A slip, shown only if it comes back.
     inert: bool = False  # A template, or a note with no prose: found, but never injected.
     forgotten: bool = False
+    dropped: bool = False  # The rules find it not worth keeping, and no mark says otherwise.
+    twin: bool = False  # It is hidden on account of another memory that says the same.
     parent: str = ""  # The episode it came from.
     records: tuple[str, ...] = ()  # The records that hold its text.
     links: tuple[tuple[str, str, float], ...] = ()
@@ -102,7 +104,7 @@ class Memory(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     superseded_by: tuple[str, ...] = ()
     client: str = ""
     parts: Parts = NO_PARTS  # Empty if it was stated as plain text, or a person rewrote it.
-    marked: int = 0  # The time of its latest mark, or of a to-do item's latest change.
+    marked: int = 0  # The time of its latest mark.
 
     @property
     def edited(self) -> tuple[str, ...]:
@@ -134,7 +136,13 @@ class Memory(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     @property
     def shown(self) -> bool:
         """Whether it appears in searches, lists and files."""
-        return not self.forgotten and (not self.minor or bool(self.supersedes))
+        if self.forgotten or self.dropped or self.twin:
+            return False
+        if self.marked:
+            return True
+        if self.is_todo:  # Once it is finished, only its session's summary tells of it.
+            return self.status == "active" and not self.minor
+        return not self.minor or bool(self.supersedes)
 
     @property
     def has_parts(self) -> bool:

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from evlog.eventlog.events import Fact
-from evlog.eventlog.record import BASE
+from evlog.eventlog.record import BASE, Record, age, unpack
 from evlog.projections.memory.model import Memory, decode
 
 F = TypeVar("F", bound=Fact)
@@ -16,7 +16,7 @@ OLDEST = "ORDER BY time, ord, id"
 LISTED = "(SELECT value FROM json_each(?))"
 
 
-def listed(values: Iterable[str]) -> tuple[str]:
+def listed(values: Iterable[str | int]) -> tuple[str]:
     """Return what to bind to ``LISTED``, which takes any number of values."""
     return (msgspec.json.encode(list(values)).decode(),)
 
@@ -47,6 +47,11 @@ def latest(
     """Return a project's newest active memories of one type. No namespaces means all."""
     where = f"project = ? AND type = ? AND status = 'active' AND shown {within(namespaces)}"
     return list(select(db, f"{where} {NEWEST} LIMIT ?", project, kind, *namespaces, limit))
+
+
+def stated(db: sqlite3.Connection, project: str) -> Iterator[Memory]:
+    """Yield a project's memories that were stated outright, hidden and superseded ones too."""
+    return select(db, "project = ? AND +stream GLOB 'm:*'", project)
 
 
 def open_tasks(
@@ -80,6 +85,21 @@ def canonical(db: sqlite3.Connection, project: str) -> str:
 def projects(db: sqlite3.Connection) -> dict[str, int]:
     """Return each project that has memories, with their number."""
     return dict(db.execute("SELECT key, size FROM projects WHERE size > 0 ORDER BY key"))
+
+
+def marks_of_types(db: sqlite3.Connection, *tags: str) -> list[Record]:
+    """Return the records of all marks of these types, oldest first."""
+    found: list[Record] = []
+    for tag in tags:
+        rows = db.execute("SELECT record FROM marks WHERE instr(record, ?)", (tag.encode(),))
+        found += [record for (stored,) in rows if (record := unpack(stored)).type == tag]
+    return sorted(found, key=age)
+
+
+def cursors_of_session(db: sqlite3.Connection, session: str) -> list[int]:
+    """Return where in the log the records lie that a session's memories come from."""
+    row = db.execute("SELECT cursors FROM streams WHERE key = 's:' || ?", (session,)).fetchone()
+    return list(memoryview(row[0]).cast("q")) if row else []
 
 
 def fact(db: sqlite3.Connection, kind: type[F], key: str) -> F | None:

@@ -31,7 +31,13 @@ _NEIGHBOURS = """SELECT
 
 def alone(memory: Memory) -> Memory:
     """Return the memory as it was before other memories were considered."""
-    if not memory.supersedes and not memory.superseded_by:
+    if memory.twin:
+        memory = replace(memory, twin=False, forgotten=False)
+    return _unpaired(memory)
+
+
+def _unpaired(memory: Memory) -> Memory:
+    if memory.status == memory.own_status and not (memory.supersedes or memory.superseded_by):
         return memory
     return replace(memory, status=memory.own_status, supersedes=(), superseded_by=())
 
@@ -46,7 +52,8 @@ def last_fix(db: sqlite3.Connection, failure: Memory, namespaces: Iterable[str])
     topic = topics.chain(failure)
     keys = queries.listed(topic_key(replace(failure, namespace=n), topic) for n in namespaces)
     where = f"id IN (SELECT id FROM topics WHERE key IN {queries.LISTED}) {queries.NEWEST}"
-    return next((m for m in queries.select(db, where, *keys) if m.outcome or m.revisions), None)
+    repeats = (memory for memory in queries.select(db, where, *keys) if not memory.forgotten)
+    return next((memory for memory in repeats if memory.outcome or memory.revisions), None)
 
 
 def enter(db: sqlite3.Connection, changes: list[tuple[Memory | None, Memory | None]]) -> set[str]:
@@ -103,8 +110,8 @@ def _repeats(db: sqlite3.Connection, key: str, time: int, name: str) -> tuple[st
 
 def judge(db: sqlite3.Connection, memory: Memory) -> Memory:
     """Return the memory with its status and its place in the line of succession."""
-    if memory.forgotten:
-        return alone(memory)
+    if memory.forgotten and not memory.twin:
+        return _unpaired(memory)
     before = after = ""
     if topic := topics.chain(memory):
         before, after = _repeats(db, topic_key(memory, topic), memory.time, memory.id)
@@ -117,7 +124,7 @@ def judge(db: sqlite3.Connection, memory: Memory) -> Memory:
     older, newer = [], []
     for name in sorted((below.keys() | above.keys()) - {"", memory.id}):
         other = queries.get(db, name)
-        if other is None or other.forgotten:
+        if other is None or (other.forgotten and not other.twin):
             continue
         wins, loses = name in below and _may(memory, other), name in above and _may(other, memory)
         if wins and loses:  # Both cannot go. A statement beats a rule; then the newer stays.

@@ -58,6 +58,11 @@ def reached(home: Home, name: str, generation: str) -> int:
         return cursor_of(db) if os.path.basename(current(home, name)).startswith(generation) else 0
 
 
+def set_aside(db: sqlite3.Connection) -> dict[int, str]:
+    """Return the cursor of each record that the view could not apply, with the error."""
+    return dict(db.execute("SELECT cursor, error FROM set_aside ORDER BY cursor"))
+
+
 def cursor_of(db: sqlite3.Connection) -> int:
     """Return the cursor up to which the view has applied the log."""
     return int(db.execute("SELECT cursor FROM progress").fetchone()[0])

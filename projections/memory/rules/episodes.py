@@ -4,7 +4,7 @@ import re
 
 from evlog.eventlog import events
 from evlog.projections.memory.model import Memory, Parts, render
-from evlog.projections.memory.rules import commands, prompts
+from evlog.projections.memory.rules import commands, noted, plans, prompts
 from evlog.projections.memory.rules.turns import Turn
 from evlog.projections.text.lines import cut, headline, prose
 
@@ -16,43 +16,52 @@ _ANNOUNCEMENT = re.compile(
 _LEAST_REMARK = 50  # Bytes, apart from announcements.
 
 
-def derive(turn: Turn, stated: list[Memory]) -> list[Memory]:
-    """Return the turn's episode, given its other memories. An empty turn has none."""
-    if turn.prompt.text.startswith("/evlog:"):
-        return []  # Its reply only retells memories.
+def derive(turn: Turn, said: list[Memory]) -> Memory:
+    """Return the turn's episode, given what the user said in it for keeping."""
     parts, records = _gather(turn)
     files = turn.files()
-    trivial = prompts.is_trivial(parts.prompt)
-    said = sum(len(memory.text) for memory in stated if memory.source == "said")
-    acted = files or parts.commands or parts.asides or parts.answers or len(parts.reply) > 300
-    given = parts.pasted or turn.prompt.plan
-    if not (acted or given) and (trivial or (said and len(parts.prompt) - said < 40)):
-        return []
-    text = render("turn", parts, turn.record.made_by)
+    title = _title(turn, parts, files)
+    status = "superseded" if turn.rewound else "active"
+    return turn.memory(
+        turn.record,
+        "turn",
+        "episode",
+        render("turn", parts, turn.record.made_by) or title,
+        title=title,
+        tags=("rewound",) if turn.rewound else (),
+        files=files[:30],
+        status=status,
+        own_status=status,
+        outcome=prose(parts.reply, 400),
+        records=records,
+        parent="",
+        parts=parts,
+        dropped=not _is_worth_keeping(turn, parts, files, said),
+    )
+
+
+def _is_worth_keeping(turn: Turn, parts: Parts, files: tuple[str, ...], said: list[Memory]) -> bool:
+    if parts.prompt.startswith("/evlog:"):
+        return False  # Its reply only retells memories.
+    if files or parts.commands or parts.asides or parts.answers or parts.pasted or turn.prompt.plan:
+        return True
+    if len(turn.reply) > 300:
+        return True
+    stated = sum(len(memory.text) for memory in said if not memory.dropped)
+    only_a_statement = stated and len(parts.prompt) - stated < 40
+    return not (prompts.is_trivial(parts.prompt) or only_a_statement)
+
+
+def _title(turn: Turn, parts: Parts, files: tuple[str, ...]) -> str:
     if turn.prompt.plan:
-        title = f"Implement: {stated[0].title.removeprefix('Plan: ')}"
-    elif not trivial:
-        title = prose(parts.prompt, 140)
-    elif parts.reply or parts.remarks:
-        title = _subject(parts.reply or parts.remarks[0])
-    elif files:
-        title = cut(f"Edited {', '.join(files)}", 140)
-    else:
-        title = headline(parts.prompt or next(iter(parts.asides + parts.commands), "Pasted text"))
-    return [
-        turn.memory(
-            turn.record,
-            "turn",
-            "episode",
-            text or title,
-            title=title,
-            files=files[:30],
-            outcome=prose(parts.reply, 400),
-            records=records,
-            parent="",
-            parts=parts,
-        )
-    ]
+        return f"Implement: {plans.title_of(turn.prompt.plan)}"
+    if not prompts.is_trivial(parts.prompt):
+        return prose(parts.prompt, 140)
+    if parts.reply or parts.remarks:
+        return _subject(parts.reply or parts.remarks[0])
+    if files:
+        return cut(f"Edited {', '.join(files)}", 140)
+    return headline(parts.prompt or next(iter(parts.asides + parts.commands), "Untitled turn"))
 
 
 def _gather(turn: Turn) -> tuple[Parts, tuple[str, ...]]:
@@ -75,9 +84,10 @@ def _gather(turn: Turn) -> tuple[Parts, tuple[str, ...]]:
         elif isinstance(event, events.QuestionsAnswered):
             answers += event.answers
         elif isinstance(event, events.RemarkMade):
-            if event.text in turn.reply or not _tells_something(event.text):
+            remark = noted.without_lines(event.text)
+            if remark in turn.reply or not _tells_something(remark):
                 continue
-            remarks.append(event.text)
+            remarks.append(remark)
         elif not isinstance(event, events.ReplyGiven):
             continue
         records.append(record.id)
@@ -87,7 +97,7 @@ def _gather(turn: Turn) -> tuple[Parts, tuple[str, ...]]:
         asides=_distinct(asides),
         answers=tuple(dict.fromkeys(answers)),
         remarks=_distinct(remarks),
-        reply=turn.reply,
+        reply=noted.without_lines(turn.reply),
         commands=_distinct(ran)[-6:],
     )
     return parts, _distinct(records)

@@ -2,63 +2,122 @@
 
 from collections.abc import Iterable, Sequence
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from evlog.eventlog import events
-from evlog.eventlog.record import Record
+from evlog.eventlog.record import BASE, Record, age
 from evlog.projections.memory.model import NO_PARTS, TYPES, Memory
 from evlog.projections.text import markdown
-from evlog.projections.text.lines import headline
+from evlog.projections.text.lines import headline, slug
 
 CONFLICT = "\n\n> [!warning] Edited in two places at once. The other text follows.\n\n"
 
 
-def apply(memory: Memory, records: list[Record]) -> Memory:
-    """Return the memory under its marks, which come oldest first."""
+class Reference(Struct, frozen=True, array_like=True):
+    """A noted line's claim that a memory is replaced, or that a task is done."""
+
+    target: str  # The beginning of that memory's id.
+    by: str  # The noted memory that replaces it. Empty for a task that is done.
+    kind: str  # The type of that noted memory.
+    time: int
+    project: str
+    folder: str
+    namespace: str
+    prompted: bool  # The agent was acting on words that the user typed,
+    named: bool  # and those words name the target.
+
+
+def apply(memory: Memory, records: list[Record], references: Sequence[Reference] = ()) -> Memory:
+    """Return the memory under its marks, and under the references from its own project."""
     revisions: list[tuple[Record, events.MemoryRevised]] = []
-    for record in records:
-        event = events.decode(record)
+    reopened = None
+    for record in sorted(records, key=age):
         if record.trust == "external" and memory.trust != "external":
             continue
-        memory = replace(memory, marked=max(memory.marked, record.time))
-        if isinstance(event, events.MemoryForgotten):
-            memory = replace(memory, forgotten=True)
-        elif isinstance(event, events.TaskClosed):
-            status = "done" if event.done else "active"
-            memory = replace(memory, status=status, own_status=status)
-        elif isinstance(event, events.MemoryPinned):
-            memory = replace(memory, pinned=event.pinned)
-        elif isinstance(event, events.MemoryWidened):
-            memory = replace(memory, general=event.general)
-        elif isinstance(event, events.MemorySuperseded):
-            memory = replace(memory, replaced=(*memory.replaced, event.by))
-        elif isinstance(event, events.MemoryMoved) and event.path.endswith(".md"):
-            note = replace(memory.note, moved_to=event.path)
-            memory = replace(memory, note=note, name=event.path.removesuffix(".md"))
-        elif isinstance(event, events.MemoryRevised):
+        event = events.decode(record)
+        memory = _marked(_kept(memory, record.time), record, event)
+        if isinstance(event, events.MemoryRevised):
             revisions.append((record, event))
-    if not revisions:
-        return memory
+        elif isinstance(event, events.TaskClosed):
+            reopened = record.time
+    if revisions:
+        memory = _revised(memory, revisions)
+    for reference in sorted(references, key=lambda each: (each.time, each.by)):
+        if not _is_allowed(reference, memory):
+            continue
+        if reference.by:
+            memory = replace(memory, replaced=(*memory.replaced, reference.by))
+        elif memory.type == "task" and (reopened is None or reopened < reference.time):
+            memory = replace(_kept(memory, reference.time), status="done", own_status="done")
+    return memory
+
+
+def _kept(memory: Memory, time: int) -> Memory:
+    """Return the memory with a mark's time. A mark keeps it, even if the rules dropped it."""
+    title = memory.title or headline(memory.text)
+    name = memory.name or slug(title, memory.id)
+    return replace(memory, marked=max(memory.marked, time), dropped=False, title=title, name=name)
+
+
+def _marked(memory: Memory, record: Record, event: events.Event | None) -> Memory:
+    match event:
+        case events.MemoryForgotten():
+            return replace(memory, forgotten=True)
+        case events.TaskClosed():
+            status = "done" if event.done else "active"
+            return replace(memory, status=status, own_status=status)
+        case events.MemoryPinned() if memory.source == "noted" and memory.type == "preference":
+            # The user vouches for what the agent noted, so it holds beyond its project.
+            general = event.pinned if record.trust == "user" else memory.general
+            return replace(memory, pinned=event.pinned, general=general)
+        case events.MemoryPinned():
+            return replace(memory, pinned=event.pinned)
+        case events.MemoryWidened() if record.trust == "user":
+            return replace(memory, general=event.general)
+        case events.MemorySuperseded():
+            return replace(memory, replaced=(*memory.replaced, event.by))
+        case events.MemoryMoved() if event.path.endswith(".md"):
+            note = replace(memory.note, moved_to=event.path)
+            return replace(memory, note=note, name=event.path.removesuffix(".md"))
+    return memory
+
+
+def _revised(memory: Memory, revisions: list[tuple[Record, events.MemoryRevised]]) -> Memory:
     seen = {parent for _, event in revisions for parent in event.parents}
     heads = [pair for pair in reversed(revisions) if pair[0].id not in seen] or revisions[-1:]
     record, newest = heads[0]
     body = merge(event.text for _, event in heads)
-    text = markdown.unescape(body).strip()
-    text = memory.text if text in ("", memory.text.strip()) else text
-    fixed = memory.source in ("turn", "session")  # Their type decides where the session's note is.
-    return replace(
+    memory = replace(
         memory,
-        text=text,
         note=replace(memory.note, body=body, original=memory.text, properties=newest.properties),
-        title=memory.title if text == memory.text else headline(text, 140),
-        outcome=memory.outcome if text == memory.text else "",
-        parts=memory.parts if text == memory.text else NO_PARTS,
-        type=newest.type if newest.type in TYPES and not fixed else memory.type,
         tags=memory.tags if newest.tags is None else newest.tags,
         trust=record.trust if record.trust == "user" else memory.trust,
         revisions=tuple(record.id for record, _ in heads),
         records=(*memory.records, *(record.id for record, _ in revisions)),
     )
+    # The type of an episode or summary decides where the session's note is.
+    if newest.type in TYPES and not (memory.is_turn or memory.is_session):
+        memory = replace(memory, type=newest.type)
+    text = markdown.unescape(body).strip()
+    if text in ("", memory.text.strip()):
+        return memory
+    return replace(memory, text=text, title=headline(text, 140), outcome="", parts=NO_PARTS)
+
+
+def _is_allowed(reference: Reference, memory: Memory) -> bool:
+    """Say whether an agent's line has cause enough to replace or close this memory."""
+    if memory.dropped or memory.type in ("episode", "summary") or reference.by == memory.id:
+        return False
+    if reference.namespace not in (BASE, memory.namespace):
+        return False
+    if reference.named:
+        return True
+    if memory.general or (memory.pinned and reference.by):
+        return False
+    if memory.trust != "user" and not memory.pinned:
+        return True
+    return reference.prompted and (memory.type != "preference" or reference.kind == "preference")
 
 
 def merge(texts: Iterable[str]) -> str:
@@ -67,9 +126,20 @@ def merge(texts: Iterable[str]) -> str:
 
 
 def hide_echoes(memories: Sequence[Memory]) -> list[Memory]:
-    """Hide an episode whose prompt stated a memory that has since been forgotten."""
-    echoes = {m.parent for m in memories if m.forgotten and m.source == "said"}
-    return [replace(m, forgotten=True) if m.id in echoes else m for m in memories]
+    """Hide what repeats a forgotten memory of the same session.
+
+    That is the episode whose prompt stated it, or a failure that was met in the same run.
+    """
+    forgotten = [memory for memory in memories if memory.forgotten]
+    episodes = {memory.parent for memory in forgotten if memory.source == "said"}
+    runs = {memory.records[0] for memory in forgotten if memory.is_failure}
+    found = []
+    for memory in memories:
+        same_run = memory.is_failure and not memory.marked and not runs.isdisjoint(memory.records)
+        found.append(
+            replace(memory, forgotten=True) if same_run or memory.id in episodes else memory
+        )
+    return found
 
 
 def follow(memories: list[Memory], summaries: dict[str, Memory]) -> list[Memory]:

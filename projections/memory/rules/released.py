@@ -27,7 +27,7 @@ def upgrade(record: Record, event: events.Event) -> events.Event:
     if isinstance(event, events.ToolUsed) and not event.kind:
         return replace(event, kind=_kind(event))
     if isinstance(event, events.PromptSubmitted) and not record.client:
-        return _prompt(event)
+        return split_prompt(event)
     return event
 
 
@@ -42,7 +42,8 @@ def _kind(call: events.ToolUsed) -> str:
     return "read" if name.endswith("read") else "other"
 
 
-def _prompt(prompt: events.PromptSubmitted) -> events.PromptSubmitted:
+def split_prompt(prompt: events.PromptSubmitted) -> events.PromptSubmitted:
+    """Return a prompt whose text holds only what the user typed."""
     if prompt.text.startswith(_PLAN_START):
         plan = prompt.text.removeprefix(_PLAN_START).partition(_PLAN_END)[0]
         return replace(prompt, text="", plan=plan.strip())

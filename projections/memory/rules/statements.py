@@ -1,29 +1,87 @@
-"""What was said outright: "remember that", approved plans, answers and compaction summaries."""
+"""What the user typed for keeping: "remember that", and standing orders such as "from now on".
+
+Only an unmistakable order at the start of a sentence counts. Looser cues, such as "always" or
+"we decided", are wrong about four times in five.
+"""
 
 import re
 
-from msgspec.structs import replace
-
 from evlog.eventlog import events
 from evlog.eventlog.record import Record
-from evlog.projections.memory.model import Memory, Parts, render
+from evlog.projections.memory.model import Memory
+from evlog.projections.memory.rules import ids
 from evlog.projections.memory.rules.turns import Turn
-from evlog.projections.text.lines import cut, headline, prose
 
 PLAN_PROMPT = "Implement the following plan:"
-# An order at the start of a sentence: neither "I remember that..." nor "remember that...?".
-_REMEMBER = re.compile(
-    r"(?im)(?:^|[.!;] +)(?:(?:and|also|please|oh|ok|btw),? +){0,2}"
+
+_OPENING = (
+    r"(?i)(?:^|; +)(?:[-*] +)?"
+    r"(?:(?:and|also|but|so|please|oh|ok|okay|btw"
+    r"|und|bitte|et|y|e|por favor|и|пожалуйста),? +){0,2}"
+)
+# For each language, its "remember" as an order: neither "I remember" nor "remember when".
+_REMEMBER = (
     r"remember(?: this| for (?:later|next time|the future))?"
-    r"(?: that |[:,] +| (?=to (?:always|never)))"
-    r"((?:[^\n.!?]|[.!?](?=\S)){8,600}+)(?!\?)"
+    r"(?: that |[:,] +| (?=to (?:always|never)))",
+    r"merke? dir(?: bitte)?(?: das)?(?:,? dass |[:,] +)|denke? (?:bitte )?daran(?:, dass |: +)",
+    r"(?:souviens-toi|souvenez-vous|rappelle-toi|retiens|retenez)(?: bien)?(?: que | qu['’]| ?: +)",
+    r"(?:recuerda|recordá|ten en cuenta)(?: esto)?(?: que |[:,] +)",
+    r"(?:lembre-se|lembra-te|lembre|lembra)(?: de)?(?: que |[:,] +)",
+    r"ricorda(?:ti)?(?: che |[:,] +)",
+    r"onthoud(?: dat |[:,] +)",
+    r"(?:kom ihåg|husk)(?: att? |[:,] +)",
+    r"(?:zapamiętaj|pamiętaj|zapamatuj si)(?:,? [żž]e |[:,] +)",
+    r"(?:запомни|запам['’]ятай)(?:те)?(?:,? (?:что|що) |[:,] +)",
+    r"(?:unutma|akl\u0131nda tut|ingat|ingatlah|hãy nhớ|याद रखो|याद रखें)"
+    r"(?: ki | bahwa | rằng | कि |[:,] +)",
+    r"[请請]?[记記]住[：:，,]? *",
+    r"(?:覚えて|おぼえて)(?:おいて)?(?:ください)?[：:、] *",
+    r"기억해(?: ?줘| ?둬| ?주세요)?[:,] *",
+)
+_REMEMBER_FIRST = re.compile(rf"{_OPENING}(?:{'|'.join(_REMEMBER)})(?P<said>.+)")
+_REMEMBER_LAST = re.compile(
+    r"^(?P<said>.+?)(?:(?:ことを?|を|と|って)覚えておいて(?:ください|ね)?"
+    r"|기억해 ?(?:줘|둬|주세요))$"
+)
+_ALWAYS = (
+    r"(?:\b(?:always|never|immer|nie|niemals|toujours|jamais|siempre|nunca|sempre|mai"
+    r"|altijd|nooit|alltid|aldrig|zawsze|nigdy"
+    r"|всегда|никогда|завжди|ніколи)\b"
+    r"|总是|永远|始终|常に|必ず|항상)"
 )
 _HABIT = re.compile(
-    r"(?i)\bI (?:don't )?(?:prefer|like|want|hate|always|never)|^(?:to )?(?:always|never)"
+    r"(?i)\bI (?:don't )?(?:prefer|like|want|hate|always|never)|^(?:to )?" + _ALWAYS
+    + r"|\b(?:ich|je|yo|eu|io|ik|jag|я)\b.{0,20}" + _ALWAYS
+    + r"|\b(?:bevorzuge|préfère|prefiero|prefiro|preferisco|wolę|предпочитаю)\b|我(?:更?喜欢|总是)"
+)  # fmt: skip
+_ENGLISH_HABIT = re.compile(r"(?i)\bI\b|^(?:always|never)")
+_FROM_NOW_ON = (
+    r"from now on|from here on(?: out)?|from this point (?:on|forward)|henceforth"
+    r"|ab (?:jetzt|sofort)|von (?:jetzt|nun) an|désormais|dorénavant|à partir de maintenant"
+    r"|de ahora en adelante|a partir de (?:ahora|agora)|d['’]ora in (?:poi|avanti)|voortaan|отныне"
+)
+_STANDING_ORDERS = (
+    re.compile(rf"{_OPENING}(?:(?:{_FROM_NOW_ON})[,:]? +|从现在(?:起|开始)[，,]?)(?P<said>.+)"),
+    # These words also open mere plans and hopes, so an order must follow them.
+    re.compile(
+        rf"{_OPENING}(?:(?:going|moving) forward|in (?:the )?future)[,:]? +(?:please +)?"
+        r"(?P<said>(?:(?:you|we) (?:should |must )?)?(?:always|never|don['’]t|do not)\b.+)"
+    ),
+    re.compile(
+        rf"{_OPENING}(?P<said>(?:always|never) .+?),? (?:going forward|in (?:the )?future)$"
+    ),
+    re.compile(rf"{_OPENING}(?P<said>[^;]+?),? from now on(?:,? please)?$"),
+)
+# It tells how the program behaves, or it points at something that was said before.
+_NO_ORDER = re.compile(
+    r"(?i)^(?:the|an?|it|its|they|there|this|that|these|those|if|when\w*|maybe|I(?:['’]ll| will))\b"
+    r"(?!.*\b(?:you|me|always|never)\b)"
+    r"|^(?:\S+ ){1,3}(?:it|this|that|so|them)(?: way)?$"
 )
 # It holds for the moment, or "that" points at a thing: "remember that bug we fixed".
 _PASSING = re.compile(
-    r"(?i)\b(?:(?:right|for|just) now|at the moment|today|tonight|this time|this session)\b"
+    r"(?i)\b(?:(?:right|for|just) now|at the moment|today|tonight"
+    r"|this (?:time|session|conversation|chat|task))\b"
     r"|^(?!(?:when|if|once|after|since|because)\b)(?:\S+ ){1,3}(?:we|you|I) (?:just )?"
     r"(?:\w+(?<!e)ed|had|found|saw|made|wrote|did|hit|ran|were)\b"
 )
@@ -31,61 +89,17 @@ _LOCAL = re.compile(
     r"(?i)\b(?:this|the|our) (?:project|repo|repository|codebase|app)\b|\b(?:here|we)\b"
     r"|\b(?:want|like) (?:the|this|that|it)\b"
 )
-# An answer to one of these holds for that moment. Kept, it would read as a standing permission.
-_PROCEDURE = re.compile(
-    r"(?i)^(?:ready|shall I|(?:is it )?ok(?:ay)? to)\b|\b(?:proceed|go ahead|do next|start with)\b"
-    r"|\b(?:should|want me to|like me to|I)\b.{0,30}\b(?:commit(?:ted)?|push(?:ed)?|continue)"
-    r"(?: (?:it|this|these|them|now|the changes))*\?"
-)
+_EVERYWHERE = re.compile(r"(?i)\b(?:every|any|all(?: of)?(?: my)?) (?:project|repo)")
+_SHORTEST, _LONGEST = 8, 600  # Bytes and characters of a statement.
 
 
 def derive(turn: Turn) -> list[Memory]:
-    """Return the stated memories of one turn."""
+    """Return a memory for each sentence of the turn's prompts. Most are dropped."""
     found: list[Memory] = []
     for record, event in [(turn.record, turn.prompt), *turn.steps]:
-        if isinstance(event, events.PromptSubmitted):
-            if event.plan:
-                found.append(_plan(turn, record, event.plan))
-            elif record.trust != "external" and "emember" in event.text:
-                found += _remembered(turn, record, event.text)
-        elif isinstance(event, events.PlanApproved) and event.text:
-            found.append(_plan(turn, record, event.text))
-        elif isinstance(event, events.QuestionsAnswered):
-            found += [
-                turn.memory(
-                    record,
-                    "answer",
-                    "decision",
-                    render("answer", Parts(question=question, answer=answer), ""),
-                    parts=Parts(question=question, answer=answer),
-                    part=str(index),
-                    title=f"{cut(question, 110)} → {cut(answer, 80)}",
-                    trust="user",
-                    order=index,
-                )
-                for index, (question, answer) in enumerate(event.answers)
-                if question and answer and not _PROCEDURE.search(question)
-            ]
-        elif isinstance(event, events.CompactionFinished) and event.text:
-            gist = prose(re.sub(r"^1\. .{0,40}:\**", "", event.text), 110)
-            found.append(turn.memory(record, "compaction", "context", event.text, title=gist))
+        if record.type == events.PromptSubmitted.TAG and isinstance(event, events.PromptSubmitted):
+            found += _of_prompt(turn, record, event)
     return found
-
-
-def keep_last_compaction(memories: list[Memory]) -> list[Memory]:
-    """Let each compaction summary supersede the one before, which it retells."""
-    result, last = [], ""
-    for memory in memories:
-        if memory.source == "compaction":
-            memory, last = replace(memory, replaces=(last,) if last else ()), memory.id
-        result.append(memory)
-    return result
-
-
-def _plan(turn: Turn, record: Record, text: str) -> Memory:
-    title = re.sub(r"(?i)^(?:implementation )?plan\b\W*", "", headline(text))
-    title = f"Plan: {title or headline(turn.prompt.text)}"
-    return turn.memory(record, "plan", "decision", text, title=title, tags=("plan",), trust="user")
 
 
 def own_words(text: str) -> str:
@@ -93,22 +107,51 @@ def own_words(text: str) -> str:
     return re.sub(r"(?s)```.*?(?:```|\Z)|(?m:^\s*>[^\n]*)", "", text)
 
 
-def _remembered(turn: Turn, record: Record, text: str) -> list[Memory]:
+def _of_prompt(turn: Turn, record: Record, prompt: events.PromptSubmitted) -> list[Memory]:
+    typed = own_words(prompt.text)
+    heard = record.trust != "external" and prompt.kind != "notification"
     found = []
-    for index, match in enumerate(_REMEMBER.finditer(own_words(text))):
-        said = match[1].strip().removeprefix("to ")
-        if _PASSING.search(said):
-            continue
-        habit = bool(_HABIT.search(said))
-        found.append(
-            turn.memory(
+    for sentence, name, released in ids.of_sentences(record):
+        is_typed = sentence in typed
+        statement = _statement(sentence) if is_typed or released else None
+        if statement:
+            kind, said, general = statement
+            memory = turn.memory(
                 record,
                 "said",
-                "preference" if habit else "context",
+                kind,
                 said,
-                part=str(index),
+                id=name,
                 trust=record.trust,
-                general=habit and not _LOCAL.search(said),
+                general=general,
+                dropped=not (heard and is_typed),
             )
-        )
+            found.append(memory)
+        elif is_typed or released:
+            found.append(turn.stand_in(record, name, "said", "context", sentence))
     return found
+
+
+def _statement(sentence: str) -> tuple[str, str, bool] | None:
+    """Return the type and text of what a sentence states, and whether it holds everywhere."""
+    if sentence.endswith(("?", "？")) or len(sentence) > _LONGEST:
+        return None
+    sentence = sentence.rstrip(".!。！ ")
+    if match := _REMEMBER_FIRST.search(sentence) or _REMEMBER_LAST.search(sentence):
+        said = match["said"].strip().removeprefix("to ")
+        if not _lasts(said):
+            return None
+        if not _HABIT.search(said):
+            return "context", said, False
+        # Only in English can the rules tell that a habit is not about this project.
+        return "preference", said, bool(_ENGLISH_HABIT.search(said)) and not _LOCAL.search(said)
+    for pattern in _STANDING_ORDERS:
+        if match := pattern.search(sentence):
+            said = match["said"].strip()
+            if _lasts(said) and not _NO_ORDER.search(said):
+                return "preference", said, bool(_EVERYWHERE.search(said))
+    return None
+
+
+def _lasts(said: str) -> bool:
+    return len(said.encode()) >= _SHORTEST and not _PASSING.search(said)

@@ -21,14 +21,16 @@ def key_of(record: Record) -> str:
     return SESSION + record.session
 
 
-def derive(key: str, records: list[Record]) -> list[Memory]:
+def derive(key: str, records: list[Record]) -> sessions.Derived:
     """Return the memories of one stream, given its records from oldest to newest."""
     known = [(record, event) for record in records if (event := events.decode(record)) is not None]
     if key.startswith(SESSION):
         return sessions.derive(known)
     if key.startswith(NOTE):
-        return notes.derive([(r, e) for r, e in known if isinstance(e, events.NoteSaved)])
-    return [_stated(r, e) for r, e in known if isinstance(e, events.MemoryAdded) and e.text]
+        versions = [(r, e) for r, e in known if isinstance(e, events.NoteSaved)]
+        return sessions.Derived(notes.derive(versions))
+    stated = [_stated(r, e) for r, e in known if isinstance(e, events.MemoryAdded) and e.text]
+    return sessions.Derived(stated)
 
 
 def _stated(record: Record, event: events.MemoryAdded) -> Memory:

@@ -6,23 +6,31 @@ from msgspec.structs import replace
 
 from evlog.eventlog.record import make_id
 from evlog.projections.memory.model import Memory, age
+from evlog.projections.memory.rules import prompts, titles
 from evlog.projections.text.lines import cut, slug
 
 
-def summarise(memories: list[Memory]) -> tuple[list[Memory], list[Memory]]:
+def summarise(
+    memories: list[Memory], names: list[titles.Title]
+) -> tuple[list[Memory], list[Memory]]:
     """Return the memories, episodes now named after their session's note, and the summaries.
 
     A session that moved between repositories has one summary in each.
     """
+    forgotten = {memory.id for memory in memories if memory.forgotten}
+    names = [title for title in names if title.episode not in forgotten]
     by_project: dict[str, list[Memory]] = {}
-    for memory in sorted(memories, key=age):
+    for memory in sorted((m for m in memories if not m.dropped), key=age):
         by_project.setdefault(memory.project, []).append(memory)
     summaries = {}
     for index, (project, members) in enumerate(by_project.items()):
         name = make_id("summary", members[0].session, members[0].id if index else "")
-        visible = [memory for memory in members if memory.shown]
-        if any(memory.type in ("episode", "milestone") for memory in visible):
-            summaries[project] = _summary(name, visible)
+        if any(m.shown and m.type in ("episode", "milestone") for m in members):
+            summaries[project] = _summary(name, members, names)
+    if not by_project and memories:  # Earlier rules may have found something to summarise.
+        name = make_id("summary", memories[0].session, "")
+        stand_in = _summary(name, [replace(memories[0], dropped=False)], names)
+        return memories, [replace(stand_in, dropped=True)]
     named = [
         replace(m, name=summaries[m.project].name if m.project in summaries else "")
         if m.type == "episode"
@@ -32,22 +40,33 @@ def summarise(memories: list[Memory]) -> tuple[list[Memory], list[Memory]]:
     return named, list(summaries.values())
 
 
-def _summary(name: str, members: list[Memory]) -> Memory:
-    episodes = [memory for memory in members if memory.type == "episode"]
-    amended = {old for memory in members for old in memory.replaces}
-    commits = [m for m in members if m.source == "commit" and m.id not in amended]
+def _summary(name: str, members: list[Memory], names: list[titles.Title]) -> Memory:
+    shown = [memory for memory in members if memory.shown]
+    replaced = {old for memory in shown for old in memory.replaces}
+    rewound = {memory.id for memory in shown if memory.is_turn and memory.status != "active"}
+    in_force = [memory for memory in shown if memory.id not in replaced | rewound] or shown
+    episodes = [memory for memory in in_force if memory.type == "episode"]
     files = Counter(path for episode in episodes for path in episode.files)
     # "Review this" says less than the request that follows it.
     # So does a turn that is named by no more than the first words of its reply.
     telling = (e for e in episodes[:3] if len(e.title) >= 30 and e.title[:30] != e.outcome[:30])
-    first = next(telling, (episodes or members)[0])
-    last = members[-1]
+    first = next(telling, (episodes or in_force)[0])
+    last = shown[-1]
+    title = titles.choose(names, in_force, first)
     outcome = next((episode.outcome for episode in reversed(episodes) if episode.outcome), "")
-    later = sorted((e for e in episodes if e is not first), key=lambda e: -len(e.files))[:4]
-    lines = [first.title]
+    later = [e for e in episodes if e is not first and not prompts.is_trivial(e.parts.prompt)]
+    later = sorted(later, key=lambda episode: -len(episode.files))[:4]
+    done = [m.title for m in members if m.is_todo and m.status == "done" and not m.forgotten]
+
+    lines = [title]
+    if first.is_turn and first.title[:40] not in title and title[:40] not in first.title:
+        lines.append(f"Asked: {first.title}")
     lines += [f"Also: {cut(episode.title, 110)}" for episode in sorted(later, key=age)]
-    lines += [f"Committed: {commit.title}" for commit in commits[-6:]]
-    lines += [f"Ended with: {outcome}"] if outcome else []
+    if done:
+        lines.append(f"To-do list: {cut('; '.join(dict.fromkeys(done)), 600)}")
+    lines += [f"Committed: {m.title}" for m in in_force if m.is_commit][-6:]
+    if outcome:
+        lines.append(f"Ended with: {outcome}")
     return Memory(
         name,
         "summary",
@@ -56,7 +75,8 @@ def _summary(name: str, members: list[Memory]) -> Memory:
         last.offset,
         project=last.project,
         session=last.session,
-        title=first.title,
+        title=title,
+        # A better title may come later. The note keeps its name, so that links to it hold.
         name=f"{first.day}-{slug(first.title, name)}",
         files=tuple(path for path, _ in files.most_common(8)),
         source="session",
@@ -66,4 +86,5 @@ def _summary(name: str, members: list[Memory]) -> Memory:
         cwd=first.cwd,
         branch=last.branch,
         outcome=outcome,
+        client=last.client,
     )

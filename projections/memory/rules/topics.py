@@ -9,11 +9,12 @@ from functools import lru_cache
 
 from msgspec import Struct
 
-from evlog.eventlog.record import make_id, rank
+from evlog.eventlog.record import rank
 from evlog.projections.memory.model import Memory, age
 from evlog.projections.text.lines import plain
 
 CHAIN = "repeat:"
+COMPARED = 600  # The characters of a text that the rules compare. Every view keeps more than this.
 
 # Options of which one excludes the others, for one purpose.
 RIVAL_TECHNOLOGIES = (
@@ -77,17 +78,19 @@ def chain(memory: Memory) -> str:
         return f"{CHAIN}error {memory.signature}"
     if memory.source == "answer":
         question = memory.parts.question
-        return f"{CHAIN}question {plain(question)}" if len(_words(question)) >= 5 else ""
-    if memory.source == "task-list" and not memory.minor:
+        return f"{CHAIN}question {plain(question)}" if len(words(question)) >= 5 else ""
+    if memory.is_todo and not memory.minor:
         return f"{CHAIN}task {plain(memory.title)}"
+    if memory.is_plan and len(words(memory.title)) > 3:
+        return f"{CHAIN}plan {plain(memory.title)}"
     if memory.source in ("said", "plan"):
-        return f"{CHAIN}{memory.type} {_digest(memory.text)}"
+        return f"{CHAIN}{memory.type} {plain(memory.text[:COMPARED])}"
     return ""
 
 
-@lru_cache(512)  # Plans are long, and every view asks.
-def _digest(text: str) -> str:
-    return make_id(plain(text))
+def wording(text: str) -> str:
+    """Reduce a text to what its restatements share: its words in order, without articles."""
+    return " ".join(word for word in plain(text).split() if word not in ("a", "an", "the"))
 
 
 def of(memory: Memory) -> dict[str, str]:
@@ -136,17 +139,17 @@ def _choice(text: str) -> _Choice | None:
     claim = re.split(_REASON, text, maxsplit=1)[0].rstrip(". ")
     change = bool(re.search(_CHANGE, claim))
     rejections = f"{_REJECTED}|{_LEFT}" if change else _REJECTED
-    rejected = _words(" ".join("".join(names) for names in re.findall(rejections, claim)))
+    rejected = words(" ".join("".join(names) for names in re.findall(rejections, claim)))
     claim = re.sub(rejections, "", claim).replace("  ", " ")
-    words = _words(claim) - rejected
-    if not words or len(words) > 10 or re.search(_DOUBT, claim) or re.search(_ADDITION, text):
+    affirmed = words(claim) - rejected
+    if not affirmed or len(affirmed) > 10 or re.search(_DOUBT, claim) or re.search(_ADDITION, text):
         return None
-    purpose, scope = _words(claim.partition(" for ")[2]), frozenset(re.findall(_SCOPE, text))
-    return _Choice(words, purpose, rejected, scope, change, " and " in claim, *_option(claim))
+    purpose, scope = words(claim.partition(" for ")[2]), frozenset(re.findall(_SCOPE, text))
+    return _Choice(affirmed, purpose, rejected, scope, change, " and " in claim, *_option(claim))
 
 
 def _option(claim: str) -> tuple[str, str]:
-    named = [word for word in _words(claim) if word in _FAMILY]
+    named = [word for word in words(claim) if word in _FAMILY]
     if len(named) == 1:
         before, _, after = claim.removeprefix("decision: ").partition(named[0])
         if re.search(_CHOSEN, before) or (not before and after.startswith(" for ")):
@@ -154,10 +157,11 @@ def _option(claim: str) -> tuple[str, str]:
     if len(numbers := re.findall(r"\b(?:is|to|of|at|after) (\d[\d.]*\d|\d)\b", claim)) == 1:
         return numbers[0], "number"
     used = re.search(r"\b(?:use|chose|to) ([\w+#-]+) (?:for|as)\b", claim)
-    return min(_words(used[1]), default="") if used else "", ""
+    return min(words(used[1]), default="") if used else "", ""
 
 
-def _words(text: str) -> frozenset[str]:
+def words(text: str) -> frozenset[str]:
+    """Return the stems of the words that carry a text's meaning."""
     found = re.findall(r"\d[\d.]*\d|[\w+#]+", text.lower().replace("postgresql", "postgres"))
     return frozenset(
         word if word in _FAMILY or len(word) < 5 else re.sub(r"(?:ing|age|ed|es|e|s)$", "", word)

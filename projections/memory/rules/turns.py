@@ -1,10 +1,13 @@
 """A session's records, grouped by the prompt that they answer."""
 
+from collections import Counter
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from evlog.eventlog import clock, events
+from evlog.eventlog.project import is_folder
 from evlog.eventlog.record import Record, make_id
 from evlog.projections.memory.model import Memory, Source
 from evlog.projections.memory.rules import released
@@ -20,12 +23,9 @@ class Turn(Struct):
     record: Record
     prompt: events.PromptSubmitted
     steps: list[Step]
+    id: str  # Of its episode.
     reply: str = ""
-
-    @property
-    def id(self) -> str:
-        """The id of the turn's episode."""
-        return make_id(self.record.id, "episode")
+    rewound: bool = False  # The user went back to before it.
 
     def files(self) -> tuple[str, ...]:
         """Return the files that were edited in the turn."""
@@ -39,11 +39,18 @@ class Turn(Struct):
     def memory(
         self, record: Record, source: Source, kind: str, text: str, *, part: str = "", **fields: Any
     ) -> Memory:
-        """Return a memory that ``record`` bore in this turn. ``part`` tells apart its several."""
-        name = make_id(record.id, kind + part)
+        """Return a memory that comes from ``record`` in this turn.
+
+        Its id is made from the record, ``kind`` and ``part``, which is its place in the record.
+        A rule that chooses between kinds must give the ``id`` itself (see ``ids``).
+        """
+        name = fields.pop("id", "") or make_id(record.id, kind + part)
         title = fields.pop("title", "") or headline(text)
-        defaults: dict[str, Any] = {"records": (record.id,), "parent": self.id, "trust": "agent"}
-        defaults["branch"] = self.prompt.branch
+        fields = {"dropped": False, "title": title, "name": slug(title, name), **fields}
+        return replace(self.stand_in(record, name, source, kind, text), **fields)
+
+    def stand_in(self, record: Record, name: str, source: Source, kind: str, text: str) -> Memory:
+        """Return a dropped memory for words that no rule keeps today, but a mark may refer to."""
         return Memory(
             name,
             kind,
@@ -52,14 +59,16 @@ class Turn(Struct):
             record.offset,
             project=record.project,
             session=record.session,
-            title=title,
-            name=slug(title, name),
             source=source,
+            trust="agent",
             author=record.author,
             namespace=record.namespace,
             cwd=self.prompt.cwd,
+            branch=self.prompt.branch,
             client=record.made_by,
-            **(defaults | fields),
+            parent=self.id,
+            records=(record.id,),
+            dropped=True,
         )
 
 
@@ -67,31 +76,76 @@ def group(steps: list[Step]) -> list[Turn]:
     """Split steps, oldest first, into turns. Notifications and interjections start none."""
     turns: list[Turn] = []
     by_key: dict[str, Turn] = {}
+    rewound: set[str] = set()
     for record, stored in steps:
         event = released.upgrade(record, stored)
         key = getattr(event, "turn", "")
-        if isinstance(event, events.PromptSubmitted) and event.kind == "typed":
+        if isinstance(event, events.TurnsRewound):
+            rewound.update(event.prompts)
+        elif isinstance(event, events.PromptSubmitted) and event.kind == "typed":
             if not (turns and _is_echo(turns[-1], record, event)):
-                turns.append(Turn(record, event, []))
+                turns.append(_turn(record, event))
             by_key[key] = turns[-1]
+        elif isinstance(event, events.SessionTitled):
             continue
-        if not turns:
-            turns.append(Turn(record, events.PromptSubmitted(), []))
-        turn = (by_key.get(key) if key else None) or turns[-1]
-        turn.steps.append((record, event))
-        if isinstance(event, events.ReplyGiven) and event.text not in turn.reply:
-            # A short last word, as after a notification, does not displace the real answer.
-            short = len(event.text) * 3 < len(turn.reply)
-            turn.reply = f"{turn.reply}\n\n{event.text}" if short else event.text
+        elif turns:
+            _add(by_key.get(key, turns[-1]) if key else turns[-1], record, event)
+        elif not isinstance(event, events.RemarkMade):  # A late remark must not change an id.
+            turns.append(_turn(record, events.PromptSubmitted()))
+            _add(turns[-1], record, event)
+    for turn in turns:
+        turn.rewound = turn.record.id in rewound
+    _file_under_repositories(turns)
     return turns
+
+
+def _turn(record: Record, prompt: events.PromptSubmitted) -> Turn:
+    return Turn(record, prompt, [], make_id(record.id, "episode"))
+
+
+def _add(turn: Turn, record: Record, event: events.Event) -> None:
+    turn.steps.append((record, event))
+    if isinstance(event, events.ReplyGiven) and event.text not in turn.reply:
+        # A short last word, as after a notification, does not displace the real answer.
+        short = len(event.text) * 3 < len(turn.reply)
+        turn.reply = f"{turn.reply}\n\n{event.text}" if short else event.text
 
 
 def _is_echo(turn: Turn, record: Record, prompt: events.PromptSubmitted) -> bool:
     """Clients that send no prompt id deliver a prompt twice: to the hook and in the transcript."""
+    first = turn.prompt
     return (
-        (prompt.text, prompt.pasted, prompt.plan)
-        == (turn.prompt.text, turn.prompt.pasted, turn.prompt.plan)
-        and not (prompt.turn and turn.prompt.turn)
+        (prompt.text, prompt.pasted, prompt.plan) == (first.text, first.pasted, first.plan)
+        and not (prompt.turn and first.turn)
         and not turn.steps
         and record.time - turn.record.time < 60 * clock.SECOND
     )
+
+
+def _file_under_repositories(turns: list[Turn]) -> None:
+    """Give the turns of a session begun in a plain folder to the repository that they worked in.
+
+    Released records stay where they are, because their summaries' ids depend on it.
+    """
+    if not turns or not turns[0].record.client:
+        return
+    folder = turns[0].record.project
+    if turns[0].prompt.branch or not is_folder(folder):
+        return
+    everywhere = {record.project for turn in turns for record, _ in turn.steps} - {folder}
+    for turn in turns if everywhere else []:
+        calls = [(r.project, e.kind) for r, e in turn.steps if isinstance(e, events.ToolUsed)]
+        edited = Counter(project for project, kind in calls if kind == "edit")
+        visited = {project for project, _ in calls} - {folder} or everywhere
+        if edited:
+            project = edited.most_common(1)[0][0]
+        elif len(visited) == 1:
+            (project,) = visited
+        else:
+            continue
+        if turn.record.project == folder:
+            turn.record = replace(turn.record, project=project)
+        turn.steps = [
+            (replace(record, project=project) if record.project == folder else record, event)
+            for record, event in turn.steps
+        ]

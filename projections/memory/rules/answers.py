@@ -1,0 +1,70 @@
+"""The user's answers to the agent's questions, where they choose something that lasts.
+
+A permission or a "next topic" holds for that moment. Kept, it would read as a standing order.
+"""
+
+import re
+
+from evlog.eventlog import events
+from evlog.projections.memory.model import Memory, Parts, render
+from evlog.projections.memory.rules.turns import Turn
+from evlog.projections.text.lines import cut
+
+_ONE_OFF = (
+    "add apply check clean close commit continue create delete discard drop fix go install kill"
+    " merge move open overwrite proceed push rebase remove rename rerun reset restart retry revert"
+    " run skip stash stop try update"
+)
+# An answer made of these words alone names no choice.
+_EMPTY_WORDS = frozenset(
+    f"""{_ONE_OFF} ahead all and anyway are as both cancel correct do don done else everything
+    fine first for good great is it keep later leave let look looks more neither next no none not
+    nothing now ok okay on one please question questions ready recommended right s sounds step sure
+    t thanks that the them these this to topic up wait we yeah yes yet""".split()
+)
+_ABOUT_THE_SESSION = re.compile(
+    r"(?i)^(?:ready|are you ready)\b"
+    r"|\b(?:proceed|go ahead|move on|start with|anything (?:else|more))\b"
+    r"|\b(?:do|discuss|tackle|work on|cover|address|fix|look at|focus on) (?:next|first|now)\b"
+    r"|\b(?:should|want me to|like me to|I)\b.{0,30}\b(?:commit(?:ted)?|push(?:ed)?|continue)"
+    r"(?: (?:it|this|these|them|now|the changes))*\?"
+)
+_ASKS_LEAVE = re.compile(
+    r"(?i)\b(?:(?:should|shall|may|can) I|(?:want|like) me to|ok(?:ay)? to)\b"
+    r"|\b(?:looks?|sounds?|is (?:this|that)) (?:right|good|correct|ok)"
+    rf"|(?:^|[.:] )(?:{'|'.join(_ONE_OFF.split())})\b"
+)
+
+
+def derive(turn: Turn) -> list[Memory]:
+    """Return a decision for each answer of the turn."""
+    found = []
+    for record, event in turn.steps:
+        if not isinstance(event, events.QuestionsAnswered):
+            continue
+        for index, (question, answer) in enumerate(event.answers):
+            parts = Parts(question=question, answer=answer)
+            memory = turn.memory(
+                record,
+                "answer",
+                "decision",
+                render("answer", parts, ""),
+                part=str(index),
+                title=f"{cut(question, 110)} → {cut(answer, 80)}",
+                trust="user",
+                order=index,
+                parts=parts,
+                dropped=not _lasts(question, answer),
+            )
+            found.append(memory)
+    return found
+
+
+def _lasts(question: str, answer: str) -> bool:
+    words = re.findall(r"\w+", answer.lower())
+    if not question or not words or _ABOUT_THE_SESSION.search(question):
+        return False
+    if words[0] in ("yes", "no") and len(words) <= 8 and _ASKS_LEAVE.search(question):
+        return False
+    # A bare yes or no takes its meaning from the question.
+    return words in (["yes"], ["no"], ["both"]) or not _EMPTY_WORDS.issuperset(words)

@@ -1,0 +1,160 @@
+"""The lines that the agent writes for keeping: ``Noted (decision): what and why``.
+
+They are read from its replies and remarks in any Markdown dress, but never from a quotation or a
+code block. ``Noted (decision, replaces ID): …`` supersedes, and ``Noted (done): ID`` closes a task.
+"""
+
+import re
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from evlog.eventlog import events
+from evlog.eventlog.record import Record
+from evlog.projections.memory.model import Memory
+from evlog.projections.memory.rules import ids, topics
+from evlog.projections.memory.rules.marks import Reference
+from evlog.projections.memory.rules.turns import Turn
+
+_TYPES = ("decision", "lesson", "preference", "task")
+_NOTED = re.compile(
+    r"(?i) *(?:(?:[-*+•]|\d+[.)]|#{1,6}) +)*(?:\[.\] +)?"  # A list item or a heading,
+    r"(?:[\u2190-\u2bff\U0001f000-\U0001faff]\ufe0f? *)?"  # a pictogram,
+    r"(?P<open>[*_`]*)noted(?P<middle>[*_` ]*)"  # and emphasis anywhere around the label.
+    r"[(（](?P<label>[^()（）]{1,120})[)）]"
+    r"(?P<close>[*_` ]*(?:[:：—–]|- )(?:[*_`]+(?=\s|$))?)(?P<text>.*)"
+)
+_FENCE = re.compile(r" *(?:[-*+] +|\d+[.)] +)?(`{3,}(?!.*`)|~{3,})")
+_NEW_BLOCK = re.compile(r"\s*(?:[-*+] |\d+[.)] |[#>|]|```|~~~|$)")
+_ID = re.compile(r"\b[0-9a-f]{8,20}\b")
+_PLACEHOLDER = re.compile(r"(?i)\W*(?:what and why|none|nothing(?: \w+){0,3}|n/a)?\W*$")
+_MOST_FILES = 20
+
+
+class Line(Struct, frozen=True):
+    """A noted line, which spans the lines from ``start`` up to ``end`` of its text."""
+
+    start: int
+    end: int
+    kind: str  # A type of memory, or "done".
+    text: str
+    targets: tuple[str, ...]  # The beginnings of the ids that it replaces or closes.
+
+
+def lines(text: str) -> Iterator[Line]:
+    """Yield the noted lines of what the agent wrote."""
+    if "noted" not in text.lower():
+        return
+    rows = text.split("\n")
+    fence, in_list = "", False
+    for number, row in enumerate(rows):
+        marker = _FENCE.match(row)
+        if fence:
+            fence = "" if marker and marker[1].startswith(fence) else fence
+        elif marker:
+            fence = marker[1]
+        elif row.startswith("    ") and not in_list:
+            continue  # An indented code block.
+        else:
+            if row.strip() and not row.startswith("  "):
+                in_list = bool(re.match(r" ?(?:[-*+]|\d+[.)]) ", row))
+            if line := _line(rows, number):
+                yield line
+
+
+def _line(rows: list[str], start: int) -> Line | None:
+    match = _NOTED.match(rows[start])
+    if match is None:
+        return None
+    label = match["label"].lower()
+    kind = re.sub(r"^[\W_]+|[\W_].*", "", label)
+    if kind not in (*_TYPES, "done"):
+        return None
+    text, end = match["text"].strip(), start + 1
+    if not text and end < len(rows) and not rows[end].strip():
+        end += 1  # The label is a heading above its paragraph.
+    while end < len(rows) and _continues(text, rows[end]):
+        text, end = f"{text} {rows[end].strip()}".strip(), end + 1
+    # Emphasis that the label opens and does not close ends with the line.
+    around_label = match["open"] + match["middle"] + match["close"]
+    for mark in ("**", "__", "*", "_", "`"):
+        if around_label.count(mark) % 2:
+            text = re.sub(rf"{re.escape(mark)}(?=\.?$)", "", text)
+        around_label = around_label.replace(mark, "")
+    named = text if kind == "done" else label.partition("replac")[2]
+    return Line(start, end, kind, text.replace("**", "").strip(), tuple(_ID.findall(named)))
+
+
+def _continues(text: str, row: str) -> bool:
+    """Say whether a row carries on a noted line that was wrapped."""
+    if _NEW_BLOCK.match(row) or _NOTED.match(row):
+        return False
+    if not text or row.startswith("  "):
+        return True
+    return row[0].islower() and not text.endswith((".", "!"))
+
+
+def without_lines(text: str) -> str:
+    """Return the text without its noted lines, which are memories of their own."""
+    taken = {number for line in lines(text) for number in range(line.start, line.end)}
+    if not taken:
+        return text
+    rest = "\n".join(row for number, row in enumerate(text.split("\n")) if number not in taken)
+    return re.sub(r"\n(?:-{3,})?\s*\Z", "", rest.rstrip()).strip()
+
+
+def derive(turn: Turn, said: list[Memory]) -> tuple[list[Memory], list[Reference]]:
+    """Return what the agent noted in a turn, given what the user said in it for keeping."""
+    memories: dict[str, Memory] = {}
+    references: list[Reference] = []
+    seen: set[tuple[str, str]] = set()
+    for record, line, prompt in _lines_of(turn):
+        name = ids.of_line(record, line.start)
+        counts = record.trust != "external" and not turn.rewound
+        if line.kind != "done":
+            is_new = (line.kind, line.text) not in seen and not _PLACEHOLDER.match(line.text)
+            seen.add((line.kind, line.text))
+            counts = counts and is_new and line.text not in turn.prompt.pasted
+            memories[name] = turn.memory(
+                record,
+                "noted",
+                line.kind,
+                line.text or line.kind,
+                id=name,
+                order=line.start,
+                files=turn.files()[:_MOST_FILES],
+                dropped=not counts or (not line.targets and _repeats(line.text, said)),
+            )
+        by = "" if line.kind == "done" else name
+        if counts:
+            place = (record.time, record.project, turn.prompt.cwd, record.namespace)
+            references += [
+                Reference(target, by, line.kind, *place, bool(prompt), target in prompt)
+                for target in line.targets
+            ]
+    return list(memories.values()), references
+
+
+def _lines_of(turn: Turn) -> list[tuple[Record, Line, str]]:
+    """Return the turn's noted lines, each with the user's words that the agent was acting on.
+
+    Those of replies come first: a remark may be recorded later, and must not take their place.
+    """
+    found = []
+    prompt = turn.prompt.text if turn.record.trust == "user" else ""
+    for record, event in turn.steps:
+        if isinstance(event, events.PromptSubmitted):
+            prompt = event.text if record.trust == "user" else ""
+        elif isinstance(event, (events.ReplyGiven, events.RemarkMade)):
+            found += [(record, line, prompt) for line in lines(event.text)]
+    return sorted(found, key=lambda each: each[0].type != events.ReplyGiven.TAG)
+
+
+def _repeats(text: str, said: list[Memory]) -> bool:
+    """Say whether a line only rewords something that the user has just said for keeping."""
+    words = topics.words(text) - {"user"}
+    return any(
+        4 * len(words & topics.words(memory.text)) >= 3 * len(words) > 0
+        for memory in said
+        if not memory.dropped
+    )

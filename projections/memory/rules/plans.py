@@ -1,0 +1,157 @@
+"""Approved plans: what each chose, and which of them a later plan of the session replaced."""
+
+import re
+
+from msgspec import Struct
+
+from evlog.eventlog import events
+from evlog.eventlog.record import Record
+from evlog.projections.memory.model import Memory, Parts
+from evlog.projections.memory.rules import topics
+from evlog.projections.memory.rules.turns import Turn
+from evlog.projections.text.lines import cut, headline
+
+_APPROACH_BYTES = 320
+_HEADING = re.compile(r"#{1,6} +(.*)|\*\*([^*]+)\*\*:?$")
+_LIST_ITEM = re.compile(r"(?:[-*+]|\d+[.)]) +(?:\[.\] +)?")
+_LABELLED_CHOICE = re.compile(
+    r"(?i)(?:the )?(?:key (?:insight|idea|decision)|fix|solution|approach|decision)"
+    r"(?::| is to) +(.+)"
+)
+# Headings whose first paragraph tells the choice, the surest first.
+_CHOICE_HEADINGS = (
+    re.compile(r"(?i)^(?:\w+ )?(?:approach|solution|decision|strategy|proposal|fix|design)s?\b"),
+    re.compile(r"(?i)^(?:summary|overview|goal|objective|tl;?dr)s?\b|^$"),
+)
+_NO_CHOICE_HEADING = re.compile(
+    r"(?i)^(?:verif|test|files?\b|alternative|reject|out of scope|risk)"
+)
+_WORDS_OF_ANY_PLAN = topics.words("plan implement implementation fix add update new support")
+
+
+class _Paragraph(Struct, frozen=True):
+    heading: str  # Empty below the plan's title.
+    text: str
+    is_item: bool
+
+
+class _Earlier(Struct):
+    """A plan, and how far the session has since carried it out."""
+
+    plan: Memory
+    begun: bool = False
+    committed: bool = False
+
+
+def derive(turns: list[Turn]) -> list[Memory]:
+    """Return the plans of a session."""
+    found: list[Memory] = []
+    last: _Earlier | None = None
+    for turn in turns:
+        for record, event in [(turn.record, turn.prompt), *turn.steps]:
+            if text := _text_of(event):
+                plan = _plan(turn, record, text, last)
+                found.append(plan)
+                last = last if turn.rewound else _Earlier(plan)
+            elif last and isinstance(event, events.ToolUsed) and not event.failed:
+                # An agent writes its next plan to a Markdown file.
+                last.begun |= event.kind == "edit" and not event.path.endswith(".md")
+                last.committed |= bool(event.commits) or "git commit" in event.command
+    return found
+
+
+def title_of(text: str) -> str:
+    """Return a plan's heading, without the word "plan"."""
+    return re.sub(r"(?i)^(?:implementation )?plan\b\W*", "", headline(text))
+
+
+def _text_of(event: events.Event) -> str:
+    if isinstance(event, events.PlanApproved):
+        return event.text
+    return event.plan if isinstance(event, events.PromptSubmitted) else ""
+
+
+def _plan(turn: Turn, record: Record, text: str, last: _Earlier | None) -> Memory:
+    title = f"Plan: {title_of(text) or headline(turn.prompt.text)}"
+    chosen = approach(text)
+    return turn.memory(
+        record,
+        "plan",
+        "decision",
+        text,
+        title=title,
+        tags=("plan",),
+        trust="user",
+        parts=Parts(approach=chosen),
+        replaces=(last.plan.id,) if last and _replaces(title, chosen, last) else (),
+    )
+
+
+def _replaces(title: str, chosen: str, last: _Earlier) -> bool:
+    """Say whether a plan takes the place of the one before, or is about the next piece of work."""
+    if not last.begun and not last.committed:
+        return True
+    new, old = (topics.words(each) - _WORDS_OF_ANY_PLAN for each in (title, last.plan.title))
+    if last.committed:
+        return 2 * len(new & old) > len(new | old)
+    shared = topics.words(chosen) & topics.words(last.plan.parts.approach)
+    return bool(new & old) or len(shared) >= 4
+
+
+def approach(text: str) -> str:
+    """Return the sentence or two of a plan that best tell what it chose."""
+    paragraphs, steps = _read(text)
+    under = [[p for p in paragraphs if pattern.match(p.heading)] for pattern in _CHOICE_HEADINGS]
+    labelled = [match[1] for p in paragraphs if (match := _LABELLED_CHOICE.match(p.text))]
+    if under[0]:
+        chosen = _opening(under[0])
+    elif under[1]:
+        chosen = _opening(under[1])
+    elif labelled:
+        chosen = " ".join(labelled[:2])
+    elif steps:
+        chosen = "; ".join(steps)
+    else:
+        chosen = _opening(paragraphs)
+    return cut(" ".join(re.split(r"(?<=[.!?]) (?=[A-Z`])", chosen)[:2]), _APPROACH_BYTES)
+
+
+def _opening(paragraphs: list[_Paragraph]) -> str:
+    """Return the first paragraph, with the list that it opens or belongs to."""
+    if not paragraphs:
+        return ""
+    first, items = paragraphs[0], []
+    for paragraph in paragraphs[1:] if first.is_item or first.text.endswith(":") else []:
+        if not paragraph.is_item or paragraph.heading != first.heading:
+            break
+        items.append(paragraph.text.rstrip("."))
+    if first.is_item:
+        return "; ".join([first.text.rstrip("."), *items])
+    return f"{first.text} {'; '.join(items)}".rstrip(": ")
+
+
+def _read(text: str) -> tuple[list[_Paragraph], list[str]]:
+    """Return a plan's prose, and the headings of its numbered steps."""
+    paragraphs: list[_Paragraph] = []
+    steps: list[str] = []
+    heading, continues = "", False
+    lines = re.sub(r"(?s)```.*?(?:```|\Z)", "", text).strip().split("\n")
+    for number, line in enumerate(map(str.strip, lines)):
+        if match := _HEADING.match(line):
+            heading = (match[1] or match[2]) if number else ""
+            step = re.match(r"(?i)(?:step |phase )?\d+[.:)] +(.+)", heading)
+            steps += [step[1]] if step else []
+        if match or not any(map(str.isalpha, line)) or line.startswith("|"):
+            continues = False
+            continue
+        item = _LIST_ITEM.match(line)
+        words = line[item.end() if item else 0 :].replace("**", "")
+        if _NO_CHOICE_HEADING.match(heading):
+            continue
+        if continues and not item:
+            above = paragraphs.pop()
+            paragraphs.append(_Paragraph(heading, f"{above.text} {words}", above.is_item))
+        else:
+            paragraphs.append(_Paragraph(heading, words, bool(item)))
+        continues = True
+    return paragraphs, steps

@@ -1,0 +1,65 @@
+"""What a session is called: the best name that anyone gave to its work."""
+
+import re
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from evlog.eventlog import events
+from evlog.projections.memory.model import Memory
+from evlog.projections.memory.rules.turns import Step, Turn
+from evlog.projections.text.lines import cut
+
+_PULL_REQUEST = re.compile(
+    r"(?:^|[;&|(\n])\s*(?:\w+=\S*\s+)*(?:gh pr|glab mr) create\b"
+    r"(?:\\\n|[^\n])*?\s(?:--title|-t)[= ]+"
+    r"""(?:"((?:[^"\\\n]|\\.)+)"|'([^'\n]+)')"""
+)
+_MAIN_BRANCHES = ("", "main", "master", "trunk", "develop", "dev")
+_LIMIT = 140
+
+
+class Title(Struct, frozen=True):
+    """A name that a session's records give it. ``giver`` is user, client or pull request."""
+
+    giver: str
+    text: str
+    episode: str = ""  # The turn that it was taken from. If that is forgotten, so is the name.
+
+
+def derive(steps: list[Step], turns: list[Turn]) -> list[Title]:
+    """Return the latest name that the user or client gave, and those of the pull requests."""
+    named: dict[str, Title] = {}
+    for _, event in steps:
+        if isinstance(event, events.SessionTitled) and event.by_user:
+            named["user"] = Title("user", event.text)
+        elif isinstance(event, events.SessionTitled):
+            named["client"] = Title("client", event.text, turns[0].id if turns else "")
+    found = [title for title in named.values() if title.text.strip()]
+    for turn in turns:
+        for _, event in turn.steps:
+            if isinstance(event, events.ToolUsed) and not event.failed:
+                match = _PULL_REQUEST.search(event.command) if "r create" in event.command else None
+                if match and not (text := match[1] or match[2]).startswith("$"):
+                    found.append(Title("pull request", re.sub(r"\\(.)", r"\1", text), turn.id))
+    return found
+
+
+def choose(titles: Sequence[Title], members: Sequence[Memory], first: Memory) -> str:
+    """Return the title of a session, given its memories in force and its first telling turn."""
+
+    def given_by(giver: str) -> list[str]:
+        return [title.text for title in titles if title.giver == giver]
+
+    names = [
+        *given_by("user"),
+        *given_by("client"),
+        *(memory.title.removeprefix("Plan: ") for memory in members if memory.is_plan),
+        *given_by("pull request"),
+        *(memory.title for memory in members if memory.is_commit),
+    ]
+    # A session often starts on the main branch, and then makes the one that names its subject.
+    branch = members[-1].branch
+    if branch not in _MAIN_BRANCHES:
+        names.append(f"{branch.rpartition('/')[2]}: {first.title}")
+    return cut(names[0], _LIMIT) if names else first.title
