@@ -6,7 +6,7 @@ point group ``evlog.clients``: the name is the client's, and the value is a ``Cl
 
 import os
 import sys
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from evlog.eventlog.errors import EvlogError
 from evlog.eventlog.record import FIRST_CLIENT
@@ -29,20 +29,17 @@ def names() -> list[str]:
 
 def get(name: str = DEFAULT) -> "Client":
     """Return the adapter of that name."""
-    client: Client
     if _is_built_in(name):
         module = f"{__name__}.{name.replace('-', '_')}"
         __import__(module)
-        client = sys.modules[module].CLIENT
-        return client
+        return cast("Client", sys.modules[module].CLIENT)
     for point in _entry_points().select(name=name):
         try:
-            client = point.load()
+            return cast("Client", point.load())
         except Exception as error:
             raise EvlogError(
                 f"the adapter for {name} cannot be loaded ({error}); update or remove its package"
             ) from error
-        return client
     raise EvlogError(f"there is no client {name[:70]!r}; use one of {', '.join(names())}")
 
 

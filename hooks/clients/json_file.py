@@ -19,7 +19,7 @@ class JsonFile:
         self._text = stored[len(self._bom) :].decode(self._codec)
         try:
             self.value: dict[str, Any] = json_text.parse(self._text)
-            self._original = deepcopy(self.value)
+            self._original: dict[str, Any] = deepcopy(self.value)
         except (ValueError, RecursionError) as error:
             raise EvlogError(f"{path} is not valid JSON ({error}); correct it first") from None
         if not isinstance(self.value, dict):

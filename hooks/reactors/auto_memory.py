@@ -120,7 +120,7 @@ def _follow_folder(log: Log, capture: Capture, place: Place, folder: NotesFolder
         project = queries.canonical(db, place.project)
         intake = Intake(db, capture.recorder, capture.client, folder, project)
         update = _Update(log, db, intake, state.notes)
-        records = []
+        records: list[Record] = []
         for file in files:
             if capture.admits(place, changed_at(file), place.root, file):
                 records += update.read(file)

@@ -239,7 +239,7 @@ class Transcript(History):
 
     def _within_turn(self, where: Where, text: str, kind: str) -> Iterator[Happening]:
         happening = prompts.prompt(where, text, kind)
-        if text.strip():
+        if isinstance(happening.what, events.PromptSubmitted) and happening.what.kind == kind:
             self._rewinds.add_prompt(happening.key)
             yield replace(happening, former_key=self._former_key("prompt", where, text))
 
