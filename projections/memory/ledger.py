@@ -16,14 +16,14 @@ from msgspec.structs import replace
 from evlog.eventlog import clock, events
 from evlog.eventlog.record import Entry, Record, age, make_id, pack
 from evlog.projections.memory import projects, queries, references, supersession, twins
-from evlog.projections.memory.model import NO_PARTS, Memory
-from evlog.projections.memory.rules import streams
+from evlog.projections.memory.model import NO_PARTS, Memory, Note
+from evlog.projections.memory.model import RULES_VERSION as RULES_VERSION
+from evlog.projections.memory.rules import streams, topics
 from evlog.projections.memory.rules.sessions import Derived
 from evlog.projections.memory.settlement import Change as Change
 from evlog.projections.memory.settlement import Settlement
 from evlog.projections.runtime.runner import Feed, Projector
 
-RULES_VERSION = 4
 _EARLIEST, _LATEST = -70 * 365 * clock.DAY, 7100 * 365 * clock.DAY
 # `unstored` leads from a memory that the view leaves out to a record of its stream, so that a
 # later mark on it is noticed. It may keep rows that are no longer needed.
@@ -86,6 +86,16 @@ class Ledger(Projector):
         )
         if changes := work.finish():
             self.changed(db, changes)
+
+
+def shorten(memory: Memory, characters: int = 0) -> Memory:
+    """Return a memory for a view that only lists it: the start of its text, and no note.
+
+    At least as much is kept as the rules compare, so every view gives it the same status.
+    """
+    limit = max(characters, topics.COMPARED + 1)
+    note = Note(original=memory.note.original[:limit])
+    return replace(memory, text=memory.text[:limit], note=note, records=())
 
 
 def _key(name: str) -> int:

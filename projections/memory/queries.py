@@ -8,6 +8,7 @@ import msgspec
 
 from evlog.eventlog.events import Fact
 from evlog.eventlog.record import BASE, Record, age, unpack
+from evlog.projections.memory import projects as joins
 from evlog.projections.memory.model import Memory, decode
 
 F = TypeVar("F", bound=Fact)
@@ -119,8 +120,9 @@ def fact_time(db: sqlite3.Connection, kind: type[Fact], key: str) -> int:
 
 def facts(db: sqlite3.Connection, kind: type[F]) -> list[tuple[str, F]]:
     """Return the newest fact of this kind for each key, beside its project."""
-    rows = db.execute("SELECT project, body FROM facts WHERE type = ? ORDER BY key", (kind.TAG,))
+    project_of = joins.load(db).project_of
+    sql = "SELECT project, time, key, body FROM facts WHERE type = ? ORDER BY key"
     return [
-        (canonical(db, project), msgspec.msgpack.decode(body, type=kind))
-        for project, body in rows.fetchall()
+        (project_of(project, time, key), msgspec.msgpack.decode(body, type=kind))
+        for project, time, key, body in db.execute(sql, (kind.TAG,)).fetchall()
     ]

@@ -30,7 +30,9 @@ def update(
         if progress:
             progress(int(share * 500), 1000)
 
-    command = [sys.executable, "-EP", "-m", __name__, log.home.path, *["--rebuild"] * rebuild]
+    command = [sys.executable, "-EP", "-m", __name__, log.home.path]
+    if rebuild:
+        command.append("--rebuild")
     failure = None
     with Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL) as helper:
         try:

@@ -45,8 +45,14 @@ def added(home: Home) -> list[Projector]:
 
 
 def prompt_views(home: Home) -> list[Projector]:
-    """Return every projector but ``vectors``, which alone may lag."""
-    return built_in(home, "graph", "summary", "vault", "rollups") + added(home)
+    """Return every projector but ``vectors``, which alone may lag.
+
+    Another package's view that fails is then reported, and fails no command.
+    """
+    others = added(home)
+    for projector in others:
+        projector.optional = True
+    return built_in(home, "graph", "summary", "vault", "rollups") + others
 
 
 def named(home: Home, names: list[str]) -> list[Projector]:

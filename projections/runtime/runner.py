@@ -60,6 +60,7 @@ class Projector:
     schema: ClassVar[str] = ""
     batch_size: ClassVar[int] = 5000
     lags: ClassVar[bool] = False  # If set, readers may see the view before it has caught up.
+    optional = False  # If set, its failure is reported to `doctor` and not raised.
 
     def __init__(self, home: Home) -> None:
         self.home = home
@@ -83,7 +84,7 @@ class _Run:
     def __init__(self, projector: Projector, generation: str, head: int, rebuild: bool) -> None:
         self.projector = projector
         self.folder = view.folder(projector.home, projector.name)
-        self.prefix = f"{generation}-v{projector.version}-"
+        self.prefix = view.file_prefix(generation, projector.version)
         self.live = view.current(projector.home, projector.name)
         drafts = [os.path.join(self.folder, name) for name in disk.names(self.folder)]
         # A rebuild that was killed goes on from where it stopped.
@@ -187,12 +188,16 @@ def update(
     """Catch the views up with the log and the spool; with ``rebuild``, from cursor 0."""
     spool.drain(log)
     todo = sorted(projectors, key=lambda projector: projector.name)  # One order for all locks.
+    optional = {projector.name for projector in todo if projector.optional}
     failures: dict[str, Exception] = {}
     for _ in range(5):
-        if not (todo := _pass(log, todo, rebuild, wait, progress, failures)):
+        todo = _pass(log, todo, rebuild, wait, progress, failures)
+        if not todo:
             break
     else:
         raise EvlogError("the log or a view keeps changing underneath; run `evlog verify`")
+    for name in sorted(optional & failures.keys()):
+        log.home.report(f"view {name}", failures.pop(name))
     for name, error in failures.items():
         if isinstance(error, EvlogError):
             raise error
@@ -235,7 +240,7 @@ def _pass(
             try:
                 runs.append(_Run(projector, start.generation, start.head, rebuild))
                 stack.callback(runs[-1].db.close)
-            except (OSError, sqlite3.Error) as error:
+            except Exception as error:
                 failures[projector.name] = error
         first = min((run.cursor for run in runs), default=0)
         while behind := [run for run in runs if run.cursor < start.head]:

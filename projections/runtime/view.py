@@ -16,6 +16,11 @@ def folder(home: Home, name: str) -> str:
     return os.path.join(home.views, name)
 
 
+def file_prefix(generation: str, version: int) -> str:
+    """Return how a view's file is named if it is built from this log by this projector."""
+    return f"{generation}-v{version}-"
+
+
 def current(home: Home, name: str) -> str:
     """Return the path of the view's finished file, or an empty string."""
     pointer = (disk.read(os.path.join(folder(home, name), "CURRENT")) or b"").decode(

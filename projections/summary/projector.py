@@ -1,6 +1,6 @@
 """The ``summary`` view: the block in each file that ``evlog init`` chose.
 
-Only the zone between the markers is ever touched, only when it would change, and no file is
+Only the text between the markers is ever touched, only when it would change, and no file is
 created just to be empty.
 """
 
@@ -8,7 +8,8 @@ import sqlite3
 
 from evlog.eventlog import events
 from evlog.projections.memory import queries
-from evlog.projections.memory.ledger import RULES_VERSION, Ledger
+from evlog.projections.memory.ledger import RULES_VERSION, Ledger, shorten
+from evlog.projections.memory.model import Memory
 from evlog.projections.summary import file, overview
 
 
@@ -17,6 +18,11 @@ class Summary(Ledger):
 
     name = "summary"
     version = RULES_VERSION
+
+    def keep(self, memory: Memory) -> Memory | None:
+        if memory.is_turn:
+            return None
+        return shorten(memory, 0 if memory.is_plan or memory.is_compaction else 2000)
 
     def blocks(self, db: sqlite3.Connection) -> dict[str, str]:
         """Return each file that should carry a block, with the block's text."""

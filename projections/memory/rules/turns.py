@@ -1,6 +1,5 @@
 """A session's records, grouped by the prompt that they answer."""
 
-from collections import Counter
 from typing import Any
 
 from msgspec import Struct
@@ -135,13 +134,10 @@ def _file_under_repositories(turns: list[Turn]) -> None:
     everywhere = {record.project for turn in turns for record, _ in turn.steps} - {folder}
     for turn in turns if everywhere else []:
         calls = [(r.project, e.kind) for r, e in turn.steps if isinstance(e, events.ToolUsed)]
-        edited = Counter(project for project, kind in calls if kind == "edit")
-        visited = {project for project, _ in calls} - {folder} or everywhere
-        if edited:
-            project = edited.most_common(1)[0][0]
-        elif len(visited) == 1:
-            (project,) = visited
-        else:
+        edited = {project for project, kind in calls if kind == "edit"}
+        visited = {project for project, _ in calls} - {folder}
+        project, *others = edited or visited or everywhere
+        if others:
             continue
         if turn.record.project == folder:
             turn.record = replace(turn.record, project=project)
