@@ -106,3 +106,20 @@ def test_a_session_that_steps_into_a_submodule_stays_in_its_project(session, rep
     git(repo, "-c", "protocol.file.allow=always", "submodule", "-q", "add", library, "tides")
     decide(session, repo / "tides")
     assert knows(session, repo) and not knows(session, library)
+
+
+def test_the_summary_file_follows_a_new_remote(evlog, repo):
+    git(repo, "remote", "add", "origin", "https://git.example/kits/starter.git")
+    evlog("init", "--yes", "--hooks", "command")
+    git(repo, "remote", "set-url", "origin", "https://git.example/me/shop.git")
+    evlog("remember", FACT, "--type", "decision")
+    assert FACT in (repo / "CLAUDE.md").read_text()
+
+
+def test_a_turn_begun_in_the_folder_above_belongs_to_the_repository_it_edits(session, repo):
+    s = session(repo.parent)
+    s.prompt("In the shop, add a night tariff to the fare table")
+    s.edit("shop/fare.py")
+    s.reply("The night tariff is in fare.py.")
+    s.work()
+    assert "night tariff" in session(repo).start()
