@@ -15,6 +15,7 @@ from evlog.eventlog.events import MemoryAdded, PromptSubmitted
 from evlog.eventlog.project import Place, locate, name_of
 from evlog.eventlog.record import Record, Trust
 from evlog.projections.memory.rules import prompts
+from evlog.projections.memory.rules.released import split_prompt
 
 SOURCE = "claude-mem"
 _TYPES = {
@@ -70,10 +71,9 @@ class _Reader:
         stored = (entry.record for entry in self.space.log.read())
         captured = {record.session for record in stored if record.type == PromptSubmitted.TAG}
         for row in database.rows(self.db, "user_prompts"):
-            text, turn = prompts.typed(str(row["prompt_text"])), self._turn(row)
-            if not (
-                turn[0] in captured or prompts.is_trivial(text) or prompts.is_from_client(text)
-            ):
+            text = split_prompt(PromptSubmitted(str(row["prompt_text"]).strip())).text
+            turn = self._turn(row)
+            if text and turn[0] not in captured and not prompts.is_trivial(text):
                 record = self._record("user_prompts", row, "episode", text, trust="user")
                 self.asked[turn] = record.id
                 yield record
