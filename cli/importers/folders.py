@@ -2,10 +2,6 @@
 
 from evlog.eventlog.project import Place, locate
 from evlog.hooks import clients
-from evlog.hooks.clients.claude_code.folders import origin
-from evlog.hooks.clients.claude_code.paths import projects, slug
-
-__all__ = ["origin", "projects", "slug", "worked_in"]
 
 
 def worked_in() -> list[Place]:

@@ -69,7 +69,7 @@ class PlanApproved(Event, frozen=True):
 
 
 class QuestionsAnswered(Event, frozen=True):
-    """The user answered Claude's questions, given as (question, answer) pairs."""
+    """The user answered the agent's questions, given as (question, answer) pairs."""
 
     TAG = "questions.answered"
     answers: tuple[tuple[str, str], ...] = ()

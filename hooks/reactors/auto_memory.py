@@ -56,7 +56,7 @@ class Intake:
     ) -> None:
         self.recorder, self.client, self.folder, self.project = recorder, client, folder, project
         self._earlier: dict[str, set[str]] = {}
-        for memory in queries.select(db, "project = ? AND stream LIKE 'm:%'", project):
+        for memory in queries.stated(db, project):
             if memory.source == SOURCE:
                 self._earlier.setdefault(memory.ref, set()).add(memory.id)
 
