@@ -1,1 +1,1 @@
-"""What Claude Code sets off: payloads in, context out, the detached worker and its reactors."""
+"""What a coding agent sets off: payloads in, context out, the detached worker and its reactors."""

@@ -173,15 +173,20 @@ class _Update:
             if name in self.now:
                 continue
             self.now[name] = _Seen(seen.file, "", seen.memory)
-            memory = queries.get(self.db, seen.memory) if seen.version else None
-            if memory and not (memory.forgotten or memory.pinned or memory.revisions):
-                yield self.intake.recorder.record(
-                    events.MemoryForgotten(memory.id),
-                    project=memory.project,
-                    trust="agent",
-                    key=_retirement_key(memory),
-                    client=self.intake.client,
-                )
+            latest = queries.get(self.db, seen.memory) if seen.version else None
+            if latest and not _is_kept(latest):
+                # Its earlier versions go too, or they would be in force again.
+                versions = [latest, *queries.shown(self.db, latest.replaces)]
+                yield from (self._retirement(m) for m in versions if m.shown and not _is_kept(m))
+
+    def _retirement(self, memory: Memory) -> Record:
+        return self.intake.recorder.record(
+            events.MemoryForgotten(memory.id),
+            project=memory.project,
+            trust="agent",
+            key=_retirement_key(memory),
+            client=self.intake.client,
+        )
 
     def _is_out_of_force(self, memory: Memory | None) -> bool:
         """Say whether a memory was superseded or retired. One that the user forgot stays gone."""
@@ -190,6 +195,10 @@ class _Update:
         if memory.forgotten:
             return bool(self.log.find([make_id(_retirement_key(memory))]))
         return memory.status == "superseded"
+
+
+def _is_kept(memory: Memory) -> bool:
+    return memory.pinned or bool(memory.revisions)
 
 
 def _retirement_key(memory: Memory) -> str:
