@@ -1,251 +1,113 @@
-"""Fits the ranking's weights and the gate, and prints fitted and cross-validated figures.
+"""Fits the ranking's weights and the gate, and prints cross-validated figures.
 
     python bench/fit_ranking.py DATA [--write] [--cache FILE]
 
-DATA holds one folder for each recall set. The signals come from the product's own code, and the
-same data gives the same weights. `--write` replaces `projections/search/weights.py`.
+DATA holds `coding/`, and the other sets under `recall/`. The signals come from the product's own
+code, and the same data gives the same weights. `--write` replaces `projections/search/weights.py`.
 
-The ranking is a softmax over each query's candidates, fitted on the sets alone. The gate is a
-logistic regression. It also sees what the sets lack: stores of 1 to 300 memories drawn from them, a
-made-up programmer's history, and prompts with much pasted text.
+The ranking is a softmax over the passages of each query's candidates. The gate is a logistic
+regression. Every printed figure comes from weights and a threshold fitted without that query's fold.
 """
 
 import argparse
-import json
-import pickle
-import random
-import sqlite3
 import tempfile
-import tomllib
-import zlib
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections import Counter, defaultdict
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
 
 import numpy as np
-from msgspec.structs import replace
-from numpy.typing import NDArray
+from coding_set import fold, holds
+from ranking_cases import CODING, FOLDS, Case, Embeddings, gather
 
 from evlog.eventlog.home import Home
-from evlog.projections.graph.projector import Graph
-from evlog.projections.memory.model import Memory, age, encode
-from evlog.projections.search import candidates, embed, gate, index, signals
-from evlog.projections.search.dates import DAY
-from evlog.projections.search.matrix import Matrix
-from evlog.projections.search.query import Query
-from evlog.projections.search.signals import Signals
-from evlog.projections.search.similarity import Comparison
-from evlog.projections.search.survey import Survey, survey
-from evlog.projections.search.topic import abridge
+from evlog.projections.search import candidates, excerpts, gate, passages, rank, signals
+from evlog.projections.search.measures import SHORTLIST, measure
+from evlog.projections.search.query import PROMPT_ROOM
 
 ROOT = Path(__file__).resolve().parent.parent
-NOW = 1_800_000_000_000_000  # Early 2027, for queries that have no time of their own.
-FOLDS = 5
-FALSE_RATE = 0.035  # On the worst set. The limit is 5%, and the rest is margin for other data.
-SMALL_SIZES = (1, 5, 30, 300)
-MADE_UP_SIZES = (1, 5, 30)
-
-Array = NDArray[np.float64]
+NOISE = 0.17  # Of the coding set's silence prompts. The limit is 25%; the rest is a margin.
+CURVE = (5, 10, 15, 20, 25, 30, 50, 100)
+# How much each kind of case counts. A kind that is not listed is one of the other sets.
+RANKING_SHARES = {CODING: 1.5, "stretch": 0.0, "stated": 0.0}
+GATE_SHARES = {CODING: 1.0, "stretch": 1.0, "unanswered": 0.6, "stated": 1.0}
 
 
-class Embeddings:
-    """The model's vectors by text, kept between runs if there is a cache file."""
-
-    def __init__(self, home: Home, cache: Path | None) -> None:
-        embed.fetch(home, progress=True)
-        self.embedder = embed.Embedder(home)
-        self.known: dict[str, NDArray[np.float32]] = (
-            pickle.loads(cache.read_bytes()) if cache and cache.exists() else {}
-        )
-
-    def __getitem__(self, text: str) -> NDArray[np.float32]:
-        if text not in self.known:
-            self.known[text] = self.embedder.embed(text)
-        return self.known[text]
-
-
-class Store:
-    """Some memories with their index and vectors, all in memory."""
-
-    def __init__(self, memories: list[Memory], embeddings: Embeddings) -> None:
-        self.embeddings = embeddings
-        self.db = sqlite3.connect(":memory:")
-        self.db.executescript(Graph.schema)
-        rows = [(n, m.id, encode(m)) for n, m in enumerate(memories, 1)]
-        self.db.executemany("INSERT INTO memories(n, id, data) VALUES (?, ?, ?)", rows)
-        index.update(self.db, [(n, None, m) for n, m in enumerate(memories, 1)])
-        self.matrix = Matrix()
-        self.matrix.put(
-            [(m.id, m.project, "base", 0, m.time, embed.pack(embeddings[m.text])) for m in memories]
-        )
-
-    def compare(self, query: Query) -> Comparison | None:
-        return self.matrix.compare(self.embeddings[abridge(query.text)], query)
-
-
-@dataclass
-class Case:
-    """A query against a store. Without relevant memories it deserves silence."""
-
-    group: str
-    store: Store
-    query: Query
-    relevant: frozenset[str]
-    fold: int
-
-
-def read_set(folder: Path, embeddings: Embeddings) -> tuple[list[Memory], list[Case]]:
-    def lines(name: str) -> list[dict[str, str]]:
-        return [json.loads(line) for line in (folder / f"{name}.jsonl").read_bytes().splitlines()]
-
-    def time(text: str) -> int:
-        return int(datetime.fromisoformat(text).timestamp() * 1e6)
-
-    memories = [
-        Memory(
-            id=f"{row['project']}/{row['ref']}",
-            type="observation",
-            text=row["text"],
-            time=time(row["at"]),
-            order=order,
-            project=row["project"],
-            session=row["session"],
-            files=tuple(row.get("files", ())),
-        )
-        for order, row in enumerate(lines("memories"))
-    ]
-    store, cases = Store(memories, embeddings), []
-    projects = sorted({memory.project for memory in memories})
-    for name in ("queries", "negatives"):
-        rows = sorted(lines(name), key=lambda row: row.get("at", ""))
-        for place, row in enumerate(rows):
-            query = Query(
-                row["query"], row["project"], NOW, time(row["at"]) if "at" in row else None
-            )
-            relevant = frozenset(f"{row['project']}/{ref}" for ref in row.get("relevant", ()))
-            # A fold holds whole projects if there are enough, or else a stretch of time.
-            by_project = len(projects) >= FOLDS
-            fold = projects.index(row["project"]) if by_project else place * FOLDS // len(rows)
-            cases.append(Case(folder.name, store, query, relevant, fold % FOLDS))
-    return memories, cases
-
-
-def small_stores(memories: list[Memory], cases: list[Case], rng: random.Random) -> Iterator[Case]:
-    """The set's queries against a few of its memories, one of which is relevant."""
-    negatives = [case for case in cases if not case.relevant]
-    for size in SMALL_SIZES:
-        for case in rng.sample([case for case in cases if case.relevant], 100):
-            query = case.query
-            pool = [m for m in memories if m.project == query.project and m.time < query.moment]
-            chosen = [m for m in pool if m.id in case.relevant][:1]
-            others = [m for m in pool if m.id not in case.relevant]
-            chosen += rng.sample(others, min(size - 1, len(others)))
-            store = Store(chosen, case.store.embeddings)
-            yield Case(f"sampled, {size}", store, query, case.relevant, case.fold)
-            for other in rng.sample([c for c in negatives if c.query.project == query.project], 2):
-                foreign = replace(query, text=other.query.text)
-                yield Case(f"sampled, {size}", store, foreign, frozenset(), case.fold)
-            # Real prompts are about the project, and most have no answer in memory.
-            held = {memory.id for memory in chosen}
-            own = [c for c in cases if c.relevant and c.query.project == query.project]
-            if unanswered := [c for c in own if held.isdisjoint(c.relevant)]:
-                other = rng.choice(unanswered)
-                asked = replace(query, text=other.query.text)
-                yield Case(f"unanswered, {size}", store, asked, frozenset(), other.fold)
-
-
-def long_prompts(cases: list[Case], rng: random.Random) -> Iterator[Case]:
-    """Queries followed by pasted text that has nothing to do with the store."""
-    negatives = [case for case in cases if not case.relevant]
-    for case in rng.sample(cases, 200):
-        pasted = [c.query.text for c in negatives if c.query.project == case.query.project]
-        text = "\n\n".join([case.query.text, *rng.sample(pasted, rng.randint(3, 12))])
-        yield Case("pasted", case.store, replace(case.query, text=text), case.relevant, case.fold)
-
-
-def made_up(crowd: list[Memory], embeddings: Embeddings, rng: random.Random) -> Iterator[Case]:
-    """A programmer's history in small stores, and then lost among the `crowd`."""
-    history = tomllib.loads((ROOT / "tests/search/history.toml").read_text(encoding="utf-8"))
-    prompts = {str(i): row["prompts"] for i, row in enumerate(history["memories"])}
-    for size in MADE_UP_SIZES * 2:
-        memories = [
-            Memory(
-                id=str(i),
-                type=row["type"],
-                text=row["text"],
-                time=NOW - rng.randrange(size * DAY),
-                project="made-up",
-                session=str(rng.randrange(20)),
-            )
-            for i, row in enumerate(history["memories"])
-        ]
-        for memory in memories:
-            others = rng.sample([m for m in memories if m is not memory], len(memories) - 1)
-            # A subject that keeps coming up must not count for less.
-            again = rng.choice([0, 0, min(size // 2, 8)])
-            retold = [
-                replace(other, id=f"{memory.id}/{i}", text=f"{memory.text} (step {i + 2})")
-                for i, other in enumerate(others[:again])
-            ]
-            store = Store([memory, *retold, *others[again : size - 1]], embeddings)
-            absent = [rng.choice(prompts[m.id]) for m in others[-3:]]
-            silent = absent + rng.sample(history["unrelated"], 3)
-            for text in prompts[memory.id] + silent:
-                relevant = frozenset(() if text in silent else [m.id for m in (memory, *retold)])
-                fold = zlib.crc32((memory.id if relevant else text).encode()) % FOLDS
-                yield Case(f"made up, {size}", store, Query(text, "made-up", NOW), relevant, fold)
-    crowd = [replace(m, project="made-up", time=NOW - crowd[-1].time + m.time) for m in crowd]
-    store = Store(crowd + memories, embeddings)
-    for name, texts in [*prompts.items(), ("", history["unrelated"])]:
-        for text in texts:
-            fold = zlib.crc32((name or text).encode()) % FOLDS
-            relevant = frozenset([name] if name else ())
-            yield Case("crowded", store, Query(text, "made-up", NOW), relevant, fold)
-
-
-def newton(derivatives: Callable[[Array], tuple[Array, Array]], size: int, ridge: float) -> Array:
+def newton(derivatives, size, ridge):
     """Minimise a convex loss, given its gradient and Hessian, with a penalty on large weights."""
     weights = np.zeros(size)
-    for _ in range(100):
+    for _ in range(40):
         gradient, hessian = derivatives(weights)
         step = np.linalg.solve(hessian + ridge * np.eye(size), gradient + ridge * weights)
-        weights -= step / max(1.0, float(np.sqrt(step @ hessian @ step)) * 2)
-        if abs(step).max() < 1e-5:
+        weights -= step / max(1.0, float(np.sqrt(step @ hessian @ step)))
+        if abs(step).max() < 2e-3:
             break
     return weights
 
 
-def shares(cases: list[Case]) -> Array:
-    """Weights under which each set counts the same, and the derived cases somewhat less."""
-    kinds = [(case.group.partition(",")[0], bool(case.relevant)) for case in cases]
-    counts = {kind: kinds.count(kind) for kind in set(kinds)}
-    worth = {"sampled": 0.5, "unanswered": 0.3, "crowded": 0.3, "pasted": 0.25}
-    weights = np.array([worth.get(kind[0], 1.0) / counts[kind] for kind in kinds])
-    return np.asarray(weights / weights.sum())
+def shares(cases, worth, default):
+    kinds = [(case.group.partition(",")[0], case.answerable) for case in cases]
+    counts = Counter(kinds)
+    weights = np.array([worth.get(kind[0], default) / counts[kind] for kind in kinds])
+    return weights / weights.sum()
 
 
-def fit_ranking(examples: list[tuple[Case, Survey]]) -> Signals:
-    names = [n for n in next(iter(examples[0][1].measured.values())) if n not in signals.STATED]
-    lists = []
-    for (case, field), share in zip(examples, shares([c for c, _ in examples]), strict=True):
-        x = np.array([[values[name] for name in names] for values in field.measured.values()])
-        y = np.array([field.found[n].passage.id in case.relevant for n in field.measured])
-        if y.any():
-            lists.append((x, y * share / len(case.relevant)))
+def measured(case, lexical):
+    """Measure a case as search does, with vectors if the `lexical` weights are given."""
+    measures = measure(case.store.db, case.query, case.store if lexical else None, candidates.POOL)
+    if not measures or not measures.memories or (lexical and not measures.cosines):
+        return None
+    if lexical:
+        measures.add_meaning(lexical)
+    return measures
 
-    def derivatives(weights: Array) -> tuple[Array, Array]:
+
+def labels(case, memory):
+    """Return how far each passage answers: 1 alone, or a half together with the next or last."""
+    texts = [passage.text for passage in passages.split(memory)]
+    if not case.answer:
+        return [float(memory.id in case.relevant)] * len(texts)
+    texts, keys = list(map(fold, texts)), [list(map(fold, group)) for group in case.answer]
+    has = np.array([[any(key in text for key in group) for group in keys] for text in texts])
+    found = has.all(axis=1).astype(float)
+    for place in np.flatnonzero((has[:-1] | has[1:]).all(axis=1) & (found[:-1] + found[1:] == 0)):
+        found[place : place + 2] = 0.5
+    return found
+
+
+def example(case, measures):
+    """Return the names of the fitted signals, and each passage's signals, fixed score and label."""
+    measures.measure_passages(list(measures.memories))
+    values, wanted = [], []
+    for n, whole in measures.memories.items():
+        memory = case.store.memories[measures.found[n].document.id]
+        own = labels(case, memory) if case.answer or memory.id in case.relevant else None
+        for place, passage in measures.passages[n].items():
+            values.append(whole | passage)
+            wanted.append(0.0 if own is None else own[place])
+    measures.passages = {}
+    names = [name for name in values[0] if name not in signals.STATED]
+    fixed = [sum(w * row.get(name, 0) for name, w in signals.STATED.items()) for row in values]
+    x = np.array([[row[name] for name in names] for row in values], np.float32)
+    return names, x, np.array(fixed, np.float32), np.array(wanted, np.float32)
+
+
+def fit_ranking(examples):
+    examples = [(case, each) for case, each in examples if each[3].any()]
+    names, worth = examples[0][1][0], shares([case for case, _ in examples], RANKING_SHARES, 1.0)
+
+    def derivatives(weights):
         gradient, hessian = np.zeros(len(names)), np.zeros((len(names), len(names)))
-        for x, y in lists:
-            p = np.exp((scores := x @ weights) - scores.max())
+        for (_, (_, x, fixed, wanted)), share in zip(examples, worth, strict=True):
+            scores = x @ weights.astype(np.float32) + fixed
+            p = np.exp(scores - scores.max())
             p /= p.sum()
+            target = wanted * np.sqrt(p)  # Any passage that answers will do, so favour the likely.
             centred = x - p @ x
-            gradient -= y @ centred
-            hessian += y.sum() * (centred.T * p) @ centred
+            gradient -= share * target @ centred / target.sum()
+            hessian += share * (centred.T * p) @ centred
         return gradient, hessian
 
-    return dict(zip(names, newton(derivatives, len(names), 2e-4).round(2).tolist(), strict=True))
+    return dict(zip(names, newton(derivatives, len(names), 4e-4).round(2).tolist(), strict=True))
 
 
 @dataclass
@@ -253,135 +115,115 @@ class Outcome:
     """What a ranking made of a case."""
 
     case: Case
-    recall: float
-    evidence: Signals | None  # None if nothing could be injected.
-    hit: bool  # If the gate opens.
-    lines: int
+    found: float = 0.0  # Recall@10, or whether an entry of a recall holds the answer.
+    hit: bool = False  # Whether the answer is injected, if the gate opens.
+    evidence: dict | None = None  # None if nothing could be injected.
 
-    def odds(self, table: Signals) -> float:
+    def odds(self, table):
         return gate.odds(self.evidence, table) if self.evidence else -99.0
 
 
-def judge(case: Case, field: Survey | None, weights: Signals) -> Outcome:
-    if not field:
-        return Outcome(case, 0.0, None, False, 0)
-    scores = field.scores(weights)
-    first = {field.found[n].passage.id for n in list(scores)[:10]}
-    best = gate.shortlist(field, scores)
-    return Outcome(
-        case,
-        len(first & case.relevant) / max(len(case.relevant), 1),
-        gate.evidence(field, scores, best) if best else None,
-        any(candidate.passage.id in case.relevant for candidate in best),
-        len(best),
-    )
+def judge(case, measures, weights):
+    if not measures:
+        return Outcome(case)
+    shortlist = measures.order(weights)[:SHORTLIST]
+    measures.measure_passages(shortlist)
+    scored = measures.scores(shortlist, weights)
+    best = gate.shortlist(measures, scored)
+    outcome = Outcome(case, evidence=gate.evidence(measures, scored, best) if best else None)
+
+    def answered(chosen, room):
+        memories = [case.store.memories[measures.found[one.n].document.id] for one in chosen]
+        if not case.answer:
+            return len(case.relevant & {m.id for m in memories}) / len(case.relevant)
+        found = [(memory, one.passages) for memory, one in zip(memories, chosen, strict=True)]
+        return float(any(holds(line, case.answer) for line in excerpts.write(found, room)))
+
+    if case.answerable:
+        outcome.found = answered(scored[:10], 10 * rank.ROOM_FOR_EACH)
+        outcome.hit = answered(best, PROMPT_ROOM) > 0
+    measures.passages = {}
+    return outcome
 
 
-def fit_gate(outcomes: list[Outcome], sets: list[str]) -> Signals:
-    """Fit the odds that speaking is right, then shift them until the gate opens at even odds."""
-    usable = [(o, o.evidence) for o in outcomes if o.evidence and (o.hit or not o.case.relevant)]
-    names = [name for name in usable[0][1] if name not in gate.STATED]
-    x = np.array([[seen[name] for name in names] for _, seen in usable])
-    y, share = np.array([o.hit for o, _ in usable]), shares([o.case for o, _ in usable])
+def fit_gate(outcomes):
+    """Fit the odds that speaking is right, then shift them so that `NOISE` passes at even odds."""
+    usable = [o for o in outcomes if o.evidence and (o.hit or not o.case.answerable)]
+    names = list(usable[0].evidence)
+    x = np.array([[o.evidence[name] for name in names] for o in usable])
+    y, share = np.array([o.hit for o in usable]), shares([o.case for o in usable], GATE_SHARES, 0.1)
 
-    def derivatives(weights: Array) -> tuple[Array, Array]:
+    def derivatives(weights):
         p = 1 / (1 + np.exp(-x @ weights))
         return (share * (p - y)) @ x, (x.T * share * p * (1 - p)) @ x
 
-    fitted = dict(zip(names, newton(derivatives, len(names), 3e-5).round(2).tolist(), strict=True))
-    thresholds = []
-    for name in sets:
-        negatives = [o for o in outcomes if o.case.group == name and not o.case.relevant]
-        odds = sorted((o.odds(fitted) for o in negatives), reverse=True)
-        allowed = int(FALSE_RATE * len(negatives))
-        thresholds.append((odds[allowed - 1] + odds[allowed]) / 2)
-    return fitted | {"bias": round(fitted["bias"] - max(thresholds), 2)}
+    fitted = dict(zip(names, newton(derivatives, len(names), 3e-4).round(2).tolist(), strict=True))
+    silence = [o.odds(fitted) for o in outcomes if o.case.group == CODING and not o.case.answerable]
+    return fitted | {"bias": round(fitted["bias"] - float(np.quantile(silence, 1 - NOISE)), 2)}
 
 
-def report(title: str, results: list[tuple[Outcome, Signals]]) -> None:
-    print(f"\n{title}\n\n| | Recall@10 | Hits | False | Lines |\n|---|---|---|---|---|")
+def report(title, results):
+    print(f"\n{title}\n\n| Per cent | Found | Delivered | Noise |\n|---|---|---|---|")
     groups = defaultdict(list)
-    for outcome, table in results:
-        groups[outcome.case.group].append((outcome, outcome.odds(table) >= 0))
-    for group, rows in groups.items():
+    for outcome, odds in results:
+        groups[outcome.case.group].append((outcome, odds))
+    for group, each in sorted(groups.items()):
         columns = (
-            [100 * o.recall for o, _ in rows if o.case.relevant],
-            [100 * (o.hit and spoke) for o, spoke in rows if o.case.relevant],
-            [100 * spoke for o, spoke in rows if not o.case.relevant],
-            [o.lines for o, spoke in rows if spoke],
+            [o.found for o, _ in each if o.case.answerable],
+            [o.hit and odds >= 0 for o, odds in each if o.case.answerable],
+            [odds >= 0 for o, odds in each if not o.case.answerable],
         )
-        print("|", group, "|", *(f"{np.mean(c):.1f} |" if c else "|" for c in columns))
+        print("|", group, "|", *(f"{100 * np.mean(c):.1f} |" if c else "|" for c in columns))
+    silence = [odds for o, odds in groups[CODING] if not o.case.answerable]
+    asked = [(o, odds) for o, odds in groups[CODING] if o.case.answerable]
+    levels = [np.quantile(silence, 1 - noise / 100) for noise in CURVE]
+    curve = [np.mean([o.hit and odds > level for o, odds in asked]) for level in levels]
+    print("\n| Noise |", *(f"{noise} |" for noise in CURVE))
+    print("| Delivered |", *(f"{100 * value:.0f} |" for value in curve))
 
 
-def fit(cases: list[Case], sets: list[str], lexical: Signals | None) -> tuple[Signals, Signals]:
+def fit(cases, lexical):
     """Fit and report one ranking and its gate: with vectors if the `lexical` weights are given."""
-    surveyed = []
-    for case in cases:
-        field = survey(case.store.db, case.query, case.store if lexical else None, candidates.POOL)
-        if field and field.cosines and lexical:
-            field.add_meaning(lexical)
-        surveyed.append((case, field))
-
-    def train(held_out: int | None) -> tuple[Signals, Signals, list[Outcome]]:
-        seen = [(c, f) for c, f in surveyed if c.fold != held_out and c.group in sets]
-        ranking = fit_ranking([(c, f) for c, f in seen if c.relevant and f and f.measured])
-        outcomes = [judge(case, field, ranking) for case, field in surveyed]
-        odds = fit_gate([o for o in outcomes if o.case.fold != held_out], sets)
-        return ranking, odds, outcomes
-
-    title = "With vectors" if lexical else "Without vectors"
-    ranking, odds, outcomes = train(None)
-    report(f"{title}, fitted", [(outcome, odds) for outcome in outcomes])
-    unseen = []
-    for fold in range(FOLDS):
-        _, fold_odds, outcomes = train(fold)
-        unseen += [(outcome, fold_odds) for outcome in outcomes if outcome.case.fold == fold]
-    report(f"{title}, cross-validated", unseen)
-    return ranking, odds
-
-
-def gather(data: Path, embeddings: Embeddings) -> tuple[list[Case], list[str]]:
-    rng = random.Random(0)
-    folders = sorted(path.parent for path in data.glob("*/queries.jsonl"))
-    given, derived = [], []
-    largest: list[Memory] = []
-    for folder in folders:
-        memories, cases = read_set(folder, embeddings)
-        given += cases
-        largest = max(largest, sorted(memories, key=age), key=len)
-        derived += [*small_stores(memories, cases, rng), *long_prompts(cases, rng)]
-    return [*given, *derived, *made_up(largest, embeddings, rng)], [
-        folder.name for folder in folders
+    pairs = [(case, measured(case, lexical)) for case in cases]
+    examples = [
+        (case, example(case, measures))
+        for case, measures in pairs
+        if measures and case.answerable and RANKING_SHARES.get(case.group.partition(",")[0], 1)
     ]
+    rankings = [fit_ranking([e for e in examples if e[0].fold != part]) for part in range(FOLDS)]
+    outcomes = [judge(case, measures, rankings[case.fold]) for case, measures in pairs]
+    gates = [fit_gate([o for o in outcomes if o.case.fold != part]) for part in range(FOLDS)]
+    title = "By words and meaning" if lexical else "By words"
+    report(title, [(outcome, outcome.odds(gates[outcome.case.fold])) for outcome in outcomes])
+    return fit_ranking(examples), fit_gate(outcomes)
 
 
-def main() -> None:
+def source_of(tables):
+    source = '"""The fitted weights. `bench/fit_ranking.py --write` writes this file."""\n'
+    for name, table in tables.items():
+        lines = "".join(f'    "{key}": {value},\n' for key, value in table.items())
+        source += f"\n{name} = {{\n{lines}}}\n"
+    return source
+
+
+def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("data", type=Path)
     parser.add_argument("--write", action="store_true", help="replace the product's weights")
     parser.add_argument("--cache", type=Path, help="a file of your own that keeps the embeddings")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        embeddings = Embeddings(Home(scratch), arguments.cache)
-    cases, sets = gather(arguments.data, embeddings)
-    lexical, lexical_gate = fit(cases, sets, None)
-    hybrid, hybrid_gate = fit(cases, sets, lexical)
-    if arguments.cache:
-        arguments.cache.write_bytes(pickle.dumps(embeddings.known))
-    tables = {
-        "LEXICAL": lexical,
-        "WITH_VECTORS": hybrid,
-        "GATE_LEXICAL": lexical_gate,
-        "GATE_WITH_VECTORS": hybrid_gate,
-    }
-    source = '"""The fitted weights. `bench/fit_ranking.py --write` writes this file."""\n'
-    for name, table in tables.items():
-        rows = "".join(f'    "{key}": {value},\n' for key, value in table.items())
-        source += f"\n{name} = {{\n{rows}}}\n"
+        vectors = Embeddings(Home(scratch), arguments.cache)
+    cases = gather(arguments.data, vectors)
+    vectors.save()
+    tables = {}
+    tables["RANK_BY_WORDS"], tables["GATE_BY_WORDS"] = fit(cases, None)
+    tables["RANK_BY_MEANING"], tables["GATE_BY_MEANING"] = fit(cases, tables["RANK_BY_WORDS"])
+    vectors.save()
     if arguments.write:
-        (ROOT / "projections/search/weights.py").write_text(source, encoding="utf-8")
+        (ROOT / "projections/search/weights.py").write_text(source_of(tables), encoding="utf-8")
     else:
-        print(f"\n{source}")
+        print(f"\n{source_of(tables)}")
 
 
 if __name__ == "__main__":

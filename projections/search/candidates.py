@@ -12,7 +12,7 @@ from itertools import combinations
 import msgspec
 
 from evlog.projections.search.query import Query
-from evlog.projections.search.scope import Passage, Scope
+from evlog.projections.search.scope import Document, Scope
 from evlog.projections.search.topic import Topic
 
 POSTINGS = 4000
@@ -27,20 +27,19 @@ _K1, _B = 0.9, 0.75
 
 
 class Candidate(msgspec.Struct, gc=False):
-    """A passage, and how it matches."""
+    """A memory, and how it matches."""
 
-    passage: Passage
+    document: Document
     length: int
     terms: dict[str, float]  # Each matched term's part of the BM25 score.
     paths: list[str]  # The terms that its files' paths match.
     score: float
     linked: float = 0.0  # The weight of a link to it from one of the best matches.
-    forebears: tuple[int, ...] = ()  # The matches that it has superseded.
+    predecessors: tuple[int, ...] = ()  # The matches that it has superseded.
 
 
 def look_up(scope: Scope, query: Query, topic: Topic, pool: int) -> list[int]:
     """Return the rows of about `pool` memories that match the topic's words or its period."""
-    pool += min(len(query.exclude), POOL)
     groups, left_out = _plan(topic, scope.size)
     numbers = scope.matching(groups, query.moment, topic.period, pool)
     if left_out and len(numbers) < _ENOUGH:
@@ -59,20 +58,20 @@ def gather(scope: Scope, topic: Topic, numbers: Collection[int]) -> dict[int, Ca
     found = load(scope, topic, numbers)
     matches = sorted(
         (candidate for candidate in found.values() if candidate.terms),
-        key=lambda c: (c.score, c.passage.time, c.passage.id),
+        key=lambda c: (c.score, c.document.time, c.document.id),
         reverse=True,
     )
     edge = matches[:_WITH_NEIGHBOURS]
     for _ in range(2):
-        beside = {n for c in edge for n in (c.passage.previous, c.passage.following) if n}
+        beside = {n for c in edge for n in (c.document.previous, c.document.following) if n}
         found |= load(scope, topic, beside - found.keys())
         edge = [found[n] for n in beside]
     for match in matches[:_WITH_LINKS]:
-        for _, name, weight in scope.memory(match.passage.n).links[:8]:
+        for _, name, weight in scope.memory(match.document.n).links[:8]:
             for other in _include(scope, topic, found, [name]):
                 other.linked = max(other.linked, min(weight, 1.0))
     for match in matches[:_WITH_NEIGHBOURS]:
-        _bequeath(scope, topic, found, match)
+        _credit_successor(scope, topic, found, match)
     return found
 
 
@@ -83,41 +82,43 @@ def _include(
     numbers = set(scope.numbers(ids))
     found |= load(scope, topic, numbers - found.keys())
     included = [found[n] for n in numbers if n in found]
-    return sorted(included, key=lambda c: (c.passage.time, c.passage.id))
+    return sorted(included, key=lambda c: (c.document.time, c.document.id))
 
 
-def _bequeath(scope: Scope, topic: Topic, found: dict[int, Candidate], match: Candidate) -> None:
+def _credit_successor(scope: Scope, topic: Topic, found: dict[int, Candidate], match: Candidate) -> None:
     """Let the words of a superseded memory find what stands in its place."""
-    heir = match
+    successor = match
     for _ in range(_GENERATIONS):
-        if heir.passage.status != "superseded":
+        if successor.document.status != "superseded":
             break
-        if not (heirs := _include(scope, topic, found, scope.memory(heir.passage.n).superseded_by)):
+        if not (successors := _include(scope, topic, found, scope.memory(successor.document.n).superseded_by)):
             break
-        heir = heirs[-1]
+        successor = successors[-1]
     for term, score in match.terms.items():
-        heir.terms[term] = max(score, heir.terms.get(term, 0.0))
-    heir.score = sum(heir.terms.values())
-    if heir is not match:
-        heir.forebears += (match.passage.n,)
+        successor.terms[term] = max(score, successor.terms.get(term, 0.0))
+    successor.score = sum(successor.terms.values())
+    if successor is not match:
+        successor.predecessors += (match.document.n,)
 
 
 def load(scope: Scope, topic: Topic, numbers: Collection[int]) -> dict[int, Candidate]:
     """Match the visible ones among these memories against the topic."""
+    if not numbers:
+        return {}
     weights, mean = topic.weights, scope.length / scope.size or 1.0
     wanted = weights.__contains__
     characters = [term for term in weights if len(term) == 1 and not term.isascii()]
     found = {}
-    for n, passage in scope.passages(numbers).items() if numbers else ():
-        body = passage.body.split()
+    for n, document in scope.documents(numbers).items():
+        body = document.body.split()
         counts = Counter(filter(wanted, body))
         for character in characters:
-            if count := passage.body.count(character):
+            if count := document.body.count(character):
                 counts[character] = count
         half = _K1 * (1 - _B + _B * len(body) / mean)
         terms = {t: weights[t] * count * (_K1 + 1) / (count + half) for t, count in counts.items()}
-        paths = list(filter(wanted, passage.paths.split()))
-        found[n] = Candidate(passage, len(body), terms, paths, sum(terms.values()))
+        paths = list(filter(wanted, document.paths.split()))
+        found[n] = Candidate(document, len(body), terms, paths, sum(terms.values()))
     return found
 
 

@@ -1,16 +1,19 @@
 """The vectors in memory, for a process that answers many queries.
 
 Each query first takes in what the vectors view has gained, so nothing needs reloading. No file
-stays open between queries, any thread may ask, and a vector costs about 550 bytes. Importing this
+stays open between queries, any thread may ask, and a memory costs about 550 bytes. Importing this
 module loads nothing heavy.
 """
 
 import sqlite3
+from collections.abc import Collection
+from contextlib import closing
 from threading import Lock
 from typing import TYPE_CHECKING
 
 from evlog.eventlog.errors import EvlogError
 from evlog.eventlog.home import Home
+from evlog.projections.memory import queries
 from evlog.projections.runtime import view
 from evlog.projections.search import embed
 from evlog.projections.search.query import Query
@@ -51,12 +54,23 @@ class Vectors:
             self._catch_up()
             return self._matrix.compare(vector, query) if self._matrix else None
 
+    def _read_passages(self, ids: Collection[str]) -> dict[str, bytes]:
+        """Only the best memories' passages are ever wanted, so those stay on disk."""
+        sql = f"SELECT id, passages FROM vectors WHERE id IN {queries.LISTED} AND passages NOT NULL"
+        try:
+            with closing(view.connect(self._path)) as db:
+                return dict(db.execute(sql, queries.listed(ids)))
+        except sqlite3.DatabaseError:  # It is being rebuilt. The memories' own vectors still serve.
+            return {}
+
     def _catch_up(self) -> None:
         from evlog.projections.search.matrix import Matrix
 
         path = view.current(self._home, "vectors")
         if path != self._path:  # The view was rebuilt or deleted.
-            self._path, self._sequence, self._matrix = path, 0, Matrix() if path else None
+            self._path, self._sequence, self._matrix = path, 0, None
+            if path:
+                self._matrix = Matrix(self._read_passages)
         if not self._matrix:
             return
         try:

@@ -8,6 +8,7 @@ import os
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
+from evlog.eventlog import disk
 from evlog.eventlog.errors import EvlogError
 from evlog.eventlog.home import Home
 
@@ -16,9 +17,14 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
+REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 DIMENSIONS = 384
 
 _TOKENIZER, _WEIGHTS = "tokenizer.json", "onnx/model_quantized.onnx"
+_SHA256 = {
+    _TOKENIZER: "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0",
+    _WEIGHTS: "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1",
+}
 _LIBRARIES = ("numpy", "onnxruntime", "tokenizers", "huggingface_hub")
 _MAX_TOKENS = 256
 _PATIENCE = 6.0  # Seconds for the hub's first answer.
@@ -37,10 +43,13 @@ def available(home: Home) -> bool:
 def fetch(home: Home, progress: bool) -> None:
     """Download the model, unless a sound copy is there. A file appears only when it is whole."""
     if not installed():
-        raise EvlogError("vectors need the `semantic` extra; install `evlog-memory[semantic]`")
-    damaged = available(home)
-    if damaged and _runs(home):
+        raise EvlogError(
+            "recall works by words alone; to search by meaning too, install evlog with its "
+            "`semantic` extra on a system for which onnxruntime has a wheel"
+        )
+    if not (wanted := _unsound(home)):
         return
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     from huggingface_hub import hf_hub_download
     from huggingface_hub.utils.tqdm import disable_progress_bars, enable_progress_bars
 
@@ -48,14 +57,24 @@ def fetch(home: Home, progress: bool) -> None:
         _reach_hub()
         home.create()
         (enable_progress_bars if progress else disable_progress_bars)()
-        for name in (_TOKENIZER, _WEIGHTS):
-            hf_hub_download(MODEL, name, local_dir=_path(home), force_download=damaged)
+        for name in wanted:
+            damaged = os.path.exists(_path(home, name))
+            folder = _path(home)
+            hf_hub_download(MODEL, name, revision=REVISION, local_dir=folder, force_download=damaged)
+        disk.inherit_owner(home.models)
     except Exception as error:  # The hub's client raises its HTTP library's errors too.
         cause = " ".join(str(error).split())[:120] or type(error).__name__
         raise EvlogError(
             f"could not download {MODEL} ({cause}); recall works by words alone "
             "until `evlog update vectors` is run with a connection"
         ) from error
+    if wrong := _unsound(home):
+        for name in wrong:
+            disk.remove(_path(home, name))
+        raise EvlogError(
+            f"the downloaded {wrong[0]} of {MODEL} has the wrong SHA-256 and was deleted; recall "
+            "works by words alone. Check any proxy or mirror, then run `evlog update vectors`"
+        )
 
 
 def _reach_hub() -> None:
@@ -69,7 +88,7 @@ def _reach_hub() -> None:
 
     def ask() -> None:
         try:
-            get_hf_file_metadata(hf_hub_url(MODEL, _TOKENIZER), timeout=_PATIENCE)
+            get_hf_file_metadata(hf_hub_url(MODEL, _TOKENIZER, revision=REVISION), timeout=_PATIENCE)
         except Exception as error:
             outcome.put(error)
         else:
@@ -83,12 +102,20 @@ def _reach_hub() -> None:
         raise TimeoutError("the hub did not answer") from None
 
 
-def _runs(home: Home) -> bool:
-    try:
-        Embedder(home)
-    except EvlogError:
-        return False
-    return True
+def _unsound(home: Home) -> list[str]:
+    """Return the model's files that are missing, or are not those of the pinned revision."""
+    import hashlib
+
+    found = []
+    for name, expected in _SHA256.items():
+        try:
+            with open(_path(home, name), "rb") as file:
+                digest = hashlib.file_digest(file, "sha256").hexdigest()
+        except FileNotFoundError:
+            digest = ""
+        if digest != expected:
+            found.append(name)
+    return found
 
 
 def _path(home: Home, *name: str) -> str:
@@ -99,6 +126,10 @@ class Embedder:
     """The loaded model. It uses one core, and any thread may call it."""
 
     def __init__(self, home: Home) -> None:
+        if _unsound(home):
+            raise EvlogError(f"the model in {_path(home)} is damaged; run `evlog update vectors`")
+        # Without this, the import itself writes a device id to the disk and queues telemetry.
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
         import onnxruntime
         import tokenizers
 
@@ -138,3 +169,13 @@ class Embedder:
 def pack(vector: "NDArray[np.float32]") -> bytes:
     """Return a vector as it is stored: its direction, in one signed byte for each dimension."""
     return bytes((vector * (127 / abs(vector).max())).round().astype("int8").tobytes())
+
+
+def mean(packed: list[bytes]) -> bytes:
+    """Return the stored vector of a memory, given those of its passages."""
+    if len(packed) == 1:
+        return packed[0]
+    import numpy as np
+
+    vectors = np.frombuffer(b"".join(packed), np.int8).reshape(-1, DIMENSIONS).astype(np.float32)
+    return pack((vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).sum(axis=0))

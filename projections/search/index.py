@@ -2,9 +2,10 @@
 
 What a search finds in it depends on the set of memories, never on their order of arrival.
 
-Memories that share a project, a namespace and their generality stand on one *shelf*. Counts are
-kept by shelf, so that a word's rarity is judged among the memories being searched and no others.
-FTS5 holds only the postings; scores come from the terms stored in `passages`.
+Memories that share a project, a namespace and their generality form one *collection*. Counts are
+kept by collection, so that a word's rarity is judged among the memories being searched and no others.
+FTS5 holds only the postings; scores come from the terms stored in `documents`, which has a
+row for each memory with the terms and traits of each of its passages.
 """
 
 import sqlite3
@@ -12,33 +13,39 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from evlog.projections.memory.model import Memory
+from evlog.projections.search import passages
 from evlog.projections.search.terms import is_paired, terms
 
 SCHEMA = """
-CREATE TABLE shelves(
-    shelf INTEGER PRIMARY KEY, project TEXT, namespace TEXT, general INTEGER,
+CREATE TABLE collections(
+    collection INTEGER PRIMARY KEY, project TEXT, namespace TEXT, general INTEGER,
     size INTEGER DEFAULT 0, length INTEGER DEFAULT 0, UNIQUE(project, namespace, general));
-CREATE TABLE frequencies(shelf INTEGER, term TEXT, count INTEGER, PRIMARY KEY(term, shelf))
+CREATE TABLE frequencies(collection INTEGER, term TEXT, count INTEGER, PRIMARY KEY(term, collection))
     WITHOUT ROWID;
 CREATE VIRTUAL TABLE postings USING fts5(
     terms, content='', detail=none, columnsize=0, tokenize='ascii');
 -- Narrow, because a search reads a row for each posting.
-CREATE TABLE extents(n INTEGER PRIMARY KEY, shelf INTEGER, time INTEGER, length INTEGER);
-CREATE INDEX extents_by_time ON extents(shelf, time);
-CREATE TABLE passages(
-    n INTEGER PRIMARY KEY, id TEXT, shelf INTEGER, session TEXT, time INTEGER, ord INTEGER,
+CREATE TABLE extents(n INTEGER PRIMARY KEY, collection INTEGER, time INTEGER, length INTEGER);
+CREATE INDEX extents_by_time ON extents(collection, time);
+CREATE TABLE documents(
+    n INTEGER PRIMARY KEY, id TEXT, collection INTEGER, session TEXT, time INTEGER, ord INTEGER,
     type TEXT, status TEXT, branch TEXT, recalls INTEGER, pinned INTEGER, files INTEGER,
-    asking REAL, label TEXT, title TEXT, paths TEXT, body TEXT);
-CREATE INDEX passages_in_order ON passages(shelf, session, time, ord, id);
+    asking REAL, source TEXT, client TEXT, label TEXT, title TEXT, paths TEXT, body TEXT,
+    traits BLOB);
+CREATE INDEX documents_in_order ON documents(collection, session, time, ord, id);
 """
+
+BREAK = "\n"  # Between the terms of one passage and of the next.
+# A passage's traits are one byte: its role, two flags, and its number of reasons.
+ROLE, CODE, QUESTION, REASONS_SHIFT = 0b111, 0b1000, 0b10000, 5
 
 _MAX_FILES = 30
 _TITLE_CHARACTERS = 200
 
 
-def shelf_token(shelf: int) -> str:
-    """The token under which a shelf's memories are posted. No text yields it as a term."""
-    return f"§{shelf}"
+def collection_token(collection: int) -> str:
+    """The token under which a collection's memories are posted. No text yields it as a term."""
+    return f"§{collection}"
 
 
 def update(
@@ -51,39 +58,39 @@ def update(
 
 
 class _Tally:
-    """What some memories add to their shelves' counts."""
+    """What some memories add to their collections' counts."""
 
     def __init__(self) -> None:
         self.terms: defaultdict[int, Counter[str]] = defaultdict(Counter)
         self.lengths: defaultdict[int, list[int]] = defaultdict(list)
 
-    def post(self, shelf: int, body: list[str], paths: list[str]) -> str:
+    def post(self, collection: int, body: list[str], paths: list[str]) -> str:
         """Count one memory, and return the text of its postings."""
         distinct = {*body, *paths}
         if not (text := " ".join(distinct)).isascii():
             # One character can be a whole word, and a whole query.
             distinct.update(*[t for t in distinct if not t.isascii() and is_paired(t)])
             text = " ".join(distinct)
-        self.terms[shelf].update(distinct)
-        self.lengths[shelf].append(len(body))
-        return f"{shelf_token(shelf)} {text}"
+        self.terms[collection].update(distinct)
+        self.lengths[collection].append(len(body))
+        return f"{collection_token(collection)} {text}"
 
     def store(self, db: sqlite3.Connection, sign: int) -> None:
-        for shelf, lengths in self.lengths.items():
+        for collection, lengths in self.lengths.items():
             db.execute(
-                "UPDATE shelves SET size = size + ?, length = length + ? WHERE shelf = ?",
-                (sign * len(lengths), sign * sum(lengths), shelf),
+                "UPDATE collections SET size = size + ?, length = length + ? WHERE collection = ?",
+                (sign * len(lengths), sign * sum(lengths), collection),
             )
-            counts = sorted(self.terms[shelf].items())
+            counts = sorted(self.terms[collection].items())
             db.executemany(
                 "INSERT INTO frequencies VALUES (?, ?, ?)"
-                " ON CONFLICT DO UPDATE SET count = count + excluded.count",
-                [(shelf, term, sign * count) for term, count in counts],
+                " ON CONFLICT(term, collection) DO UPDATE SET count = count + excluded.count",
+                [(collection, term, sign * count) for term, count in counts],
             )
             if sign < 0:
                 db.executemany(
-                    "DELETE FROM frequencies WHERE term = ? AND shelf = ? AND count = 0",
-                    [(term, shelf) for term, _ in counts],
+                    "DELETE FROM frequencies WHERE term = ? AND collection = ? AND count = 0",
+                    [(term, collection) for term, _ in counts],
                 )
 
 
@@ -91,40 +98,53 @@ def _remove(db: sqlite3.Connection, numbers: list[int]) -> None:
     tally, postings = _Tally(), []
     for n in numbers:
         # The stored terms, not the old text: a newer stemmer might cut that differently.
-        where = "SELECT shelf, body, paths FROM passages WHERE n = ?"
-        for shelf, body, paths in db.execute(where, (n,)):
-            postings.append((n, tally.post(shelf, body.split(), paths.split())))
+        where = "SELECT collection, body, paths FROM documents WHERE n = ?"
+        for collection, body, paths in db.execute(where, (n,)):
+            postings.append((n, tally.post(collection, body.split(), paths.split())))
     db.executemany("INSERT INTO postings(postings, rowid, terms) VALUES ('delete', ?, ?)", postings)
-    for table in ("extents", "passages"):
+    for table in ("extents", "documents"):
         db.executemany(f"DELETE FROM {table} WHERE n = ?", [(n,) for n in numbers])
     tally.store(db, -1)
 
 
 def _add(db: sqlite3.Connection, memories: list[tuple[int, Memory]]) -> None:
     keys = sorted({(m.project, m.namespace, m.general) for _, m in memories})
-    shelves = {key: _shelf(db, key) for key in keys}
-    tally, postings, extents, passages = _Tally(), [], [], []
+    collections = {key: _collection(db, key) for key in keys}
+    tally, postings, extents, documents = _Tally(), [], [], []
     for n, m in memories:
-        shelf = shelves[m.project, m.namespace, m.general]
-        body = terms(" ".join((m.text, *m.tags)))
+        collection = collections[m.project, m.namespace, m.general]
+        split = passages.split(m)
+        each = [terms(passage.text) for passage in split]
+        each[0] += terms(" ".join(m.tags))
+        body = [term for found in each for term in found]
         paths = list(dict.fromkeys(terms(" ".join(m.files[:_MAX_FILES]))))
         title = m.text.lstrip()[:_TITLE_CHARACTERS].partition("\n")[0]
-        fields = (terms(_label(title)), terms(title), paths, body)
-        place = (n, m.id, shelf, m.session, m.time, m.order)
+        fields = (terms(_label(title)), terms(title), paths)
+        place = (n, m.id, collection, m.session, m.time, m.order)
         facts = (m.type, m.status, m.branch, m.recalls, m.pinned, len(m.files), _asking(m.text))
-        passages.append((*place, *facts, *map(" ".join, fields)))
-        extents.append((n, shelf, m.time, len(body)))
-        postings.append((n, tally.post(shelf, body, paths)))
-    db.executemany(f"INSERT INTO passages VALUES ({','.join('?' * 17)})", passages)
+        text = (*map(" ".join, fields), BREAK.join(map(" ".join, each)), bytes(map(_traits, split)))
+        documents.append((*place, *facts, m.source, m.client, *text))
+        extents.append((n, collection, m.time, len(body)))
+        postings.append((n, tally.post(collection, body, paths)))
+    db.executemany(f"INSERT INTO documents VALUES ({','.join('?' * 20)})", documents)
     db.executemany("INSERT INTO extents VALUES (?, ?, ?, ?)", extents)
     db.executemany("INSERT INTO postings(rowid, terms) VALUES (?, ?)", postings)
     tally.store(db, 1)
 
 
-def _shelf(db: sqlite3.Connection, key: tuple[str, str, bool]) -> int:
-    db.execute("INSERT OR IGNORE INTO shelves(project, namespace, general) VALUES (?, ?, ?)", key)
-    where = "SELECT shelf FROM shelves WHERE project = ? AND namespace = ? AND general = ?"
+def _collection(db: sqlite3.Connection, key: tuple[str, str, bool]) -> int:
+    db.execute("INSERT OR IGNORE INTO collections(project, namespace, general) VALUES (?, ?, ?)", key)
+    where = "SELECT collection FROM collections WHERE project = ? AND namespace = ? AND general = ?"
     return int(db.execute(where, key).fetchone()[0])
+
+
+def _traits(passage: passages.Passage) -> int:
+    traits = passage.role | min(passage.reasons, 7) << REASONS_SHIFT
+    if passage.code:
+        traits |= CODE
+    if passage.text.endswith(("?", "？")):
+        traits |= QUESTION
+    return traits
 
 
 def _label(title: str) -> str:

@@ -5,7 +5,8 @@ of the vectors in scope, which leaves what sets a memory apart. Blocks never mov
 never changes, so a comparison stays valid while more vectors arrive.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,11 +18,13 @@ from evlog.projections.search.query import Query
 Row = tuple[str, str, str, int, int, bytes | None]
 Floats = NDArray[np.float32]
 Rows = NDArray[np.intp]
+# Gives the stored vectors of each memory's passages, one after another.
+PassageReader = Callable[[Collection[str]], dict[str, bytes]]
 
 _BLOCK = 512  # Rows. As floats a block still fits the processor's cache.
 # The mean of a few vectors is mostly those vectors, so it is shrunk as if this many more were zero.
 _UNSEEN = 30
-_FACTS = np.dtype([("shelf", "i4"), ("time", "i8"), ("scale", "f4")])
+_FACTS = np.dtype([("collection", "i4"), ("time", "i8"), ("scale", "f4")])
 _REMOVED = -1
 _VACANT = np.array((_REMOVED, 0, 0), _FACTS)
 
@@ -29,62 +32,63 @@ _VACANT = np.array((_REMOVED, 0, 0), _FACTS)
 class Matrix:
     """A growing set of vectors. The caller keeps `put` and `compare` from running at once."""
 
-    def __init__(self) -> None:
+    def __init__(self, read_passages: PassageReader) -> None:
+        self.read_passages = read_passages
         self.ids: list[str] = []
         self.rows: dict[str, int] = {}
         self._blocks: list[NDArray[np.int8]] = []
         self._facts = np.zeros(0, _FACTS)
-        self._shelves: dict[tuple[str, str, int], int] = {}
-        self._next: dict[int, int] = {}  # Each shelf's next row.
-        self._sums: list[NDArray[np.float64]] = []  # Of each shelf's unit vectors.
+        self._collections: dict[tuple[str, str, int], int] = {}
+        self._next: dict[int, int] = {}  # Each collection's next row.
+        self._sums: list[NDArray[np.float64]] = []  # Of each collection's unit vectors.
 
     def put(self, rows: list[Row]) -> None:
         """Add, replace or remove vectors."""
         for name, project, namespace, general, time, data in rows:
             if (old := self.rows.pop(name, None)) is not None:
-                self._sums[self._facts["shelf"][old]] -= self.units([old])[0]
-                self._facts["shelf"][old] = _REMOVED
+                self._sums[self._facts["collection"][old]] -= self.units([old])[0]
+                self._facts["collection"][old] = _REMOVED
             if data is None:
                 continue
-            shelf = self._shelves.setdefault((project, namespace, general), len(self._shelves))
-            if shelf == len(self._sums):
+            collection = self._collections.setdefault((project, namespace, general), len(self._collections))
+            if collection == len(self._sums):
                 self._sums.append(np.zeros(DIMENSIONS))
-            row = self._free_row(shelf)
+            row = self._free_row(collection)
             stored = self._blocks[row // _BLOCK][row % _BLOCK] = np.frombuffer(data, np.int8)
             vector = stored.astype(np.float32)
             scale = (vector @ vector) ** np.float32(-0.5)
-            self._facts[row] = (shelf, time, scale)
-            self._sums[shelf] += vector * scale
+            self._facts[row] = (collection, time, scale)
+            self._sums[collection] += vector * scale
             self.ids[row], self.rows[name] = name, row
 
-    def _free_row(self, shelf: int) -> int:
-        """A block holds one shelf, so that a scan need not pick its rows out one by one."""
-        if (row := self._next.get(shelf, 0)) % _BLOCK == 0:
+    def _free_row(self, collection: int) -> int:
+        """A block holds one collection, so that a scan need not pick its rows out one by one."""
+        if (row := self._next.get(collection, 0)) % _BLOCK == 0:
             row = len(self.ids)
             self.ids += [""] * _BLOCK
             self._blocks.append(np.zeros((_BLOCK, DIMENSIONS), np.int8))
             self._facts = np.concatenate([self._facts, np.full(_BLOCK, _VACANT)])
-        self._next[shelf] = row + 1
+        self._next[collection] = row + 1
         return row
 
     def compare(self, vector: Floats, query: Query) -> "Angles | None":
         """Compare a unit vector with every vector in the query's scope."""
-        shelves = [
-            shelf
-            for (project, namespace, general), shelf in self._shelves.items()
+        collections = [
+            collection
+            for (project, namespace, general), collection in self._collections.items()
             if (general or query.project in (None, project))
             and (not query.namespaces or namespace in query.namespaces)
         ]
-        wanted = np.zeros(len(self._shelves) + 1, bool)  # The last stands for `_REMOVED`.
-        wanted[shelves] = True
-        visible = wanted[self._facts["shelf"]]
+        wanted = np.zeros(len(self._collections) + 1, bool)  # The last stands for `_REMOVED`.
+        wanted[collections] = True
+        visible = wanted[self._facts["collection"]]
         if query.before is not None:
             visible &= self._facts["time"] < query.before
         rows = np.flatnonzero(visible)
         if not len(rows):
             return None
         if query.before is None:
-            total = np.sum([self._sums[shelf] for shelf in shelves], axis=0)
+            total = np.sum([self._sums[collection] for collection in collections], axis=0)
         else:
             total = np.sum([scales @ block for block, scales in self._scan(rows)], axis=0)
         mean = (total / (len(rows) + _UNSEEN)).astype(np.float32)
@@ -130,9 +134,18 @@ class Angles:
         if not rows:
             return {}
         units = self._matrix.units(list(rows.values())).astype(np.float64)
-        apart, query = units - self._mean, self._vector - self._mean
-        centred = apart @ query / (np.linalg.norm(apart, axis=1) * np.linalg.norm(query))
-        pairs = zip(
-            (units @ self._vector).round(4).tolist(), centred.round(4).tolist(), strict=True
-        )
+        pairs = zip((units @ self._vector).round(4).tolist(), self._centred(units), strict=True)
         return dict(zip(rows, pairs, strict=True))
+
+    def passage_cosines(self, ids: Collection[str]) -> dict[str, list[float]]:
+        """For each memory that has vectors: each passage's cosine about the mean."""
+        stored = self._matrix.read_passages(ids)
+        vectors = np.frombuffer(b"".join(stored.values()), np.int8).reshape(-1, DIMENSIONS)
+        floats = vectors.astype(np.float64)
+        cosines = iter(self._centred(floats / np.linalg.norm(floats, axis=1, keepdims=True)))
+        return {name: list(islice(cosines, len(data) // DIMENSIONS)) for name, data in stored.items()}
+
+    def _centred(self, units: NDArray[np.float64]) -> list[float]:
+        apart, query = units - self._mean, self._vector - self._mean
+        cosines = apart @ query / (np.linalg.norm(apart, axis=1) * np.linalg.norm(query))
+        return list(cosines.round(4).tolist())

@@ -5,6 +5,9 @@ import msgspec
 from evlog.projections.memory.model import Memory
 
 
+PROMPT_ROOM = 1750  # Bytes that the passages given to a prompt share.
+
+
 class Query(msgspec.Struct, frozen=True):
     """Any text, and where and when to look for it. Times are UTC microseconds."""
 
@@ -24,6 +27,7 @@ class Query(msgspec.Struct, frozen=True):
     until: int | None = None
     file: str = ""  # A path, its last parts, or a folder.
     client: str = ""
+    unasked: bool = False  # It is a prompt: answer with only what the gate lets through.
 
     @property
     def moment(self) -> int:

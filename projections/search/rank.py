@@ -1,4 +1,4 @@
-"""Search: the memories that bear on any text, best first, each with its reasons.
+"""Search: the memories that bear on any text, best first, each with its passages and reasons.
 
 The answer depends on the query and the set of memories alone. The disk is looked at only if the
 query gives a `root`. What is injected does not depend on `limit`.
@@ -6,77 +6,103 @@ query gives a `root`. What is injected does not depend on `limit`.
 
 import os
 import sqlite3
-from itertools import islice
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from evlog.projections.memory.model import Memory
-from evlog.projections.search import candidates, gate, signals, weights
-from evlog.projections.search.query import Hit, Query
+from evlog.projections.search import candidates, excerpts, gate, signals, weights
+from evlog.projections.search.measures import SHORTLIST, Measures, Scored, measure
+from evlog.projections.search.query import PROMPT_ROOM, Hit, Query
 from evlog.projections.search.similarity import Comparer
-from evlog.projections.search.snippet import tell
-from evlog.projections.search.survey import Survey, survey
+
+if TYPE_CHECKING:
+    from evlog.projections.search.meaning import Meaning
 
 __all__ = ["Hit", "Query", "search"]
 
+ROOM_FOR_EACH = 720  # Bytes. Ten entries then fit in 2,000 tokens.
+_SHARING = 10  # So many hits share one budget.
 _CHECKED = 10  # So many of the best are known to be fresh or stale before the gate decides.
 _CHECKED_FILES = 20
 
 
-def search(db: sqlite3.Connection, query: Query, vectors: Comparer | None = None) -> list[Hit]:
-    """Search the graph view. With `vectors`, by meaning as well as by words."""
-    hits = _search(db, query, vectors, candidates.POOL)[: max(query.limit, 0)]
+def search(db: sqlite3.Connection, query: Query, meaning: "Meaning | None" = None) -> list[Hit]:
+    """Search the graph view by words, and by meaning as well if `meaning` can answer."""
+    hits = meaning.search(db, query) if meaning else None
+    return search_here(db, query, None) if hits is None else hits
+
+
+def search_here(db: sqlite3.Connection, query: Query, vectors: Comparer | None) -> list[Hit]:
+    """Search in this process, with the vectors that it holds, if any."""
+    hits = _search(db, query, vectors, candidates.POOL)
     if query.limit > len(hits) > candidates.POOL // 2:
         # A wider search could rank differently, so it only adds to the end.
         known = {hit.memory.id for hit in hits}
-        wider = _search(db, query, vectors, query.limit)
-        hits += [Hit(h.memory, h.score, h.signals) for h in wider if h.memory.id not in known]
-    return hits[: query.limit]
+        wider = [h for h in _search(db, query, vectors, query.limit) if h.memory.id not in known]
+        hits += [replace(hit, confidence=0.0, injected=False) for hit in wider]
+    return hits[: max(query.limit, 0)]
 
 
 def _search(db: sqlite3.Connection, query: Query, vectors: Comparer | None, pool: int) -> list[Hit]:
-    field = survey(db, query, vectors, pool)
-    if not field:
+    measures = measure(db, query, vectors, pool)
+    if not measures or not measures.memories:
         return []
-    table = weights.LEXICAL
-    if field.cosines:
-        field.add_meaning(table)
-        table = weights.WITH_VECTORS
+    table = weights.RANK_BY_WORDS
+    if measures.cosines:
+        measures.add_meaning(table)
+        table = weights.RANK_BY_MEANING
+    order = measures.order(table)
     memories: dict[int, Memory] = {}
-    scores = _settle(field, query, field.scores(table), memories, _CHECKED)
-    confidences, injected = gate.confidences(field, scores)
-    scores = _settle(field, query, scores, memories, query.limit)
+    measures.measure_passages(order[:SHORTLIST])
+    scored = _read(measures, query, measures.scores(order[:SHORTLIST], table), memories, _CHECKED)
+
+    # The best memory may have no vector yet, and then the others' say nothing about it.
+    embedded = measures.found[scored[0].n].document.id in measures.cosines
+    gate_weights = weights.GATE_BY_MEANING if embedded else weights.GATE_BY_WORDS
+    confidences, passed = gate.confidences(measures, scored, gate_weights)
+    if query.unasked:
+        scored = [one for one in scored if one.n in passed]
+    scored = _read(measures, query, scored, memories, query.limit)
+    if query.unasked:
+        scored = [one for one in scored if one.n in memories and not memories[one.n].inert]
+    elif query.limit > SHORTLIST:
+        rest = order[SHORTLIST : query.limit]
+        measures.measure_passages(rest)
+        scored += _read(measures, query, measures.scores(rest, table), memories, len(rest))
+    scored = scored[: max(query.limit, 0)]
+
+    lines: list[str] = []
+    for start in range(0, len(scored), _SHARING):
+        group = [(memories[one.n], one.passages) for one in scored[start : start + _SHARING]]
+        lines += excerpts.write(group, PROMPT_ROOM if query.unasked else ROOM_FOR_EACH * len(group))
     table = table | signals.STATED
-    return [
-        Hit(
-            memories[n],
-            score,
-            {name: table[name] * value for name, value in field.measured[n].items() if value},
-            confidences.get(n, 0.0),
-            n in injected and not memories[n].inert,
-            tell(memories[n], query.text, 600),
-        )
-        for n, score in islice(scores.items(), max(query.limit, 0))
-    ]
+    hits = []
+    for one, line in zip(scored, lines, strict=True):
+        values = measures.memories[one.n] | measures.passages[one.n][one.best]
+        parts = {name: table[name] * value for name, value in values.items() if value}
+        memory, confidence = memories[one.n], confidences.get(one.n, 0.0)
+        hits.append(Hit(memory, one.score, parts, confidence, one.n in passed and not memory.inert, line))
+    return hits
 
 
-def _settle(
-    field: Survey, query: Query, scores: dict[int, float], memories: dict[int, Memory], count: int
-) -> dict[int, float]:
+def _read(
+    measures: Measures, query: Query, scored: list[Scored], memories: dict[int, Memory], count: int
+) -> list[Scored]:
     """Read memories into `memories`, moving the stale down, until the first `count` are read."""
-    while unread := [n for n in list(scores)[: max(count, 0)] if n not in memories]:
-        for n in unread:
-            memories[n] = field.scope.memory(n)
-            if _is_stale(memories[n], query):
-                memories[n] = replace(memories[n], stale=True)
-                field.measured[n]["stale"] = 1.0
-                scores[n] += signals.STATED["stale"]
-        scores = dict(sorted(scores.items(), key=lambda item: -item[1]))
-    return scores
+    while unread := [one for one in scored[: max(count, 0)] if one.n not in memories]:
+        for one in unread:
+            memories[one.n] = measures.scope.memory(one.n)
+            if _is_stale(memories[one.n], query):
+                memories[one.n] = replace(memories[one.n], stale=True)
+                measures.memories[one.n]["stale"] = 1.0
+                one.score += signals.STATED["stale"]
+        scored = measures.ranked(scored)
+    return scored
 
 
 def _is_stale(memory: Memory, query: Query) -> bool:
-    """Whether all of its files are gone. Another project's files are not under this root."""
+    """Say whether all of its files are gone. Another project's files are not under this root."""
     if not (query.root and memory.files and memory.project == query.project):
         return False
     paths = (os.path.join(query.root, path) for path in memory.files[:_CHECKED_FILES])

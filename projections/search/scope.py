@@ -6,26 +6,28 @@ No result depends on a row number, which only tells the order of arrival.
 
 import sqlite3
 from collections.abc import Collection, Iterable
+from itertools import islice
 
 import msgspec
 
 from evlog.projections.memory import queries
 from evlog.projections.memory.model import Memory
-from evlog.projections.search.index import shelf_token
+from evlog.projections.search.index import collection_token
 from evlog.projections.search.query import Query
 
 _END_OF_TIME = (1 << 63) - 1
+_FILE_MEMORIES = 5000  # A filter by file looks among so many of that file's newest memories.
 _NEWEST = "time DESC, ord DESC, id DESC"
 
 
-class Passage(msgspec.Struct, gc=False):
-    """A memory as the index holds it. The last four fields are terms, joined by spaces."""
+class Document(msgspec.Struct, gc=False):
+    """A memory as the index holds it. From `label` to `body` the fields are joined terms."""
 
     n: int
     previous: int | None  # Its neighbours in the session.
     following: int | None
     id: str
-    shelf: int
+    collection: int
     session: str
     time: int
     order: int
@@ -36,35 +38,38 @@ class Passage(msgspec.Struct, gc=False):
     pinned: int
     files: int
     asking: float
+    source: str
+    client: str
     label: str
     title: str
     paths: str
     body: str
+    traits: bytes  # One for each passage.
 
 
 class Scope:
-    """The shelves of a query's project and of general memories, up to its `before`."""
+    """The collections of a query's project and of general memories, up to its `before`."""
 
     def __init__(self, db: sqlite3.Connection, query: Query) -> None:
         self.db = db
         self.dated = query.before is not None
-        self.types = query.types
         self.end = _END_OF_TIME if query.before is None else query.before
         rows = db.execute(
-            "SELECT shelf, namespace, size, length FROM shelves"
+            "SELECT collection, namespace, size, length FROM collections"
             " WHERE size > 0 AND (?1 IS NULL OR project = ?1 OR general)",
             (query.project,),
         )
-        shelves = [row for row in rows if not query.namespaces or row[1] in query.namespaces]
-        self.shelves = _listed(row[0] for row in shelves)
-        self.size: int = sum(row[2] for row in shelves)
-        self.length: int = sum(row[3] for row in shelves)
-        self._visible = f"+shelf IN ({self.shelves}) AND +time < {self.end:d}"
-        # Naming the shelves lets FTS5 skip other projects' postings, which pays if those are most.
+        collections = [row for row in rows if not query.namespaces or row[1] in query.namespaces]
+        self.collections = _listed(row[0] for row in collections)
+        self.size: int = sum(row[2] for row in collections)
+        self.length: int = sum(row[3] for row in collections)
+        self._visible = f"+collection IN ({self.collections}) AND +time < {self.end:d}"
+        # Naming the collections lets FTS5 skip other projects' postings, which pays if those are most.
         # `_visible` is what decides.
-        (whole,) = db.execute("SELECT total(size) FROM shelves").fetchone()
-        tokens = " OR ".join(shelf_token(row[0]) for row in shelves)
+        (whole,) = db.execute("SELECT total(size) FROM collections").fetchone()
+        tokens = " OR ".join(collection_token(row[0]) for row in collections)
         self._narrowed = f" AND ({tokens})" if 0 < self.size < whole * 0.3 else ""
+        self._wanted, self._values = self._filters(query)
         if self.dated:
             self.size, self.length = db.execute(
                 f"SELECT count(*), coalesce(sum(length), 0) FROM extents WHERE {self._visible}"
@@ -74,7 +79,7 @@ class Scope:
         """How many memories hold each term. Terms that none holds are left out."""
         rows = self.db.execute(
             f"SELECT term, sum(count) FROM frequencies WHERE term IN ({_marks(terms)})"
-            f" AND +shelf IN ({self.shelves}) GROUP BY term",
+            f" AND +collection IN ({self.collections}) GROUP BY term",
             list(terms),
         ).fetchall()
         if self.dated:
@@ -110,52 +115,59 @@ class Scope:
                 * (1 + 0.6 / (1 + max(? - time, 0) / 1.2e12) + (time >= ? AND time < ?)) AS score
             FROM (SELECT n, sum(weight) AS total FROM ({postings}) GROUP BY n)
             CROSS JOIN extents USING (n)
-            WHERE {self._visible} AND +time >= {since:d} {self._typed()}"""
+            WHERE {self._visible} AND +time >= {since:d} {self._wanted}"""
         mean = self.length / self.size + 1
-        return self._best(rough, [mean, moment, *(period or (0, 0)), *values, *self.types], limit)
+        return self._best(rough, [mean, moment, *(period or (0, 0)), *values, *self._values], limit)
 
     def during(self, period: tuple[int, int], limit: int) -> list[int]:
         """The newest memories of a period."""
         rough = f"""
             SELECT n, time, time AS score FROM extents
-            WHERE shelf IN ({self.shelves}) AND time >= ? AND time < ? {self._typed()}"""
-        return self._best(rough, [period[0], min(period[1], self.end), *self.types], limit)
+            WHERE collection IN ({self.collections}) AND time >= ? AND time < ? {self._wanted}"""
+        return self._best(rough, [period[0], min(period[1], self.end), *self._values], limit)
+
+    def wanted(self, numbers: Iterable[int]) -> set[int]:
+        """Those of the memories that pass the query's filters. The rest serve only as context."""
+        if not self._wanted:
+            return set(numbers)
+        sql = f"SELECT n FROM extents WHERE n IN ({_listed(numbers)}) {self._wanted}"
+        return {n for (n,) in self.db.execute(sql, self._values)}
 
     def numbers(self, ids: Collection[str]) -> list[int]:
         """The row numbers of memories, visible or not."""
-        where = f"SELECT n FROM memories WHERE id IN ({_marks(ids)})"
-        return [n for (n,) in self.db.execute(where, list(ids))]
+        where = f"SELECT n FROM memories WHERE id IN {queries.LISTED}"
+        return [n for (n,) in self.db.execute(where, queries.listed(ids))]
 
-    def passages(self, numbers: Iterable[int]) -> dict[int, Passage]:
+    def documents(self, numbers: Iterable[int]) -> dict[int, Document]:
         """Those of the memories that are visible, whatever their type."""
         beside = (
-            "SELECT n FROM passages WHERE shelf = p.shelf AND session = p.session"
+            "SELECT n FROM documents WHERE collection = p.collection AND session = p.session"
             " AND p.session != '' AND (time, ord, id) {} (p.time, p.ord, p.id)"
         )
         rows = self.db.execute(f"""
             SELECT n, ({beside.format("<")} ORDER BY {_NEWEST} LIMIT 1),
                 ({beside.format(">")} AND +time < {self.end:d} ORDER BY time, ord, id LIMIT 1),
-                id, shelf, session, time, ord, type, status, branch, recalls, pinned, files,
-                asking, label, title, paths, body
-            FROM passages AS p WHERE n IN ({_listed(numbers)}) AND {self._visible}""")
-        passages = {row[0]: Passage(*row) for row in rows}
-        for passage in passages.values() if self.dated else ():
-            if passage.status == "superseded":
-                passage.status = self.memory(passage.n).status
-        return passages
+                id, collection, session, time, ord, type, status, branch, recalls, pinned, files,
+                asking, source, client, label, title, paths, body, traits
+            FROM documents AS p WHERE n IN ({_listed(numbers)}) AND {self._visible}""")
+        documents = {row[0]: Document(*row) for row in rows}
+        for document in documents.values():
+            if self.dated and document.status == "superseded":
+                document.status = self.memory(document.n).status
+        return documents
 
     def memory(self, n: int) -> Memory:
         """The memory in a row. What would supersede it only later has not done so yet."""
         memory = next(queries.select(self.db, "n = ?", n))
         if self.dated and memory.superseded_by:
-            heirs = queries.shown(self.db, memory.superseded_by)
-            if heirs and all(heir.time >= self.end for heir in heirs):
+            successors = queries.shown(self.db, memory.superseded_by)
+            if successors and all(successor.time >= self.end for successor in successors):
                 return msgspec.structs.replace(memory, status=memory.own_status, superseded_by=())
         return memory
 
     def _newest(self, count: int) -> tuple[int, int]:
         """When the newest memories begin, and their lowest row number, which only saves reading."""
-        where = f"FROM extents WHERE shelf IN ({self.shelves}) AND time < {self.end:d}"
+        where = f"FROM extents WHERE collection IN ({self.collections}) AND time < {self.end:d}"
         nth = f"SELECT time {where} ORDER BY time DESC LIMIT 1 OFFSET ?"
         (since,) = self.db.execute(nth, (count - 1,)).fetchone()
         (first,) = self.db.execute(f"SELECT min(+n) {where} AND time >= ?", (since,)).fetchone()
@@ -172,16 +184,35 @@ class Scope:
             rows = self.db.execute(ordered, [*values, -1]).fetchall()
         tied = [row[0] for row in rows if row[1:] == cut]
         above = [row[0] for row in rows[:limit] if row[1:] != cut]
-        where = f"SELECT n FROM passages WHERE n IN ({_listed(tied)}) ORDER BY {_NEWEST} LIMIT ?"
+        where = f"SELECT n FROM documents WHERE n IN ({_listed(tied)}) ORDER BY {_NEWEST} LIMIT ?"
         return above + [n for (n,) in self.db.execute(where, (limit - len(above),))]
 
     def _match(self, terms: list[str]) -> str:
         return " AND ".join(f'"{term}"' for term in terms) + self._narrowed
 
-    def _typed(self) -> str:
-        if not self.types:
-            return ""
-        return f"AND (SELECT type FROM passages WHERE n = extents.n) IN ({_marks(self.types)})"
+    def _filters(self, query: Query) -> tuple[str, list[object]]:
+        """Return SQL that keeps the wanted rows of `extents`, and the values to bind to it."""
+        sql, values = "", list[object]()
+        of_document = "AND (SELECT {} FROM documents WHERE n = extents.n) IN ({}) "
+        if query.types:
+            sql += of_document.format("type", _marks(query.types))
+            values += query.types
+        if query.client:
+            sql += of_document.format("client", "?")
+            values.append(query.client)
+        if query.since is not None:
+            sql += f"AND +time >= {query.since:d} "
+        if query.until is not None:
+            sql += f"AND +time < {query.until:d} "
+        if query.exclude:
+            sql += f"AND +n NOT IN ({_listed(self.numbers(query.exclude))}) "
+        if query.file:
+            from evlog.projections.graph import listing
+
+            found = listing.memories(self.db, listing.Filter(project=query.project, file=query.file))
+            ids = [memory.id for memory in islice(found, _FILE_MEMORIES)]
+            sql += f"AND +n IN ({_listed(self.numbers(ids))}) "
+        return sql, values
 
 
 def _listed(numbers: Iterable[int]) -> str:

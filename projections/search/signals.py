@@ -1,4 +1,4 @@
-"""The signals that rank a candidate. Each is a number, and a score is their weighted sum.
+"""The signals of a whole memory. Each is a number, and a score is a weighted sum of them.
 
 Signals of the text are relative to the query's best match, so one set of weights serves short and
 long queries, and small and large stores. Context only ever adds to what a memory has by itself.
@@ -8,8 +8,9 @@ from math import log, log1p
 
 from evlog.projections.search.candidates import Candidate
 from evlog.projections.search.dates import DAY
+from evlog.projections.search.index import BREAK
 from evlog.projections.search.query import Query
-from evlog.projections.search.scope import Passage
+from evlog.projections.search.scope import Document
 from evlog.projections.search.terms import terms as terms_of
 from evlog.projections.search.topic import Topic
 
@@ -25,23 +26,31 @@ STATED = {
     "linked": 2.0,
     "closed": -5.0,
     "stale": -2.5,
+    "correction": 1.5,
+    "digest": -1.5,
 }
 
-DURABLE = frozenset({"decision", "preference", "lesson", "context"})
+_DURABLE = frozenset({"decision", "preference", "lesson", "context"})
+_DIGESTS = ("session", "compaction")  # These retell turns, which are memories themselves.
 _MAX_LENGTH, _MAX_FILES = 100, 20
 _BEFORE, _AFTER = (0.8, 0.7), (0.6, 0.5)
 _OUTSIDE = 0.85  # Enough of a drop that "yesterday" prefers yesterday to this morning.
 
 
-def measure(found: dict[int, Candidate], query: Query, topic: Topic) -> dict[int, Signals]:
-    """Return the lexical signals of each candidate that the query may return."""
+def is_durable(document: Document) -> bool:
+    """Say whether a memory was stated in order to be remembered."""
+    return document.type in _DURABLE and document.source not in ("plan", "compaction")
+
+
+def measure(found: dict[int, Candidate], wanted: set[int], query: Query, topic: Topic) -> dict[int, Signals]:
+    """Return the lexical signals of the ``wanted`` candidates."""
     weights, moment = topic.weights, query.moment
     best = max((c.score for c in found.values()), default=0.0)
     best = max(best, max(weights.values(), default=1.0) / 2)
     heaviest = max(weights.values(), default=1.0)
     sessions: dict[tuple[int, str], float] = {}
     for c in found.values():
-        key = (c.passage.shelf, c.passage.session or c.passage.id)
+        key = (c.document.collection, c.document.session or c.document.id)
         sessions[key] = max(sessions.get(key, 0.0), c.score)
     pairs = [(a, b, f" {a} {b} ", weight) for (a, b), weight in topic.pairs.items()]
     # A file is known by its name and its folder, however the path to it was spelled.
@@ -50,13 +59,15 @@ def measure(found: dict[int, Candidate], query: Query, topic: Topic) -> dict[int
 
     measured = {}
     for n, c in found.items():
-        p, terms = c.passage, c.terms
-        if p.id in query.exclude or (query.types and p.type not in query.types):
+        p, terms = c.document, c.terms
+        if n not in wanted:
             continue
-        title, body = p.title.split(), f" {p.body} "
+        title, body = p.title.split(), f" {p.body} ".replace(BREAK, " ")
         previous = found.get(p.previous or 0)
+        asked = [(previous, 1.0)] if previous and previous.document.asking else []
         paths = sum([topic.early[t] for t in c.paths]) / best / (1 + p.paths.count(" ") / 20)
-        durable = p.type in DURABLE
+        durable = is_durable(p)
+        age = log1p(max(moment - p.time, 0) / DAY)
         measured[n] = {
             "words": c.score / best,
             "coverage": matched(c, topic) / (topic.mass or 1.0),
@@ -66,19 +77,18 @@ def measure(found: dict[int, Candidate], query: Query, topic: Topic) -> dict[int
             "title": len(terms.keys() & title) / (len(title) + 1),
             "label": float(not terms.keys().isdisjoint(p.label.split())),
             "paths": paths / (paths + 0.5),
-            "reply": _gain(terms, [(previous, 1.0)]) / best
-            if previous and previous.passage.asking
-            else 0.0,
+            "reply": _gain(terms, asked) / best,
             "neighbours": _gain(terms, around(c, found)) / best,
-            "session": sessions[p.shelf, p.session or p.id] / best,
+            "session": sessions[p.collection, p.session or p.id] / best,
             "opener": float(p.previous is None),
             "asking": p.asking,
             "length": log1p(min(c.length, _MAX_LENGTH)),
             "breadth": log(min(max(p.files, 2) + 1, _MAX_FILES) / 3),
             # What was decided stays true for longer than what merely happened.
-            "age": log1p(max(moment - p.time, 0) / DAY) * (0.5 if durable else 1.0),
+            "age": age * (0.5 if durable else 1.0),
+            "turn_age": age if p.source == "turn" else 0.0,
             "date": _nearness(p.time, topic.period) if topic.period else 0.0,
-            **_standing(p, query),
+            **_status_signals(p, query),
         }
         if durable and terms:
             measured[n]["durable"] = c.score / best
@@ -101,9 +111,10 @@ def around(candidate: Candidate, found: dict[int, Candidate]) -> list[tuple[Cand
     for shares, side in ((_BEFORE, "previous"), (_AFTER, "following")):
         last = candidate
         for share in shares:
-            if not (neighbour := found.get(getattr(last.passage, side))):
+            if not (neighbour := found.get(getattr(last.document, side))):
                 break
-            beside.append((last := neighbour, share))
+            beside.append((neighbour, share))
+            last = neighbour
     return beside
 
 
@@ -126,14 +137,16 @@ def _nearness(time: int, period: tuple[int, int]) -> float:
     return _OUTSIDE / (1 + days)
 
 
-def _standing(passage: Passage, query: Query) -> Signals:
+def _status_signals(document: Document, query: Query) -> Signals:
     signals = {}
-    if passage.pinned:
+    if document.pinned:
         signals["pinned"] = 1.0
-    if passage.recalls:
-        signals["recalled"] = log1p(min(passage.recalls, 10))
-    if query.branch and passage.branch == query.branch:
+    if document.recalls:
+        signals["recalled"] = log1p(min(document.recalls, 10))
+    if query.branch and document.branch == query.branch:
         signals["branch"] = 1.0
-    if passage.status != "active":
+    if document.source in _DIGESTS:
+        signals["digest"] = 1.0
+    if document.status != "active":
         signals["closed"] = 1.0
     return signals

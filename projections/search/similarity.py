@@ -19,6 +19,9 @@ class Comparison(Protocol):
     def cosines(self, ids: Collection[str]) -> Cosines:
         """For each memory that has a vector: its cosine, plain and about the scope's mean."""
 
+    def passage_cosines(self, ids: Collection[str]) -> dict[str, list[float]]:
+        """For each memory that has vectors: each passage's cosine about the scope's mean."""
+
 
 class Comparer(Protocol):
     """The vectors, as `dense.Vectors` holds them."""
@@ -34,13 +37,18 @@ def add_meaning(
 
     A memory that has no vector yet keeps its place: the third by words gets the third best cosine.
     """
-    meaning = {n: cosines[c.passage.id][1] for n, c in found.items() if c.passage.id in cosines}
-    ladder = sorted(meaning.values(), reverse=True)
+    meaning = {n: cosines[c.document.id][1] for n, c in found.items() if c.document.id in cosines}
+    descending = sorted(meaning.values(), reverse=True)
     for place, n in enumerate(order):
-        meaning.setdefault(n, ladder[min(place, len(ladder) - 1)])
+        meaning.setdefault(n, descending[min(place, len(descending) - 1)])
     for n in order:
-        meaning[n] = max(meaning.get(other, -1.0) for other in (n, *found[n].forebears))
+        meaning[n] = max(meaning.get(other, -1.0) for other in (n, *found[n].predecessors))
+    sessions: dict[str, float] = {}
+    for n, value in meaning.items():
+        session = found[n].document.session or found[n].document.id
+        sessions[session] = max(value, sessions.get(session, -1.0))
     for n in order:
-        nearby = (meaning.get(other.passage.n, -1.0) for other, _ in around(found[n], found))
+        measured[n]["session_meaning"] = sessions[found[n].document.session or found[n].document.id]
+        nearby = (meaning.get(other.document.n, -1.0) for other, _ in around(found[n], found))
         measured[n]["meaning"] = meaning[n]
         measured[n]["nearby_meaning"] = max(max(nearby, default=-1.0) - meaning[n], 0.0)

@@ -9,7 +9,7 @@ from math import log
 
 import msgspec
 
-from evlog.projections.search import dates, english
+from evlog.projections.search import dates, english, languages
 from evlog.projections.search.query import Query
 from evlog.projections.search.scope import Scope
 from evlog.projections.search.terms import is_paired, terms
@@ -52,7 +52,7 @@ def is_telling(term: str) -> bool:
 def read(query: Query, scope: Scope) -> Topic:
     """Weigh the query's terms by their rarity within the scope."""
     text = abridge(query.text)
-    sequence = terms(text)
+    sequence = terms(languages.without_function_words(text))
     counts = Counter(sequence)
     frequencies = scope.frequencies(counts)
     size = scope.size + _UNSEEN

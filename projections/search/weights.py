@@ -1,6 +1,6 @@
 """The fitted weights. `bench/fit_ranking.py --write` writes this file."""
 
-LEXICAL = {
+RANK_BY_WORDS = {
     "words": 1.76,
     "coverage": 2.09,
     "rarest": 1.35,
@@ -19,7 +19,7 @@ LEXICAL = {
     "date": 4.16,
 }
 
-WITH_VECTORS = {
+RANK_BY_MEANING = {
     "words": 0.89,
     "coverage": 1.97,
     "rarest": 1.14,
@@ -40,7 +40,7 @@ WITH_VECTORS = {
     "nearby_meaning": 2.68,
 }
 
-GATE_LEXICAL = {
+GATE_BY_WORDS = {
     "bias": 0.18,
     "matches": 2.62,
     "coverage": 2.15,
@@ -55,7 +55,7 @@ GATE_LEXICAL = {
     "store": -0.34,
 }
 
-GATE_WITH_VECTORS = {
+GATE_BY_MEANING = {
     "bias": -1.73,
     "matches": 1.64,
     "coverage": 1.74,
