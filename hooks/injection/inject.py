@@ -48,6 +48,7 @@ class Injection(Struct, frozen=True):
     text: str = ""
     told: tuple[str, ...] = ()  # The memories in the text.
     loaded: tuple[str, ...] = ()  # Those left out, because the client loads them from a file.
+    in_full: tuple[str, ...] = ()  # Those of either kind that the agent now has all of.
     notice: str = ""
     summary_tokens: int = 0  # The size of the summary block that the client loads.
 
@@ -64,7 +65,7 @@ def tell(log: Log, occasion: Occasion, meaning: "Meaning | None" = None) -> Inje
         session_start.prepare(log, occasion, event)
     injection = _recall(log, occasion, moment, event, meaning)
     if moment == START:
-        injection = session_start.with_request_for_notes(injection, occasion)
+        injection = session_start.with_request_for_notes(log.home, occasion, injection)
     if injection.text or injection.loaded:
         _write_receipt(log, occasion, moment, injection)
     return injection
@@ -112,7 +113,7 @@ def _recall(
         )
         injection = _choose(context, event, meaning)
     try:
-        context.given.add([*injection.told, *injection.loaded], in_full=moment != START)
+        context.given.add([*injection.told, *injection.loaded], injection.in_full)
     except OSError as error:  # A full disk is no reason to keep the agent uninformed.
         log.home.report(moment, error)
     return injection

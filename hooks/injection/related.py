@@ -9,13 +9,13 @@ from evlog.hooks.injection.briefing import prepared_path
 from evlog.projections.memory import queries
 from evlog.projections.memory.rules.notes import name_for, note_id
 from evlog.projections.search import rank
-from evlog.projections.search.similarity import Comparer
+from evlog.projections.search.meaning import Meaning
 from evlog.projections.vault import layout
 
-_LASTING = ("decision", "lesson", "context", "error", "observation", "milestone")
+_LASTING = ("decision", "lesson", "context", "observation")
 
 
-def prepare(home: Home, db: sqlite3.Connection, place: Place, vectors: Comparer | None) -> None:
+def prepare(home: Home, db: sqlite3.Connection, place: Place, meaning: Meaning | None) -> None:
     """Find what bears on the project's anchor note and on its latest work."""
     project = queries.canonical(db, place.project)
     sessions = queries.latest(db, project, "summary", 1)
@@ -32,6 +32,6 @@ def prepare(home: Home, db: sqlite3.Connection, place: Place, vectors: Comparer 
         files=tuple(path for memory in sessions for path in memory.files),
         root=place.root,
     )
-    hits = rank.search(db, query, vectors) if query.text else []
+    hits = rank.search(db, query, meaning) if query.text else []
     ids = [memory.id for memory in anchor] + [h.memory.id for h in hits if not h.memory.stale]
     disk.write(prepared_path(home, project), "\n".join(ids).encode())

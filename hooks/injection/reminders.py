@@ -1,68 +1,47 @@
-"""What Claude is told in the middle of work: at a prompt, a failure, and a subagent's start."""
+"""What the agent is told during its work: at a prompt, a file, a failure and a subagent's start."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from evlog.eventlog import clock, events
-from evlog.hooks.injection.context import Context, frame, item, size
+from evlog.hooks.injection.context import Context, item, size, wrap
 from evlog.hooks.injection.inject import Injection
+from evlog.projections.graph import files, recent
 from evlog.projections.memory import queries
 from evlog.projections.memory.model import Memory
 from evlog.projections.memory.rules import prompts
-from evlog.projections.text.lines import cut, neutral
+from evlog.projections.search.meaning import Meaning
+from evlog.projections.search.query import Hit, Query
+from evlog.projections.text.inert import neutral
+from evlog.projections.text.lines import cut
 
-if TYPE_CHECKING:
-    from evlog.projections.search.query import Hit
-    from evlog.projections.search.similarity import Comparer
-
-PROMPT_BYTES, FAILURE_BYTES, SUBAGENT_BYTES = 1200, 600, 1200
-_LONGEST_LINE = 480
+PROMPT_BYTES, FILE_BYTES, FAILURE_BYTES, SUBAGENT_BYTES = 2000, 600, 600, 1200
+_OWN_COMMANDS = "/evlog:"
 
 
 def has_subject(prompt: str) -> bool:
-    """Say whether a prompt is worth a search: no assent, notification or command of ours."""
-    return not (
-        prompts.is_trivial(prompt) or prompts.is_from_client(prompt) or prompt[:7] == "/evlog:"
-    )
+    """Say whether a prompt is worth a search: no mere assent, and no command of evlog's own."""
+    return not (prompts.is_trivial(prompt) or prompt.startswith(_OWN_COMMANDS))
 
 
-def search(
-    context: Context, text: str, vectors: "Comparer | None" = None, types: tuple[str, ...] = ()
-) -> "list[Hit]":
-    """Search as the prompt hook does: for what this context did not live through."""
-    from evlog.projections.search import rank
-
-    now = clock.now()
-    query = rank.Query(
-        text,
-        context.project,
-        now,
-        namespaces=context.namespaces,
-        types=types,
-        branch=context.place.branch,
-        files=_files_in_hand(context),
-        root=context.place.root,
-        exclude=context.lived(),
-        offset=clock.local_offset(now),
-    )
-    return rank.search(context.db, query, vectors)
-
-
-def _files_in_hand(context: Context) -> tuple[str, ...]:
-    where = f"session = ? AND session != '' AND +type = 'episode' {queries.NEWEST} LIMIT 3"
-    return tuple(f for m in queries.select(context.db, where, context.session) for f in m.files)
-
-
-def for_prompt(context: Context, prompt: str, vectors: "Comparer | None" = None) -> Injection:
-    """Return the memories that bear on a prompt, usually none."""
+def for_prompt(context: Context, prompt: str, meaning: Meaning | None = None) -> Injection:
+    """Return the passages that bear on a prompt, usually none."""
     if not has_subject(prompt):
         return Injection()
-    from evlog.projections.search.snippet import tell
-
     # Repeats are dropped after the gate, or asking twice would bring up the next best.
-    hits = search(context, prompt, vectors)
-    memories = [h.memory for h in hits if h.injected and h.memory.id not in context.given.ids]
-    return _share(memories, PROMPT_BYTES, lambda m, room: tell(m, prompt, room))
+    hits = [h for h in _search(context, prompt, meaning) if not context.has_in_full(h.memory)]
+    passages = {hit.memory.id: hit.passage for hit in hits}
+    memories = [hit.memory for hit in hits]
+    return _fit(context, memories, PROMPT_BYTES, lambda memory, _: passages[memory.id])
+
+
+def for_file(context: Context, path: str) -> Injection:
+    """Return the decisions, lessons and fixes about a file, the first time that it is opened."""
+    about = files.about(context.db, context.project, path)
+    lived = context.lived()
+    about = [m for m in about if m.namespace in context.namespaces and m.id not in lived]
+    if not about or not context.given.is_first(f"file {path}"):
+        return Injection()
+    return _fit(context, [m for m in about if not context.has_in_full(m)][:2], FILE_BYTES, _gist)
 
 
 def for_failure(context: Context, run: events.ToolUsed) -> Injection:
@@ -70,60 +49,88 @@ def for_failure(context: Context, run: events.ToolUsed) -> Injection:
     from evlog.projections.memory.rules import signatures
     from evlog.projections.memory.supersession import last_fix
 
-    output = run.output
-    if not (signature := signatures.signature(output)):
+    if not (signature := signatures.signature(run.output)):
         return Injection()
     probe = Memory("", "error", "", 0, project=context.project, signature=signature)
     fixed = last_fix(context.db, probe, context.namespaces)
     if fixed is None:
-        hits = search(context, signatures.cause(output), types=("error", "lesson"))
-        written = (h.memory for h in hits if h.injected and not h.memory.signature)
-        # A run is known by its first failing test, but may have had this one among the others.
-        test = signatures.failing_test(output)
-        others = (h.memory for h in hits if test and h.memory.outcome)
-        beside = (m for m in others if test in m.text.partition("Also failing: ")[2].split(", "))
-        fixed = next(beside, None) or next(written, None)
-    # A briefing names the latest errors in a few words. The fix is wanted whole now, though once.
+        hits = _search(context, signatures.cause(run.output), None, ("error", "lesson"))
+        fixed = next((hit.memory for hit in hits if not hit.memory.is_failure), None)
     if fixed is None or context.given.has_in_full(fixed.id) or fixed.id in context.lived():
         return Injection()
-
-    def tell(memory: Memory, room: int) -> str:
-        told = f"{cut(memory.title, 110)}. {memory.outcome}" if memory.outcome else memory.text
-        return cut(f"This failed before. {told}", room)
-
-    return _share([fixed], FAILURE_BYTES, tell)
-
-
-def for_file(context: Context, path: str) -> Injection:
-    """Return the decisions, lessons and fixes about a file."""
-    from evlog.projections.graph import files
-    from evlog.projections.summary.overview import gist
-
-    found = files.about(context.db, context.project, path)
-    found = [m for m in found if m.namespace in context.namespaces][:2]
-    known = context.given.ids | context.lived()
-    return _share([m for m in found if m.id not in known], FAILURE_BYTES, gist)
+    lead = "This failed before. "
+    return _fit(context, [fixed], FAILURE_BYTES, lambda m, room: lead + _gist(m, room - len(lead)))
 
 
 def for_subagent(context: Context) -> Injection:
     """Return the user's preferences and the decisions in force, briefly."""
     from evlog.hooks.injection.briefing import preferences
-    from evlog.projections.summary.overview import gist
 
     decisions = queries.latest(context.db, context.project, "decision", 30, context.namespaces)
-    decisions = sorted((d for d in decisions if d.source != "plan"), key=lambda d: not d.pinned)
-    liked = preferences(context)
-    chosen = liked[: max(4, 8 - len(decisions))]
-    return _share([*chosen, *decisions][:8], SUBAGENT_BYTES, gist)
+    decisions = sorted((d for d in decisions if not d.is_plan), key=lambda d: not d.pinned)
+    chosen = [*preferences(context)[: max(3, 6 - len(decisions))], *decisions][:6]
+    return Injection(*_lines(chosen, SUBAGENT_BYTES, _gist))
 
 
-def _share(memories: list[Memory], budget: int, tell: Callable[[Memory, int], str]) -> Injection:
-    """Fit all the memories into the budget. What a short one leaves goes to the longer."""
-    room, lines = budget - size(frame("")), {}
-    for index, memory in enumerate(sorted(memories, key=lambda m: len(m.text))):
-        limit = min(room // (len(memories) - index), _LONGEST_LINE) - size(item(memory, ""))
-        lines[memory.id] = item(memory, cut(neutral(tell(memory, limit)), limit))
-        room -= size(lines[memory.id])
-    if not lines:
-        return Injection()
-    return Injection(frame("".join(lines[m.id] for m in memories)), tuple(m.id for m in memories))
+def _search(
+    context: Context, text: str, meaning: Meaning | None, types: tuple[str, ...] = ()
+) -> list[Hit]:
+    """Return what passes the gate, of all that this context did not live through."""
+    now = clock.now()
+    query = Query(
+        text,
+        context.project,
+        now,
+        namespaces=context.namespaces,
+        types=types,
+        branch=context.place.branch,
+        files=tuple(f for turn in recent.turns(context.db, context.session, 3) for f in turn.files),
+        root=context.place.root,
+        exclude=context.lived(),
+        offset=clock.local_offset(now),
+        unasked=True,
+    )
+    hits = (meaning or Meaning(context.home)).search(context.db, query)
+    if hits is None:
+        from evlog.projections.search import rank  # Not needed while a server answers.
+
+        hits = rank.search(context.db, query)
+    return hits
+
+
+def _gist(memory: Memory, limit: int) -> str:
+    from evlog.projections.summary.overview import gist
+
+    return gist(memory, limit)
+
+
+def _fit(
+    context: Context, memories: list[Memory], budget: int, tell: Callable[[Memory, int], str]
+) -> Injection:
+    """Return these memories within ``budget`` bytes, and the line that tells the user so."""
+    text, told = _lines(memories, budget, tell)
+    notice = ""
+    if memories and context.home.settings.show_recalls:
+        more = f" and {len(memories) - 1} more" if len(memories) > 1 else ""
+        title = cut(neutral(memories[0].title), 60)
+        notice = f"evlog recalled “{title}” ({memories[0].day}){more}"
+    return Injection(text, told, in_full=told, notice=notice)
+
+
+def _lines(
+    memories: list[Memory], budget: int, tell: Callable[[Memory, int], str]
+) -> tuple[str, tuple[str, ...]]:
+    """Return the text and the ids. The room that a short entry leaves goes to the longer ones."""
+    if not memories:
+        return "", ()
+    room, lines = budget - size(wrap("")), {}
+    for index, memory in enumerate(sorted(memories, key=lambda m: size(tell(m, budget)))):
+        share = room // (len(memories) - index)
+        limit = share - size(item(memory, ""))
+        line = item(memory, cut(tell(memory, limit), limit))
+        while size(line) > share and limit > 20:  # Making it inert added some bytes.
+            limit = max(limit - (size(line) - share), limit // 2)
+            line = item(memory, cut(tell(memory, limit), limit))
+        lines[memory.id] = line
+        room -= size(line)
+    return wrap("".join(lines[m.id] for m in memories)), tuple(m.id for m in memories)

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from evlog.eventlog import events
 from evlog.eventlog.errors import BusyError, EvlogError
+from evlog.eventlog.home import Home
 from evlog.eventlog.log import Log
 from evlog.eventlog.storage import spool
 from evlog.hooks.injection.context import Given
@@ -40,10 +41,12 @@ def prepare(log: Log, occasion: Occasion, event: events.Event) -> None:
         log.home.report("start", error)
 
 
-def with_request_for_notes(injection: Injection, occasion: Occasion) -> Injection:
+def with_request_for_notes(home: Home, occasion: Occasion, injection: Injection) -> Injection:
     """Add the request after the recalled text, outside its tags, since it is an instruction."""
     setting = occasion.recorder.settings.ask_for_notes
     if setting == "never" or (setting == "interactive" and occasion.scripted):
+        return injection
+    if not Given(home, occasion.session).is_first("request for notes"):  # It was resumed.
         return injection
     return replace(injection, text=f"{injection.text}\n{REQUEST_FOR_NOTES}".lstrip())
 

@@ -1,12 +1,9 @@
-"""Small text operations that views and hooks share: cutting, naming and neutralising."""
+"""Small text operations that views and hooks share: cutting and naming."""
 
 import re
 
 from evlog.eventlog.record import make_id
-
-_CONTROLS = (*range(0x20), *range(0x7F, 0xA0), 0x2028, 0x2029)
-_HIDDEN = (0x200B, *range(0x202A, 0x202F), *range(0x2066, 0x206A), 0xFEFF, *range(0xE0000, 0xE0080))
-_UNSAFE = dict.fromkeys(_CONTROLS, " ") | dict.fromkeys(_HIDDEN, "")
+from evlog.projections.text.inert import neutral as neutral
 
 
 def tokens(text: str) -> int:
@@ -32,7 +29,8 @@ def prose(text: str, limit: int) -> str:
     fenced, rows, size = False, 0, 0
     for line in text[: limit * 20].split("\n"):
         line = line.strip()
-        if rows := rows + 1 if line.startswith("|") else 0:  # A row's gist is in its first cells.
+        rows = rows + 1 if line.startswith("|") else 0
+        if rows:  # A table row's gist is in its first cells.
             cells = [cell.strip() for cell in line.split("|") if any(map(str.isalpha, cell))]
             line = " — ".join(cells[:2]) + ";" if cells and rows > 2 else ""
         if line.startswith("```"):
@@ -43,7 +41,8 @@ def prose(text: str, limit: int) -> str:
             line = line.replace("**", "").strip()
             if not heading or line.lower() not in ("summary", "overview", "context"):
                 lines.append(line + ":" if heading and line[-1:].isalnum() else line)
-            if (size := size + len(line)) > limit:
+            size += len(line)
+            if size > limit:
                 break
     return cut(" ".join(lines).rstrip(":;") or text, limit)
 
@@ -52,14 +51,6 @@ def headline(text: str, limit: int = 100) -> str:
     """Return the first line that says something."""
     first = next((line for line in text[:2000].split("\n") if any(map(str.isalnum, line))), "")
     return prose(first if len(first) > 24 or first.startswith("#") else text, limit)
-
-
-def neutral(line: str) -> str:
-    """Make recalled text inert: no control characters, markers, tags, links or ``@path``."""
-    line = line.translate(_UNSAFE).replace("[[", "[ [").replace("]]", "] ]")
-    if "<" in line:
-        line = re.sub(r"<(?=[!/]|[A-Za-z][\w:-]*[-_:]|(?i:system|private|human))", "‹", line)
-    return line.replace("-->", "--›").replace("@", "＠")
 
 
 def slug(title: str, suffix: str) -> str:
