@@ -6,7 +6,7 @@ DATA holds `coding/`, and the other sets under `recall/`. The signals come from 
 code, and the same data gives the same weights. `--write` replaces `projections/search/weights.py`.
 
 The ranking is a softmax over the passages of each query's candidates. The gate is a logistic
-regression. Every printed figure comes from weights and a threshold fitted without that query's fold.
+regression. Each printed figure comes from weights and a threshold fitted without the query's fold.
 """
 
 import argparse

@@ -173,7 +173,9 @@ def coding(folder, vectors):
             for size in STRETCHES:
                 place = order.index(row["session"]) // size
                 own, other = stretches[size, place], stretches.get((size, place - 1))
-                yield Case(f"stretch, {size}", own, _soon_after(query, own), part, answer=row["answer"])
+                yield Case(
+                    f"stretch, {size}", own, _soon_after(query, own), part, answer=row["answer"]
+                )
                 if other and not any(memory.id in other.memories for memory in holders):
                     yield Case(f"unanswered, {size}", other, _soon_after(query, other), part)
         for row in rows(folder / "silence.jsonl"):

@@ -21,7 +21,9 @@ from evlog.projections.text.lines import cut, plain, tokens
 
 BUDGET = 4800
 _STOPPED, _PINNED, _RELATED = "Where work stopped", "Pinned", "Related"
-_DECISIONS, _PREFERENCES, _TASKS = (overview.SECTIONS[t] for t in ("decision", "preference", "task"))
+_DECISIONS, _PREFERENCES, _TASKS = (
+    overview.SECTIONS[t] for t in ("decision", "preference", "task")
+)
 _MORE_BYTES = 70  # For the line that counts the tasks left out, and its heading.
 
 

@@ -8,7 +8,9 @@ from evlog.projections.memory.model import Memory
 
 def turns(db: sqlite3.Connection, session: str, limit: int) -> list[Memory]:
     """Return a session's latest episodes, newest first."""
-    where = f"session = ? AND session != '' AND +type = 'episode' AND shown {queries.NEWEST} LIMIT ?"
+    where = (
+        f"session = ? AND session != '' AND +type = 'episode' AND shown {queries.NEWEST} LIMIT ?"
+    )
     return list(queries.select(db, where, session, limit))
 
 

@@ -85,13 +85,19 @@ def _include(
     return sorted(included, key=lambda c: (c.document.time, c.document.id))
 
 
-def _credit_successor(scope: Scope, topic: Topic, found: dict[int, Candidate], match: Candidate) -> None:
+def _credit_successor(
+    scope: Scope, topic: Topic, found: dict[int, Candidate], match: Candidate
+) -> None:
     """Let the words of a superseded memory find what stands in its place."""
     successor = match
     for _ in range(_GENERATIONS):
         if successor.document.status != "superseded":
             break
-        if not (successors := _include(scope, topic, found, scope.memory(successor.document.n).superseded_by)):
+        if not (
+            successors := _include(
+                scope, topic, found, scope.memory(successor.document.n).superseded_by
+            )
+        ):
             break
         successor = successors[-1]
     for term, score in match.terms.items():

@@ -60,7 +60,9 @@ def fetch(home: Home, progress: bool) -> None:
         for name in wanted:
             damaged = os.path.exists(_path(home, name))
             folder = _path(home)
-            hf_hub_download(MODEL, name, revision=REVISION, local_dir=folder, force_download=damaged)
+            hf_hub_download(
+                MODEL, name, revision=REVISION, local_dir=folder, force_download=damaged
+            )
         disk.inherit_owner(home.models)
     except Exception as error:  # The hub's client raises its HTTP library's errors too.
         cause = " ".join(str(error).split())[:120] or type(error).__name__
@@ -88,7 +90,9 @@ def _reach_hub() -> None:
 
     def ask() -> None:
         try:
-            get_hf_file_metadata(hf_hub_url(MODEL, _TOKENIZER, revision=REVISION), timeout=_PATIENCE)
+            get_hf_file_metadata(
+                hf_hub_url(MODEL, _TOKENIZER, revision=REVISION), timeout=_PATIENCE
+            )
         except Exception as error:
             outcome.put(error)
         else:

@@ -78,11 +78,10 @@ def evict(home: Home) -> None:
         with closing(graph):
             for memory in queries.select(graph, "shown"):
                 kept.update(map(make_id, texts_of(memory)))
-    with closing(_connect(home)) as db:
-        with db:
-            db.execute("BEGIN IMMEDIATE")
-            gone = [row for row in db.execute("SELECT key FROM embeddings") if row[0] not in kept]
-            db.executemany("DELETE FROM embeddings WHERE key = ?", gone)
+    with closing(_connect(home)) as db, db:
+        db.execute("BEGIN IMMEDIATE")
+        gone = [row for row in db.execute("SELECT key FROM embeddings") if row[0] not in kept]
+        db.executemany("DELETE FROM embeddings WHERE key = ?", gone)
 
 
 def _path(home: Home) -> str:

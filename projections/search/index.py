@@ -3,9 +3,9 @@
 What a search finds in it depends on the set of memories, never on their order of arrival.
 
 Memories that share a project, a namespace and their generality form one *collection*. Counts are
-kept by collection, so that a word's rarity is judged among the memories being searched and no others.
-FTS5 holds only the postings; scores come from the terms stored in `documents`, which has a
-row for each memory with the terms and traits of each of its passages.
+kept by collection, so that a word's rarity is judged among the memories searched and no others.
+FTS5 holds only the postings. Scores come from `documents`, which has a row for each memory with the
+terms and traits of each of its passages.
 """
 
 import sqlite3
@@ -20,8 +20,8 @@ SCHEMA = """
 CREATE TABLE collections(
     collection INTEGER PRIMARY KEY, project TEXT, namespace TEXT, general INTEGER,
     size INTEGER DEFAULT 0, length INTEGER DEFAULT 0, UNIQUE(project, namespace, general));
-CREATE TABLE frequencies(collection INTEGER, term TEXT, count INTEGER, PRIMARY KEY(term, collection))
-    WITHOUT ROWID;
+CREATE TABLE frequencies(
+    collection INTEGER, term TEXT, count INTEGER, PRIMARY KEY(term, collection)) WITHOUT ROWID;
 CREATE VIRTUAL TABLE postings USING fts5(
     terms, content='', detail=none, columnsize=0, tokenize='ascii');
 -- Narrow, because a search reads a row for each posting.
@@ -133,7 +133,9 @@ def _add(db: sqlite3.Connection, memories: list[tuple[int, Memory]]) -> None:
 
 
 def _collection(db: sqlite3.Connection, key: tuple[str, str, bool]) -> int:
-    db.execute("INSERT OR IGNORE INTO collections(project, namespace, general) VALUES (?, ?, ?)", key)
+    db.execute(
+        "INSERT OR IGNORE INTO collections(project, namespace, general) VALUES (?, ?, ?)", key
+    )
     where = "SELECT collection FROM collections WHERE project = ? AND namespace = ? AND general = ?"
     return int(db.execute(where, key).fetchone()[0])
 

@@ -42,9 +42,9 @@ _FUNCTION_WORDS = {
         mu nasıl ne neden o olan olarak sen şu var ve veya ya yok""",
 }
 # Words that English or code shares with those lists. They are no sign of another language.
-_ALSO_ENGLISH = """a ai al also am an as au c car com con d da de del die do dos e en er es est ha hat
-    hay i im in io is j l la le lo ma man me men met mi mon mu my n ne no non o of on op os par per
-    plus pour s se sem si sim sin so son su ta te ten to tu um un var w war was we y z"""
+_ALSO_ENGLISH = """a ai al also am an as au c car com con d da de del die do dos e en er es est ha
+    hat hay i im in io is j l la le lo ma man me men met mi mon mu my n ne no non o of on op os
+    par per plus pour s se sem si sim sin so son su ta te ten to tu um un var w war was we y z"""
 _ENOUGH = 2  # Function words that show a text to be in their language.
 
 

@@ -50,7 +50,9 @@ class Matrix:
                 self._facts["collection"][old] = _REMOVED
             if data is None:
                 continue
-            collection = self._collections.setdefault((project, namespace, general), len(self._collections))
+            collection = self._collections.setdefault(
+                (project, namespace, general), len(self._collections)
+            )
             if collection == len(self._sums):
                 self._sums.append(np.zeros(DIMENSIONS))
             row = self._free_row(collection)
@@ -143,7 +145,9 @@ class Angles:
         vectors = np.frombuffer(b"".join(stored.values()), np.int8).reshape(-1, DIMENSIONS)
         floats = vectors.astype(np.float64)
         cosines = iter(self._centred(floats / np.linalg.norm(floats, axis=1, keepdims=True)))
-        return {name: list(islice(cosines, len(data) // DIMENSIONS)) for name, data in stored.items()}
+        return {
+            name: list(islice(cosines, len(data) // DIMENSIONS)) for name, data in stored.items()
+        }
 
     def _centred(self, units: NDArray[np.float64]) -> list[float]:
         apart, query = units - self._mean, self._vector - self._mean

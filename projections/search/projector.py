@@ -96,6 +96,8 @@ def _place(memory: Memory) -> tuple[str, str, bool, int]:
     return memory.project, memory.namespace, memory.general, memory.time
 
 
-def _store(db: sqlite3.Connection, memory: Memory, vector: bytes | None, passages: bytes | None) -> None:
+def _store(
+    db: sqlite3.Connection, memory: Memory, vector: bytes | None, passages: bytes | None
+) -> None:
     row = (memory.id, *_place(memory), vector, passages)
     db.execute("REPLACE INTO vectors VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row)

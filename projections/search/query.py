@@ -4,7 +4,6 @@ import msgspec
 
 from evlog.projections.memory.model import Memory
 
-
 PROMPT_ROOM = 1750  # Bytes that the passages given to a prompt share.
 
 

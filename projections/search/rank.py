@@ -82,7 +82,9 @@ def _search(db: sqlite3.Connection, query: Query, vectors: Comparer | None, pool
         values = measures.memories[one.n] | measures.passages[one.n][one.best]
         parts = {name: table[name] * value for name, value in values.items() if value}
         memory, confidence = memories[one.n], confidences.get(one.n, 0.0)
-        hits.append(Hit(memory, one.score, parts, confidence, one.n in passed and not memory.inert, line))
+        hits.append(
+            Hit(memory, one.score, parts, confidence, one.n in passed and not memory.inert, line)
+        )
     return hits
 
 

@@ -93,7 +93,7 @@ def _answer(home: Home, request: bytes, vectors: "Comparer") -> bytes:
 
 
 def _receive(connection: _socket.socket, deadline: float) -> bytes:
-    pieces = []
+    pieces: list[bytes] = []
     while True:
         connection.settimeout(max(deadline - time.monotonic(), 0.001))
         if not (piece := connection.recv(1 << 16)):

@@ -64,8 +64,8 @@ class Scope:
         self.size: int = sum(row[2] for row in collections)
         self.length: int = sum(row[3] for row in collections)
         self._visible = f"+collection IN ({self.collections}) AND +time < {self.end:d}"
-        # Naming the collections lets FTS5 skip other projects' postings, which pays if those are most.
-        # `_visible` is what decides.
+        # Naming the collections lets FTS5 skip other projects' postings, which pays if those are
+        # most. `_visible` is what decides.
         (whole,) = db.execute("SELECT total(size) FROM collections").fetchone()
         tokens = " OR ".join(collection_token(row[0]) for row in collections)
         self._narrowed = f" AND ({tokens})" if 0 < self.size < whole * 0.3 else ""
@@ -209,7 +209,9 @@ class Scope:
         if query.file:
             from evlog.projections.graph import listing
 
-            found = listing.memories(self.db, listing.Filter(project=query.project, file=query.file))
+            found = listing.memories(
+                self.db, listing.Filter(project=query.project, file=query.file)
+            )
             ids = [memory.id for memory in islice(found, _FILE_MEMORIES)]
             sql += f"AND +n IN ({_listed(self.numbers(ids))}) "
         return sql, values

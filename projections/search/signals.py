@@ -42,7 +42,9 @@ def is_durable(document: Document) -> bool:
     return document.type in _DURABLE and document.source not in ("plan", "compaction")
 
 
-def measure(found: dict[int, Candidate], wanted: set[int], query: Query, topic: Topic) -> dict[int, Signals]:
+def measure(
+    found: dict[int, Candidate], wanted: set[int], query: Query, topic: Topic
+) -> dict[int, Signals]:
     """Return the lexical signals of the ``wanted`` candidates."""
     weights, moment = topic.weights, query.moment
     best = max((c.score for c in found.values()), default=0.0)

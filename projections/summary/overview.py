@@ -61,7 +61,7 @@ def candidates(
         return sorted(unique.values(), key=age, reverse=True)
 
     def task_order(task: Memory) -> tuple[bool, int, int, int]:
-        """Those of this branch first, the newest first, but tasks listed together in their order."""
+        """This branch's first, then the newest. Tasks listed together keep their order."""
         batch = task.time // (600 * clock.SECOND)
         return task.branch not in ("", branch), -batch, task.time, task.order
 

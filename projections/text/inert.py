@@ -1,4 +1,4 @@
-"""Making recalled text inert, while code in it stays as it was written wherever that is harmless."""
+"""Making recalled text inert. Code in it stays as it was written wherever that is harmless."""
 
 import re
 

@@ -97,7 +97,8 @@ def test_init_installs_the_released_entries(mode, shop, evlog):
         if mode == "resident" and event in RESIDENT:
             given = {name: "${" + name + "}" for name in RESIDENT[event].split()}
             hook = {"type": "mcp_tool", "server": "evlog", "tool": "on_hook", "input": given}
-        assert hooks[event] == [{"matcher": "", "hooks": [hook | {"timeout": 5}]}]
+        assert [group["hooks"] for group in hooks[event]] == [[hook | {"timeout": 5}]]
+        assert not hooks[event][0].get("matcher")  # Empty or absent, it matches every tool.
     servers = json.loads((Path.home() / ".claude.json").read_text())["mcpServers"]
     arguments = [*SERVER, home_flag()]
     assert servers["evlog"] == {"type": "stdio", "command": sys.executable, "args": arguments}

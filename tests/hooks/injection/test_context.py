@@ -1,8 +1,10 @@
-"""What Claude is given at each moment, and when it is given nothing."""
+"""What the agent is given at each moment, and when it is given nothing."""
 
 import json
 
 import pytest
+
+from evlog.hooks.injection.session_start import REQUEST_FOR_NOTES
 
 WEBHOOKS = "Payment webhooks arrive twice because the provider retries after five seconds"
 ASK = "Why do payment webhooks arrive twice?"
@@ -12,9 +14,10 @@ def load(evlog, *memories):
     evlog("import", "jsonl", "-", stdin="".join(json.dumps(m) + "\n" for m in memories))
 
 
-def test_an_empty_project_is_told_nothing(session):
+def test_an_empty_project_is_only_asked_for_notes(session):
     s = session()
-    assert (s.start(), s.prompt(ASK), s.send("SubagentStart", agent_id="a")) == ("", "", "")
+    assert s.start() == REQUEST_FOR_NOTES and len(REQUEST_FOR_NOTES.encode()) <= 130 * 4
+    assert (s.prompt(ASK), s.send("SubagentStart", agent_id="a")) == ("", "")
 
 
 def test_every_moment_keeps_its_budget_in_a_crowded_store(session, evlog, repo):
@@ -34,8 +37,8 @@ def test_every_moment_keeps_its_budget_in_a_crowded_store(session, evlog, repo):
     )
     s = session()
     given = [
-        (1200, s.start()),
-        (300, s.prompt("zeppelin mooring mast")),
+        (1200, s.start().removesuffix(REQUEST_FOR_NOTES)),
+        (500, s.prompt("zeppelin mooring mast")),
         (300, s.send("SubagentStart", agent_id="a")),
         (500, (repo / "CLAUDE.md").read_text()),
     ]

@@ -13,8 +13,9 @@ from evlog.eventlog.log import Log
 from evlog.eventlog.recorder import Recorder
 from evlog.projections.graph.projector import Graph
 from evlog.projections.runtime import runner, view
-from evlog.projections.search import dense, rank
+from evlog.projections.search import rank
 from evlog.projections.search.dates import DAY
+from evlog.projections.search.meaning import connect
 from evlog.projections.search.projector import Vectors
 
 
@@ -48,7 +49,7 @@ class Store:
     def vectors(self):
         self.update()
         self.update(Vectors)
-        return dense.Vectors.load(self.home)
+        return connect(self.home)
 
     def search(self, text, vectors=None, project="shop", **fields):
         if self.waiting or not view.current(self.home, "graph"):

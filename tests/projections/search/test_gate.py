@@ -74,13 +74,14 @@ def test_a_closed_task_is_found_but_not_injected(store):
     assert store.injected("invoice exporter Parquet migration") == []
 
 
-def test_at_most_five_are_injected_none_twice_whatever_the_limit(store):
+def test_at_most_three_are_injected_none_twice_whatever_the_limit(store):
     for n in range(16):
         store.add(f"The invoice exporter rounds VAT in step {n // 2}", "lesson", days=n)
     prompt = "how does the invoice exporter round VAT?"
     given = [hit.memory for hit in store.search(prompt, limit=50) if hit.injected]
-    assert len(given) == len({memory.text for memory in given}) == 5
-    assert store.search(prompt, limit=3) == store.search(prompt, limit=50)[:3]
+    assert len(given) == len({memory.text for memory in given}) == 3
+    assert store.injected(prompt, limit=6) == [memory.id for memory in given]
+    assert store.found(prompt, unasked=True) == [memory.id for memory in given]
 
 
 def test_what_was_already_given_is_not_replaced_by_something_weak(store):

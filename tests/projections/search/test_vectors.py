@@ -1,6 +1,8 @@
 """Search by meaning, with the real model."""
 
 import os
+import subprocess
+import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -9,7 +11,7 @@ import pytest
 from evlog.eventlog import events
 from evlog.eventlog.errors import EvlogError
 from evlog.projections.runtime import runner, view
-from evlog.projections.search import dense, embed
+from evlog.projections.search import embed, embeddings, meaning
 from evlog.projections.search import projector as vectors
 
 
@@ -71,8 +73,7 @@ def test_any_text_can_be_embedded(store, model):
 def test_a_damaged_model_leaves_search_by_words_and_names_the_cure(store, home, model):
     os.truncate(next(Path(home.models).rglob("*.onnx")), 1000)
     wanted = store.add("zebra crossing")
-    assert dense.Vectors.load(home) is None
-    assert store.found("zebra") == [wanted]
+    assert store.found("zebra", meaning.connect(home)) == [wanted]
     with pytest.raises(EvlogError, match="evlog update vectors"):
         store.update(vectors.Vectors)
 
@@ -83,3 +84,65 @@ def test_fetching_without_a_connection_says_what_still_works(home, monkeypatch):
     with pytest.raises(EvlogError, match="by words alone"):
         embed.fetch(home, progress=False)
     assert not embed.available(home)
+
+
+@pytest.fixture
+def embedded(monkeypatch):
+    """The texts that the model is given."""
+    texts, real = [], embed.Embedder.embed
+    monkeypatch.setattr(embed.Embedder, "embed", lambda self, t: texts.append(t) or real(self, t))
+    return texts
+
+
+def test_a_replay_embeds_nothing_again_and_an_edit_only_what_changed(store, home, model, embedded):
+    first, second = "The cache is warmed at night. " * 9, "Thumbnails are kept for a week. " * 9
+    name = store.add(f"{first}\n\n{second}")
+    store.vectors()
+    assert embedded == [first.strip(), second.strip()]
+    runner.update(store.log, [vectors.Vectors(home)], rebuild=True)
+    assert waiting(home) == 0 and len(embedded) == 2
+    store.note(events.MemoryRevised(target=name, text=f"{first}\n\nBananas ripen in the dark."))
+    store.vectors()
+    assert len(embedded) == 3
+
+
+def test_a_purge_erases_the_embeddings_of_its_text_and_keeps_the_rest(
+    evlog, repo, home, model, embedded
+):
+    texts = ["The launch code word is marmalade", "Thumbnails are kept for a week"]
+    doomed, _ = (evlog("remember", text, "--json").json["id"] for text in texts)
+    evlog("update", "vectors")
+    with embeddings.opened(home, "") as known:
+        gone, kept = known.of(texts).values()
+
+    evlog("purge", doomed, "--yes")
+    evlog("update", "vectors")
+
+    files = [p for p in Path(home.path).rglob("*") if p.is_file() and "models" not in p.parts]
+    stored = b"".join(path.read_bytes() for path in files)
+    assert kept in stored and gone not in stored
+    assert sorted(embedded) == texts
+
+
+def test_a_damaged_store_of_embeddings_is_started_again(store, home, model):
+    wanted = store.add("Customers sign in with a one-time link sent by email")
+    store.vectors()
+    (file,) = Path(home.state("embeddings")).iterdir()
+    file.write_bytes(b"not a database" * 100)
+    runner.update(store.log, [vectors.Vectors(home)], rebuild=True)
+    assert store.found("passwordless authentication", meaning.connect(home)) == [wanted]
+
+
+def test_a_model_that_differs_from_the_pinned_one_is_not_run(home, model):
+    with next(Path(home.models).rglob("tokenizer.json")).open("a") as file:
+        file.write("\n")  # It would still load.
+    with pytest.raises(EvlogError, match="damaged"):
+        embed.Embedder(home)
+
+
+def test_running_the_model_writes_nothing_into_the_users_home(home, model, monkeypatch):
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY", raising=False)
+    monkeypatch.delenv("CI", raising=False)  # onnxruntime holds its telemetry back there.
+    code = "from evlog.projections.search.embed import *; Embedder(Home()).embed('a')"
+    subprocess.run([sys.executable, "-I", "-c", code], check=True)
+    assert list(Path.home().rglob("*")) == []

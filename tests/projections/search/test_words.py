@@ -7,7 +7,6 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from evlog.projections.search.snippet import snippet
 from evlog.projections.search.terms import MAX_LENGTH, terms
 
 SYNTAX = ['"', "'", "*", "(", ")", ":", "^", "-", " NEAR ", " AND ", " OR ", "§1", "\0", "\ud83d"]
@@ -77,24 +76,30 @@ def test_terms_are_short_and_need_no_quoting(text):
         assert term.split() == [term] and not {'"', "§"} & set(term)
 
 
-@given(ANY_TEXT, ANY_TEXT, st.integers(0, 120))
-@example("🙂" * 100, "", 31)
-def test_a_snippet_is_one_line_of_whole_characters_within_its_limit(text, query, limit):
-    line = snippet(text * 3, query, limit)
-    assert len(line.encode()) <= limit
-    assert len(line.splitlines()) <= 1
+@pytest.mark.parametrize(
+    ("text", "query", "subject"),
+    [
+        ("Das Passwort ist nicht mehr in der Datei", "Wir haben das Logo nicht mehr", "Passwort"),
+        ("La clave ya no está en el archivo", "¿Por qué el logo ya no está?", "archivo"),
+        ("Le mot de passe n'est plus dans le dépôt", "Le logo n'est plus dans la page", "dépôt"),
+        ("Пароль больше не лежит в файле", "Почему логотип больше не виден", "пароль"),
+    ],
+)
+def test_function_words_of_other_languages_match_nothing(store, text, query, subject):
+    wanted = store.add(text)
+    assert store.found(query) == []
+    assert store.found(f"{query} {subject}") == [wanted]
 
 
-def test_a_snippet_shows_the_subject_and_the_passage_that_matches():
-    text = "Speed up the build\n\n" + "Nothing here matters. " * 40 + "The Gradle cache was cold."
-    line = snippet(text, "why is gradle slow?", 100)
-    assert line.startswith("Speed up the build") and line.endswith("The Gradle cache was cold.")
+def test_such_a_word_is_still_found_in_english(store):
+    wanted = store.add("The workers die under load")
+    assert store.found("why do they die") == [wanted]
 
 
 def test_search_by_words_imports_nothing_heavy():
     code = (
         "import sys, msgspec; before = set(sys.modules)\n"
-        "from evlog.projections.search import rank, snippet\n"
+        "from evlog.projections.search import rank\n"
         "print(*set(sys.modules) - before)"
     )
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()

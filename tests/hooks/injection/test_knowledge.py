@@ -1,0 +1,108 @@
+"""Asking for notes, and telling what was noted where it matters."""
+
+import json
+
+import pytest
+
+from evlog.hooks.injection.session_start import REQUEST_FOR_NOTES
+
+DECISION = "Seen ids stay in a JSON file; SQLite is out because the folder is on NFS."
+
+
+def load(evlog, *memories):
+    evlog("import", "jsonl", "-", stdin="".join(json.dumps(m) + "\n" for m in memories))
+
+
+def read(s, repo, path):
+    return s.tool("Read", {"file_path": str(repo / path)})
+
+
+@pytest.mark.parametrize(
+    ("setting", "entry", "asked"),
+    [
+        ("interactive", "cli", True),
+        ("interactive", "sdk-cli", False),
+        ("always", "sdk-cli", True),
+        ("never", "cli", False),
+    ],
+)
+def test_notes_are_asked_for_outside_the_recalled_text(
+    session, evlog, monkeypatch, setting, entry, asked
+):
+    evlog("config", "ask_for_notes", setting)
+    evlog("remember", DECISION, "--type", "decision")
+    monkeypatch.setenv("CLAUDE_CODE_ENTRYPOINT", entry)
+    s = session()
+    for source in ("startup", "compact"):
+        after = s.start(source).partition("</evlog-memory>")[2]
+        assert after.strip() == (REQUEST_FOR_NOTES if asked else "")
+        assert s.start("resume") == ""
+
+
+def test_a_file_brings_what_is_about_it_once_in_a_context(session, evlog, repo):
+    load(
+        evlog,
+        {"text": DECISION, "type": "decision", "files": ["src/ledger.py"]},
+        {"text": "Imports in ledger.py must stay lazy", "type": "lesson"},
+        {"text": "Looked at the ledger", "type": "episode", "files": ["src/ledger.py"]},
+        {"text": "The old ledger.py is frozen", "type": "decision", "files": ["old/ledger.py"]},
+    )
+    s = session()
+    assert read(s, repo, "README.md") == ""
+    told = read(s, repo, "src/ledger.py")
+    assert DECISION in told and "stay lazy" in told and told.count("\n- ") == 2
+    assert read(s, repo, "src/ledger.py") == ""
+    assert DECISION in read(session(), repo, "src/ledger.py")
+
+
+def test_a_file_keeps_its_budget_and_tells_nothing_that_is_no_longer_in_force(session, evlog, repo):
+    load(evlog, *({"text": f"{n} é " * 900, "type": "lesson", "files": ["a.py"]} for n in range(5)))
+    assert 0 < len(read(session(), repo, "a.py").encode()) <= 150 * 4
+    for memory in evlog("export").lines:
+        evlog("forget", memory["id"])
+    assert read(session(), repo, "a.py") == ""
+
+
+def test_a_prompt_gets_the_rest_of_what_the_briefing_only_began(session, evlog):
+    ending = "The zeppelin mooring mast is greased on Mondays."
+    load(evlog, {"text": "The fleet has many rules. " * 30 + ending, "type": "decision"})
+    load(evlog, {"text": DECISION, "type": "decision"})
+    s = session()
+    briefing = s.start()
+    assert DECISION in briefing and ending not in briefing
+    assert ending in s.prompt("When is the zeppelin mooring mast greased?")
+    assert s.prompt("Move the seen ids from the JSON file to SQLite") == ""
+
+
+def test_the_summary_spends_its_room_on_decisions_and_counts_the_tasks_left_out(
+    session, evlog, repo
+):
+    evlog("init", "--yes")
+    load(evlog, *({"text": f"{DECISION} Harbour {n}.", "type": "decision"} for n in range(20)))
+    load(evlog, *({"text": f"Paint buoy number {n}", "type": "task"} for n in range(30)))
+    for n in range(6):
+        s = session()
+        s.say(f"Look at the timetable of route {n}, please", "It is fine.")
+    s.work()
+
+    block = (repo / "CLAUDE.md").read_text()
+
+    assert block.count("on NFS") > 2 * block.count("timetable") > 0
+    assert f"And {30 - block.count('Paint buoy')} more" in block
+
+
+def test_the_user_sees_one_line_for_a_recall_unless_that_is_turned_off(session, evlog):
+    evlog("remember", DECISION, "--type", "decision")
+    for shown in (True, False):
+        evlog("config", "show_recalls", str(shown).lower())
+        s = session()
+        assert DECISION in s.prompt("Move the seen ids from the JSON file to SQLite")
+        assert s.output.get("systemMessage", "").startswith("evlog recalled “Seen ids") == shown
+
+
+def test_status_counts_the_summary_block(session, evlog, repo):
+    evlog("init", "--yes")
+    evlog("config", "ask_for_notes", "never")
+    evlog("remember", DECISION, "--type", "decision")
+    assert session().start() == ""
+    assert evlog("status", "--json").json["injected"]["tokens"] > len(DECISION) / 4
