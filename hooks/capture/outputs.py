@@ -1,92 +1,60 @@
-"""What is kept of a shell command: its words, whether it failed, and the lines that tell why."""
+"""Whether a shell command failed, and what its output says is wrong.
+
+An exit status is believed where it is the runner's own. Where a pipe or a later command hides it,
+the runner's verdict line decides. Other words in the output decide nothing.
+"""
 
 import re
 from collections.abc import Callable
 
-from evlog.eventlog.events import ToolUsed
+from msgspec.structs import replace
 
-_READ = 60_000  # Characters from each end of an output.
-_WIDTH = 220
-_HINTS = ("FAIL", "ail", "rror", "ERROR", "panic", "not ok", "issue")
-# A run that exited 0, because it was piped, failed only if its output says so plainly.
-_FAILED = (
-    r"(?m)^(?:FAILED\b|FAIL\b|\s*--- FAIL|ERROR[ :]|not ok \d|panic: |Traceback \(most"
-    r"|error(?:\[\w+\])?: |npm (?:ERR!|error)|make(?:\[\d+\])?: \*\*\*|\S+[:(]\d+\S{0,9} error\b"
-    r"|(?:[\w.]+\.)?\w+Error: |\[[\w:]+\] ERROR|test result: FAILED)"
-    r"|^[^\n]{0,40}?\b[1-9]\d{0,5} (?:failed|failing|failures?|errors?)\b(?!.{0,30}\b0 remaining)"
-)
-# From the most telling to the least.
-_TELLING = (
-    r"^(?:FAILED|ERROR|FAIL:|\s*--- FAIL|not ok|\s*[●✕✗×] |\s*FAIL +\S+ >|rspec |test .*FAILED$)",
-    r"^(?:E  |panic|fatal|\s*\w+_test\.go:\d+: )|(?:Error|Exception)\b:|\berror(?:\[\w+\]| \w+)?:",
-    r"^\S+\.\w+[:(]\d+[:,]\d+|(?i:not found|denied|refused|no such|cannot|could not|unable to)",
-    r"(?i)error|fail|exception|conflict|timed out",
-)
-_COMMITTED = r"(?m)^\[[^\]\n]{1,200} [0-9a-f]{7,40}\] .*"
-_NOT_COMMITTED = r"(?m)^(?:nothing (?:added )?to commit|no changes added|fatal:|error:|Abort).*"
+from evlog.eventlog.events.tools import Fault, ToolUsed
+from evlog.projections.memory.rules import commands
+
+_VERDICT_WORDS = ("FAIL", "failed", "failing", "failure", " fail")
 
 
-def without_documents(command: str) -> str:
-    """Drop the bodies of here-documents, which are file contents, but for a commit's message."""
-    if "<<" not in command:
-        return command
-    kept, end, skipping = [], "", False
-    for line in command.split("\n"):
-        if end and line.strip() == end:
-            end, skipping = "", False
-        if not skipping:
-            kept.append(line)
-        if not end and (opened := re.search(r"(?<!<)<<-?[ \t]{0,4}['\"\\]?([A-Za-z_]\w*)", line)):
-            end, skipping = opened[1], not re.search(r"\bgit\b.{0,200}\bcommit\b", line[:2000])
-    return "\n".join(kept)
+def judged(event: ToolUsed, output: str, redact: Callable[[str], str]) -> ToolUsed:
+    """Return the event with what its output shows: that it passed, or its faults."""
+    calls = [call for call in commands.calls(event.command) if call.kind != "look"]
+    runs = [call for call in calls if call.kind != "other"]
+    has_status = event.status is not None and all(call.decides for call in runs or calls)
+    if not calls or (has_status and not event.failed and not (runs and _has_verdict(output))):
+        return event
+    if not (event.failed or runs or _has_crash(output)):
+        return event
+    from evlog.projections.memory.rules import runner_output, signatures
+
+    # Before lines are picked, since a secret can span several.
+    report = runner_output.read(redact(output))
+    if event.failed:
+        failed = True
+    elif not runs:  # It may only be showing a log.
+        failed = report.crashed and any(call.is_script for call in calls)
+    elif has_status:  # A script may swallow its runner's status.
+        failed = report.ends_red and bool(report.faults)
+    else:
+        failed = report.red or (not report.green and bool(report.faults or report.crashed))
+    if not failed:
+        whole = not _is_cut_short(event.command, output)
+        return replace(
+            event, passed=report.green and not report.faults and whole and not has_status
+        )
+    faults = report.faults or ((Fault(error=report.error),) if report.error else ())
+    lines = "\n".join(map(signatures.describe, faults[:3]))
+    return replace(event, failed=True, faults=faults, output=lines)
 
 
-def judge(
-    command: str, output: str, failed: bool, redact: Callable[[str], str]
-) -> tuple[bool, str]:
-    """Return whether the command failed, and the lines of its output that are worth keeping."""
-    commits = "commit" in command and "git" in command
-    if not (failed or commits or any(hint in output for hint in _HINTS)):
-        return False, ""
-    from evlog.projections.memory.rules import commands
-
-    kind = commands.kind_of(command)
-    if not (failed or commits or kind in ("test", "check") or (kind != "look" and "|" in command)):
-        return False, ""
-    output = redact(output)  # Before lines are picked, since a secret can span several.
-    if len(output) > 2 * _READ:
-        output = f"{output[:_READ]}\n{output[-_READ:]}"
-    if "\x1b" in output:
-        output = re.sub(r"\x1b\[[0-9;?]{0,40}[A-Za-z]", "", output)
-    lines = [line.rstrip()[:_WIDTH] for line in output.splitlines() if line.strip()]
-    output = "\n".join(lines)
-    made = re.findall(_COMMITTED, output)[:3] if commits else []
-    if kind in ("test", "check"):
-        failed = failed or bool(re.search(_FAILED, output))
-    elif kind == "other" and "|" in command:  # It may only be showing a log, so ask for more.
-        failed = failed or bool(re.search(r"(?m)^(?:Traceback \(most|panic: |fatal: )", output))
-    if failed:
-        return True, "\n".join(made + _telling(lines, last_resort=kind != "look"))
-    return False, "\n".join(made or (re.findall(_NOT_COMMITTED, output)[:1] if commits else []))
+def _has_verdict(output: str) -> bool:
+    return any(word in output for word in _VERDICT_WORDS)
 
 
-def is_quiet_commit(command: str, kept: str) -> bool:
-    """Say whether a command may have made a commit, although its output tells of none."""
-    if "commit" not in command or not re.search(r"\bgit (?:-c \S+ )*commit\b", command):
-        return False
-    return not (re.search(_COMMITTED, kept) or "to commit" in kept or "--dry-run" in command)
+def _has_crash(output: str) -> bool:
+    return any(marker in output for marker in ("Traceback (", "Node.js v", "\ngoroutine "))
 
 
-def _telling(lines: list[str], *, last_resort: bool) -> list[str]:
-    lines = list(dict.fromkeys(line for line in lines if not line.startswith("Exit code ")))
-    chosen: set[int] = set()
-    room = ToolUsed.LIMITS["output"] - 150
-    for pattern in _TELLING:
-        if len(chosen) >= 2 and pattern in _TELLING[2:]:
-            break
-        matches = re.compile(pattern).search
-        for index in [i for i, line in enumerate(lines) if i not in chosen and matches(line)][:3]:
-            if len(lines[index]) < room:
-                room -= len(lines[index]) + 1
-                chosen.add(index)
-    return [lines[index] for index in sorted(chosen)] or (lines[-1:] if last_resort else [])
+def _is_cut_short(command: str, output: str) -> bool:
+    """Say whether `head` dropped the end, where a red verdict may follow a green one."""
+    head = re.search(r"\| *head\b(?: +-n? *(\d+))?", command)
+    return head is not None and len(output.strip().splitlines()) >= int(head[1] or 10)

@@ -1,12 +1,26 @@
-"""From a shell command's run, as any client reports it, to the event that is stored."""
+"""From a shell command's run, as any client reports it, to the event that is stored.
 
+Most commands pass and commit nothing. For those, no output is read and no rule is imported.
+"""
+
+import re
 from collections.abc import Callable
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from evlog.eventlog import clock, events
 from evlog.eventlog.project import Place
-from evlog.hooks.capture import outputs
+from evlog.hooks.capture import shell_folders
+
+# One of these is in the output of every run that a runner reports as failed,
+_RED_HINTS = ("ail", "FAIL", "rror", "ERROR", "panic", "not ok", "issue", "reformat", "offense")
+# or has a diagnostic but no verdict,
+_DIAGNOSTIC_HINTS = (".go:", ".py:", ".kt:")
+# and one of these where it says that it passed.
+_GREEN_HINTS = ("pass", "PASS", "Pass", "ok ", "OK", "ucce", "UCCE", "Finished", "rated", "Checked")
+_COMMIT_HINTS = ("commit", "jj ", "git ci", "git revert", "gt create", "gt modify")
+_COMMITTING = r"\b(?:git\b.{0,200}\bcommit|jj (?:commit|desc\w*))\b"
 
 
 class ShellRun(Struct, frozen=True):
@@ -27,20 +41,57 @@ def event_of(
 
     ``live`` says that the command has only just ended, so the repository still shows its effect.
     """
-    command = outputs.without_documents(run.command)
-    failed, output = run.failed or bool(run.status), ""
-    if command and not run.unfinished:
-        failed, output = outputs.judge(command, run.output, failed, redact)
-        if live and outputs.is_quiet_commit(command, output):
-            output = f"{_commit_line(place, command, failed, time)}\n{output}".strip()
-    return events.ToolUsed(
-        command=command, failed=failed, unfinished=run.unfinished, output=output, kind="shell"
+    cwd = run.cwd or place.root
+    event = events.ToolUsed(
+        command=without_documents(run.command),
+        failed=run.failed or bool(run.status),
+        unfinished=run.unfinished,
+        kind="shell",
+        status=run.status,
+        folder=shell_folders.of_command(run.command, cwd, place),
     )
+    if not event.command or run.unfinished:
+        return event
+    if _may_commit(event.command, run.output):
+        from evlog.hooks.capture import commits
+
+        now = time / clock.SECOND if live else None
+        made = commits.made(event.command, run.output, event.failed, place, cwd, now)
+        event = replace(event, commits=made)
+    is_hidden = any(operator in event.command.strip() for operator in "|;\n")
+    hints = (*_RED_HINTS, *_DIAGNOSTIC_HINTS, *_GREEN_HINTS) if is_hidden else _RED_HINTS
+    if event.failed or any(hint in run.output for hint in hints):
+        from evlog.hooks.capture import outputs
+
+        root = place.root.rstrip("/") + "/"
+        return outputs.judged(
+            event, run.output.replace(root, "") if root[1:] else run.output, redact
+        )
+    return replace(event, passed=is_hidden and _is_silent(event.command, run.output))
 
 
-def _commit_line(place: Place, command: str, failed: bool, time: int) -> str:
-    """Return the line that git would have printed, if it made a commit."""
-    from evlog.hooks.capture.reflog import just_committed
+def _may_commit(command: str, output: str) -> bool:
+    is_announced = "] " in output and (" file changed" in output or " files changed" in output)
+    return is_announced or any(hint in command for hint in _COMMIT_HINTS)
 
-    made = just_committed(place.root, command, failed, time / clock.SECOND)
-    return f"[{place.branch or 'HEAD'} {made[0]}] {made[1]}" if made else ""
+
+def _is_silent(command: str, output: str) -> bool:
+    """Say whether a run printed nothing, as compilers do when all is well."""
+    filters = ("grep", "rg ", "awk", "sed ", ">", "Select-")
+    return not output.strip() and not any(word in command.replace("2>&1", "") for word in filters)
+
+
+def without_documents(command: str) -> str:
+    """Drop the bodies of here-documents, which are file contents, but for a commit's message."""
+    if "<<" not in command:
+        return command
+    kept, end, skipping = [], "", False
+    for line in command.split("\n"):
+        if end and line.strip() == end:
+            end, skipping = "", False
+        if not skipping:
+            kept.append(line)
+        opened = re.search(r"(?<!<)<<-?[ \t]{0,4}['\"\\]?([A-Za-z_]\w*)", line)
+        if opened and not end:
+            end, skipping = opened[1], not re.search(_COMMITTING, line[:2000])
+    return "\n".join(kept)

@@ -1,53 +1,118 @@
 """What a shell command does, as far as its words tell."""
 
+import posixpath
 import re
 from functools import lru_cache
+from itertools import pairwise
 
 from msgspec import Struct
 
-_WRAPPERS = frozenset(
-    {"sudo", "time", "timeout", "env", "npx", "bunx", "uvx", "exec", "nice", "xargs", "command"}
-    | {"then", "do", "if", "!"}
+from evlog.projections.memory.rules import shell_syntax
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+# These run the rest of their words as a command.
+_WRAPPERS = _words(
+    """sudo time timeout env npx pnpx bunx uvx exec nice nohup stdbuf xargs command rtk dotenv
+    cross-env xvfb-run nyc c8 then else do if while until ! {"""
 )
-_LAUNCHERS = frozenset({"uv", "poetry", "pipenv", "pdm", "hatch", "bundle", "pixi", "conda"})
-_LOOKING = frozenset(
+# These do so after `run`, `exec` or the like.
+_LAUNCHERS = _words(
+    "uv poetry pipenv pipx pdm hatch rye bundle pixi conda micromamba devbox coverage doppler op"
+)
+_EXECUTORS = _words("npm pnpm yarn bun mise composer asdf rbenv")  # Their `run` names a script.
+_CONTAINERS = _words("docker docker-compose podman podman-compose kubectl")
+_SHELLS = _words("sh bash zsh dash pwsh powershell")
+_INTERPRETERS = _SHELLS | _words("python node ruby php tsx ts-node perl")
+# Options of a wrapper or a task runner that take the next word as their value.
+_WITH_VALUE = _words(
+    """-e --env --env-file -u --user -w --workdir --workspace -v --volume -p --package --prefix -n
+    --name --network --entrypoint --platform -f --file --profile --with --extra --group --python
+    --project --directory -C --dir --cwd -F --filter"""
+)
+_LOOKING = _words(
     """cd pushd popd echo printf cat head tail grep egrep rg ls find fd wc sort uniq which type
     test [ [[ diff cmp pwd true false tree stat file awk cut tr less jq sleep ps pgrep du df tee
-    date exit sed seq for done fi export set read lsof nl od xxd basename dirname""".split()  # noqa: SIM905
+    date exit sed seq for done fi } export set read lsof nl od xxd basename dirname"""
 )
-_GIT_LOOKING = frozenset(
-    {"status", "diff", "log", "show", "blame", "branch", "grep", "rev-parse", "ls-files", "ls-tree"}
-    | {"cat-file", "remote", "add", "merge-base", "check-ignore"}
+_GIT_LOOKING = _words(
+    """status diff log show blame branch grep rev-parse ls-files ls-tree cat-file remote add
+    merge-base check-ignore reflog rev-list"""
 )
-_TESTERS = frozenset(
-    {"pytest", "py.test", "unittest", "jest", "vitest", "mocha", "rspec", "phpunit", "tox", "nox"}
-    | {"ctest", "gotestsum", "bats", "playwright", "behave"}
+_TESTERS = _words(
+    """pytest py.test unittest tox nox behave jest vitest mocha ava playwright gotestsum rspec
+    phpunit pest paratest ctest bats"""
 )
-_CHECKERS = frozenset(
-    """ruff mypy pyright flake8 pylint eslint tsc golangci-lint gcc g++ cc clang rustc javac make
-    cmake ninja mvn gradle gradlew rubocop shellcheck biome ty pre-commit""".split()  # noqa: SIM905
+_CHECKERS = _words(
+    """ruff black mypy pyright basedpyright ty flake8 pylint eslint oxlint biome prettier tsc
+    vue-tsc golangci-lint staticcheck rustc javac mvn mvnw gradle gradlew msbuild rubocop
+    standardrb phpstan phpcs psalm gcc g++ cc clang make cmake ninja shellcheck pre-commit"""
 )
-_WITH_VERBS = frozenset(
-    """go cargo npm pnpm yarn bun deno dotnet mise just task make mvn gradle gradlew mix swift rake
-    git gh docker kubectl pip pip3 uv poetry terraform composer bazel zig flutter""".split()  # noqa: SIM905
+# The first argument of these says what they do.
+_TASK_RUNNERS = _words("make mise just task npm pnpm yarn turbo nx rake composer")
+_WITH_VERBS = _TASK_RUNNERS | _words(
+    """go cargo bun deno dotnet mvn mvnw gradle gradlew mix swift rails artisan manage.py git jj gt
+    gh docker kubectl pip pip3 uv poetry bundle terraform bazel zig flutter"""
+)
+_LANGUAGES = {
+    "python": _words("python pytest py.test unittest tox nox manage.py"),
+    "javascript": _words("node npm pnpm yarn bun deno turbo nx jest vitest mocha playwright"),
+    "go": _words("go gotestsum"),
+    "rust": _words("cargo"),
+    "java": _words("mvn mvnw gradle gradlew"),
+    "dotnet": _words("dotnet"),
+    "ruby": _words("ruby rspec rake rails"),
+    "php": _words("php phpunit pest artisan composer"),
+}
+_TEST_VERB = re.compile(r"(?:^|[\W_])(?:(?:nex|vs)?test|spec(?![a-z])|e2e)|^(?:t|verify)$")
+_CHECK_VERB = re.compile(r"build|lint|check|vet|clippy|compile|type|analy[sz]e|ci$")
+_TEMPORARY = re.compile(
+    r"(?i)(?:/private)?/(?:tmp|var/tmp|var/folders)(?:/|$)|\$\{?(?:TMP|TEMP)|\$\(mktemp"
+    r"|\w:/.*/Temp(?:/|$)"
 )
 
 
 class Call(Struct, frozen=True):
-    """One program in a command line. ``kind``: test, check, look or other."""
+    """One program in a command line, without the wrappers that start it."""
 
-    name: str  # With its verb, as in `go test`.
-    kind: str
-    targets: frozenset[str]  # Its arguments that are not flags.
+    program: str
+    verb: str  # Its subcommand, task or script, if it takes one.
+    kind: str  # test, check, look or other.
+    arguments: tuple[str, ...]  # Its other words.
+    wrappers: tuple[str, ...]  # The words before the program, such as `CI=1 uv run`.
+    text: str  # As it was written, wrappers included.
+    document: str  # The here-document that it reads.
+    folder: str  # Where the line's `cd` commands have led, from where the line began.
+    decides: bool  # The line can exit 0 only if this call ran and did so.
+
+    @property
+    def name(self) -> str:
+        """The program with its verb, as in `go test`."""
+        return f"{self.program} {self.verb}".strip()
+
+    @property
+    def language(self) -> str:
+        """The language whose tests it runs. Empty for a tool of any language, such as make."""
+        return next((name for name, tools in _LANGUAGES.items() if self.program in tools), "")
+
+    @property
+    def is_script(self) -> bool:
+        """Whether it runs the project's own code."""
+        return self.program in _INTERPRETERS or self.name == "go run" or "." in self.program
+
+    @property
+    def is_task(self) -> bool:
+        """Whether it runs a script that the project defines, which may do anything."""
+        return self.program in _TASK_RUNNERS
 
 
 @lru_cache(4096)
 def calls(command: str) -> tuple[Call, ...]:
     """Return the programs that a command line runs, in order."""
-    line = re.split(r"<<-?\s*['\"]?\w+", command[:2000], maxsplit=1)[0]
-    line = re.sub(r"\"[^\"]*\"|'[^']*'", lambda m: re.sub(r"[\s|;&]", "_", m[0][1:-1]), line)
-    line = re.sub(r"\d?>>?&?\s*\S+", "", line)
-    return tuple(filter(None, (_call(part.split()) for part in re.split(r"[|;&\n()]+", line))))
+    return tuple(_calls(command, "", decides=True, nesting=0))
 
 
 def kind_of(command: str) -> str:
@@ -56,34 +121,175 @@ def kind_of(command: str) -> str:
     return next((kind for kind in ("test", "check", "other") if kind in kinds), "look")
 
 
-def _call(words: list[str]) -> Call | None:
-    while words:
-        first = words[0].rpartition("/")[2]
-        if first in _WRAPPERS or "=" in words[0] or first[:1] == "-" or first[:1].isdigit():
-            words = words[1:]
-        elif (first in _LAUNCHERS and words[1:2] in (["run"], ["exec"])) or (
-            first.startswith("python") and words[1:2] == ["-m"]
-        ):
-            words = words[2:]
-        else:
+def is_temporary(path: str) -> bool:
+    """Say whether a path lies in the system's folder for temporary files."""
+    return bool(_TEMPORARY.match(path.replace("\\", "/")))
+
+
+def is_absolute(path: str) -> bool:
+    """Say whether a path does not depend on the current folder, on any system."""
+    return path.startswith(("/", "~", "$")) or path[1:2] == ":"
+
+
+def join(folder: str, path: str) -> str:
+    """Return where `cd path` leads from a folder. The starting point is the empty string."""
+    path = path.replace("\\", "/")
+    joined = posixpath.normpath(path if is_absolute(path) else posixpath.join(folder, path))
+    return "" if joined == "." else joined
+
+
+def _calls(command: str, folder: str, *, decides: bool, nesting: int) -> list[Call]:
+    simples = shell_syntax.split(command)
+    options = " ".join(simple.text for simple in simples if simple.words[:1] == ("set",))
+    pass_on_failure = {"", "&&"}  # The operators that let a failure decide the line's status.
+    if "pipefail" in options:
+        pass_on_failure.add("|")
+    if re.search(r" -[a-z]*e", options):
+        pass_on_failure.add(";")
+    last_hidden = max(
+        (
+            index
+            for index, simple in enumerate(simples)
+            if simple.after in {";", "||", "&"} - pass_on_failure
+        ),
+        default=-1,
+    )
+    found: list[Call] = []
+    folders = [folder]  # One for each subshell that is open.
+    for index, simple in enumerate(simples):
+        folders = (folders + folders[-1:] * simple.depth)[: simple.depth + 1]
+        words = _unwrapped(simple.words)
+        if not words:
+            continue
+        deciding = (
+            decides
+            and index > last_hidden
+            and simple.after in pass_on_failure
+            and simple.before != "||"
+            and simple.words[0] not in ("!", "if", "while", "until")
+        )
+        program = _program(words[0])
+        script = _inline_script(words) if program in _SHELLS and nesting < 3 else ""
+        if script:
+            found += _calls(script, folders[-1], decides=deciding, nesting=nesting + 1)
+            continue
+        found.append(_call(simple, words, folders[-1], deciding))
+        if program in ("cd", "pushd"):
+            folders[-1] = join(folders[-1], words[-1] if len(words) > 1 else "~")
+        if program == "popd" or words == ("cd", "-"):
+            folders[-1] = folder
+    return found
+
+
+def _program(word: str) -> str:
+    name = word.replace("\\", "/").rpartition("/")[2]
+    if name.endswith((".exe", ".cmd", ".bat")):
+        name = name[:-4]
+    return "python" if name.rstrip("0123456789.") == "python" else name
+
+
+def _inline_script(words: tuple[str, ...]) -> str:
+    """Return what a shell is given with `-c`."""
+    for flag, script in pairwise(words[1:]):
+        if re.fullmatch(r"-[a-z]*c|-Command", flag):
+            return script
+    return ""
+
+
+def _after_options(words: tuple[str, ...]) -> tuple[str, ...]:
+    start = 0
+    while start < len(words) and words[start].startswith("-"):
+        start += 2 if words[start] in _WITH_VALUE else 1
+    return words[start:]
+
+
+def _unwrapped(words: tuple[str, ...]) -> tuple[str, ...]:
+    """Return the words from the program that does the work."""
+    for _ in range(30):
+        if not words or (inner := _wrapped(words)) is None:
             break
-    if not words or words[0].startswith("#"):
+        words = inner
+    return words
+
+
+def _wrapped(words: tuple[str, ...]) -> tuple[str, ...] | None:
+    """Return the command that the first word starts, or None if that is no wrapper."""
+    program = _program(words[0])
+    if "=" in words[0] or re.fullmatch(r"[\d.]+[smh]?", program):  # A variable, or a time limit.
+        return words[1:]
+    if program == "python" and "-m" in words[1:3]:
+        return words[words.index("-m") + 1 :]
+    rest = _after_options(words[1:])
+    if program in _WRAPPERS:
+        return None if words[:2] == ("command", "-v") else rest
+    if not rest:
         return None
-    program = words[0].rpartition("/")[2]
-    if program == "git" and words[1:2] == ["-C"]:
-        words = words[2:]
-    rest = [word for word in words[1:] if not word.startswith("-") and word != "run"]
-    scripted = program.startswith(("python", "node", "bash", "ruby")) or program == "sh"
-    verb = rest.pop(0).rpartition("/")[2] if rest and (scripted or program in _WITH_VERBS) else ""
-    inline = scripted and words[1:2] in (["-c"], ["-e"])
-    named = "" if inline else verb or program
-    if program in _LOOKING or (program == "git" and verb in _GIT_LOOKING):
-        kind = "other" if program == "sed" and any(w.startswith("-i") for w in words) else "look"
-    elif program in _TESTERS or "--test" in words or re.search(r"(?:^|[\W_])(?:test|spec)", named):
+    if program in _CONTAINERS:
+        if rest[0] == "compose":
+            rest = _after_options(rest[1:])
+        if rest[:1] in (("run",), ("exec",)):
+            return _after_options(_after_options(rest[1:])[1:]) or None
+    if program in _LAUNCHERS and rest[0] in ("run", "exec"):
+        return _after_options(rest[1:]) or None
+    if program in _EXECUTORS and rest[0] in ("exec", "x", "dlx"):
+        if program == "mise" and "--" in rest:
+            return rest[rest.index("--") + 1 :]
+        return _after_options(rest[1:]) or None
+    tool = _program(rest[0])
+    if program in ("pnpm", "yarn", "bun", "php") and (tool in _TESTERS or tool in _CHECKERS):
+        return rest
+    if program in _INTERPRETERS and tool in ("artisan", "manage.py"):
+        return rest
+    return None
+
+
+def _call(simple: shell_syntax.Simple, words: tuple[str, ...], folder: str, decides: bool) -> Call:
+    program, arguments = _program(words[0]), list(words[1:])
+    while program == "git" and len(arguments) > 1 and arguments[0] in ("-C", "-c"):
+        if arguments[0] == "-C":
+            folder = join(folder, arguments[1])
+        del arguments[:2]
+    verb = ""
+    inline = program in _INTERPRETERS and not {"-c", "-e", "-"}.isdisjoint(arguments[:2])
+    if not inline and (program in _WITH_VERBS or program in _INTERPRETERS):
+        verb = _take_verb(program, arguments)
+    if program == "sed":
+        kind = "other" if any(word.startswith("-i") for word in arguments) else "look"
+    elif program in _LOOKING or (program == "git" and verb in _GIT_LOOKING):
+        kind = "look"
+    elif program in ("git", "jj", "gh") or inline:
+        kind = "other"
+    elif program in _TESTERS or "--test" in arguments or _TEST_VERB.search(verb or program):
         kind = "test"
-    elif program in _CHECKERS or re.match(r"build|lint|check|vet|clippy|compile|type|ci$", named):
-        kind = "check"
+    elif program in _CHECKERS or _CHECK_VERB.match(verb or program):
+        kind = "other" if (program, verb) == ("npm", "ci") else "check"
     else:
         kind = "other"
-    name = program if inline else f"{program} {verb}".strip()
-    return Call(name, kind, frozenset(rest) - {".", "./...", "tests", "tests/", "test"})
+    wrappers = simple.words[: len(simple.words) - len(words)]
+    return Call(
+        program,
+        verb,
+        kind,
+        tuple(arguments),
+        wrappers,
+        simple.text,
+        simple.document,
+        folder,
+        decides,
+    )
+
+
+def _take_verb(program: str, arguments: list[str]) -> str:
+    """Remove the subcommand or script from the arguments, and return it."""
+    if program.startswith(("mvn", "gradle")):  # Of several goals, the last is the aim.
+        goals = [word for word in arguments if word[:1].isalpha() or word[:1] == ":"]
+        rest = tuple(goal for goal in goals if _TEST_VERB.search(goal.lower())) or tuple(goals[-1:])
+    else:
+        rest = _after_options(tuple(arguments))
+    if len(rest) > 1 and rest[0] in ("run", "run-script") and program not in ("go", "cargo"):
+        arguments.remove(rest[0])
+        rest = _after_options(rest[1:])
+    if not rest:
+        return ""
+    arguments.remove(rest[0])
+    return rest[0].rpartition("/")[2]

@@ -1,73 +1,158 @@
-"""The line that tells what went wrong, and a name for it that holds from one day to the next."""
+"""What a failed command ran into, and a name for that which holds from one day to the next.
 
+A failure is known by its test or its rule. Only a fault of the environment, such as a missing
+module or a refused connection, is the same wherever it shows.
+"""
+
+import posixpath
 import re
 
+from msgspec import Struct
+
+from evlog.eventlog.events.tools import Fault, ToolUsed
 from evlog.eventlog.record import make_id
+from evlog.projections.memory.rules import commands
 
-_TEST = (
-    r"(?m)^(?:FAILED (?!\()|ERROR (?=\S+\.py)|\s*--- FAIL: |FAIL: |ERROR: (?=test)|not ok \d+ -? ?"
-    r"|\s*[●✕✗×] (?!Test suite failed|Console$)"
-    r"|test (?=\S+ \.\.\. FAILED)|rspec |\s*FAIL +(?=\S+ > ))(.+)"
+_ENVIRONMENT = (
+    r"(?i)No module named|ImportError|Cannot find (?:module|package)|cannot load such file"
+    r"|command not found|: not found$|is not recognized as|ECONNREFUSED|connection refused"
+    r"|EADDRINUSE|address already in use|no such table|relation \S+ does not exist"
+    r"|OperationalError|cannot open shared object|ClassNotFoundException|NoClassDefFoundError"
+    r"|Cannot connect to the Docker|missing go\.sum entry|no required module provides"
+    r"|PendingMigrationError|externally-managed-environment|permission denied|EACCES"
 )
-# From the most specific to the least.
-_CAUSES = (
-    r"(?m)(?:^|^E\s+| - )((?:[\w.]+\.)?(?!Assertion)\w+(?:Error|Exception)\b:? .+)",
-    r"(?m)^((?:panic|fatal|error(?:\[\w+\])?|Error|ERROR):.+|.*\berror(?: \w+)?: .+)",
-    r"(?m)^(\S+\.\w+[:(]\d+[:,]\d+\)?:? .+)",
-    r"(?mi)^(.*(?:not found|denied|refused|no such|cannot|could not|unable to|timed out).*)",
-    r"(?mi)^(?!.*task failed)(.*(?:error|fail|exception).*)",
-)
-# A runner's verdict, which is the same for every fault.
-_VERDICT = (
-    r"(?i)task failed|^FAIL\b|^\W*\d+ (?:failed|errors?)\b|^make\S* \*\*\*|^exit (?:status|code)"
-    r"|ELIFECYCLE|command failed with exit code|^found \d+ errors?"
-    r"|could not compile|aborting due to|test suite failed|^\W*(?:build|compilation) fail"
-)
-# These tell of a slip in whatever code was run, so the same words elsewhere are another fault.
-_GENERIC = (
-    r"(?:[\w.]+\.)?(?:(?:Attribute|Index|Key|Type|Value|ZeroDivision|Range|NoMethod)Error"
-    r"|(?:NullPointer|NullReference|IllegalArgument|IndexOutOfBounds)Exception)"
+_RAISED = r"(?:[\w$]+(?:\.|::))*(\w+(?:Error|Exception))\b|(panic): "
+# The command was not typed for the folder that it ran in, or a program that only looks complained.
+_MISTYPED = (
+    r"(?i)(?:^|: ?)(?:cd|ls|cat|grep|rg|head|tail|sed|find|wc|jq):|no matches found"
+    r"|(?:lstat|stat|chdir) .*(?:no such file|directory not found)|can't open file"
+    r"|file or directory not found|no Go files in|(?:go\.mod file|main module) not found"
+    r"|does not contain main module|could not find `Cargo\.toml`|ENOENT.*package\.json"
+    r"|no makefile found|No rule to make target|Missing script|no POM in this directory"
+    r"|not a git repository|^(?:\(eval\)|\w*sh)\b.*(?:no such file|parse error|syntax error)"
 )
 
 
-def failing_test(output: str) -> str:
-    """Return the first failing test's name, if the output has one."""
-    return next(iter(failing_tests(output)), "")
+class Failure(Struct, frozen=True):
+    """A run that failed."""
+
+    call: commands.Call  # The program in the command line that failed.
+    faults: tuple[Fault, ...]  # At least one. The failure is known by the first.
+    signature: str
+
+    @property
+    def tests(self) -> tuple[str, ...]:
+        """The tests that failed."""
+        return tuple(fault.test for fault in self.faults if fault.test)
+
+    @property
+    def in_environment(self) -> bool:
+        """Whether something that the code needs is missing, and the code itself may be right."""
+        return bool(re.search(_ENVIRONMENT, self.faults[0].error))
 
 
-def failing_tests(output: str) -> list[str]:
-    """Return the names of the failing tests."""
-    lines = re.findall(_TEST, output)
-    return list(dict.fromkeys(re.split(r" - | \(| \.\.\. | # ", n)[0].strip() for n in lines))
+def failure_of(run: ToolUsed) -> Failure | None:
+    """Return what a run failed with, or None if its output names nothing to know it by."""
+    if not run.failed or run.unfinished or not run.command:
+        return None
+    faults = run.faults or _read(run.output)
+    if not faults:
+        return None
+    first = faults[0]
+    call = _failed_call(commands.calls(run.command), first)
+    if call is None or (not _is_named(first) and re.search(_MISTYPED, first.error)):
+        return None
+    words = _identity(first, call)
+    return Failure(call, faults, make_id(*words)) if words else None
+
+
+def describe(fault: Fault) -> str:
+    """Return a fault in one line: its test or its rule and file, and then its error."""
+    name = fault.test or " ".join(filter(None, (fault.file, fault.rule)))
+    return ": ".join(filter(None, (name, fault.error)))
+
+
+def raised(error: str) -> str:
+    """Return the type of the exception in an error line, unless it is a failed assertion."""
+    match = re.match(_RAISED, error)
+    name = (match[1] or match[2]) if match else ""
+    return "" if "Assert" in name else name
+
+
+def _read(output: str) -> tuple[Fault, ...]:
+    """Return the faults in the lines that a record from before ``ToolUsed.faults`` kept."""
+    if not output:
+        return ()
+    from evlog.projections.memory.rules import runner_output
+
+    report = runner_output.read(output)
+    return report.faults or ((Fault(error=report.error),) if report.error else ())
+
+
+def _is_named(fault: Fault) -> bool:
+    return bool(fault.test or fault.rule or fault.file)
+
+
+def _failed_call(calls: tuple[commands.Call, ...], fault: Fault) -> commands.Call | None:
+    """Return the likeliest source of a fault among the programs of one command line."""
+    if fault.test:
+        kinds = ("test", "check", "other")
+    elif fault.rule:
+        kinds = ("check", "test", "other")
+    else:
+        working = [call for call in calls if call.kind != "look"]
+        named = [call for call in working if re.search(_mention(call.program), fault.error)]
+        if named and not fault.file:
+            return named[-1]
+        kinds = ("test", "check", "other")
+    for kind in kinds:
+        if found := [call for call in calls if call.kind == kind]:
+            return found[-1]
+    return None
+
+
+def _mention(program: str) -> str:
+    return rf"(?:^|: ){re.escape(program)}(?::|$)"
+
+
+def _identity(fault: Fault, call: commands.Call) -> list[str]:
+    """Return the words that two failures share if they are the same."""
+    error = _constant_words(fault.error)
+    if re.search(_ENVIRONMENT, fault.error):
+        return _constant_words(
+            re.sub(r" from '.*|^(?:/\S+/)?\w*sh: (?:line )?\d*", "", fault.error)
+        )
+    if fault.test:
+        status = re.search(r"\b[45]\d\d\b", fault.error) if raised(fault.error) else None
+        return [fault.test, raised(fault.error), status[0] if status else ""]
+    if _is_named(fault):
+        return [fault.rule, posixpath.basename(fault.file.replace("\\", "/")), *error]
+    return [call.name, *error] if len(error) > 1 else []
+
+
+def _constant_words(error: str) -> list[str]:
+    """Return an error's words, without line numbers, addresses, times or folders."""
+    line = re.sub(r"(?i)(error:? |status:? |code:? |http\S* )([45]\d\d)\b", r"\1_\2", error[:300])
+    line = re.sub(r"(?:/private)?/(?:tmp|var/folders)/[^\s'\":]*|\S*\\Temp\\\S*", "TMP", line)
+    if re.search(r"(?i)refused|in use", line):  # The port says which service it is.
+        line = re.sub(r"(:|port )(\d{2,5})\b", r" port_\2", line)
+    line = re.sub(r"(?<![\w.~@/-])(?:\w:|\.{0,2})[/\\](?:[\w.~-]+[/\\])*", "", line)
+    line = re.sub(r"\b0x[0-9a-fA-F]+|\b[0-9a-f-]{8,}\b|\b\d+(?:\.\d+)*(?:m?s)?\b", "", line)
+    return re.findall(r"\w+", line.lower())[:24]
+
+
+# The three below give way to `fixes.find` and `fixes.search_text`.
+def signature(output: str) -> str:
+    """Return the signature of the failure in an output."""
+    failure = failure_of(ToolUsed(command="make", failed=True, output=output))
+    return failure.signature if failure else ""
 
 
 def cause(output: str) -> str:
-    """Return the most telling line of a failure."""
-    if test := failing_test(output):
-        detail = re.search(_CAUSES[0], output) or re.search(
-            r"(?m)(?:^FAILED \S+ - |^E\s+|^\s*\w+_test\.go:\d+: |^(?=Assertion))(.+)", output
-        )
-        return f"{test}: {detail[1].strip()}" if detail else test
-    for pattern in _CAUSES:
-        for match in re.finditer(pattern, output):
-            if not re.search(_VERDICT, match[1].strip()):
-                return match[1].strip()
-    return output.strip().rpartition("\n")[2]
+    """Return the first line of an output."""
+    return output.partition("\n")[0]
 
 
-def signature(output: str) -> str:
-    """Name a failure by its error, not by its line numbers, addresses or temporary paths."""
-    test = failing_test(output)
-    raised = re.search(_CAUSES[0], output)
-    # An exception is the same fault in whichever test it shows; an assertion belongs to its test.
-    line = (raised[1] if raised else test) if test else cause(output)
-    if not test and re.search(_VERDICT, line):
-        return ""
-    if test and re.match(_GENERIC, line):
-        line = f"{test.rpartition(':')[2]} {line}"
-    line = re.sub(r"(?i)(error:? |status:? |code:? |http\S* )([45]\d\d)\b", r"\1_\2", line)
-    line = re.sub(r"(?:/private)?/(?:tmp|var/folders)/[^\s'\":]*|\S*\\Temp\\\S*", "TMP", line[:300])
-    line = re.sub(r"(?<![\w.~-])(?:[\w.~-]*[/\\])+", "", line)
-    line = re.sub(r"\b0x[0-9a-fA-F]+|\b[0-9a-f-]{8,}\b|\b\d+(?:\.\d+)*(?:m?s)?\b", "", line)
-    words = re.findall(r"\w+", line.lower())
-    return make_id(*words[:14]) if len(words) > 1 or (words and test) else ""
+def failing_test(output: str) -> str:
+    """Return the first failing test in an output."""
+    return next((fault.test for fault in _read(output)), "")

@@ -1,6 +1,13 @@
 """Which failures count as the same, and what is told when one comes back."""
 
+import sys
+
 import pytest
+
+from evlog.eventlog import events
+from evlog.eventlog.events.tools import Fault
+from evlog.eventlog.recorder import Recorder
+from evlog.projections.memory.rules import failures, turns
 
 CARGO = "error[{}]: {}\n --> src/a.rs:3:5\nerror: could not compile `app` due to 1 previous error"
 JEST = "FAIL src/a.test.ts\n  ● Test suite failed to run\n\n    {}"
@@ -71,3 +78,154 @@ def test_a_failure_that_came_back_unfixed_keeps_its_old_fix_in_view(session):
     told = session().start()
     assert told.count("vitest: not found") == 1
     assert "Came back" in told and "Once fixed by editing cause.txt" in told
+
+
+def red(test="test_tax", error="assert 2 == 3"):
+    return f"FAILED tests/test_app.py::{test} - {error}\n1 failed, 8 passed in 0.2s"
+
+
+def errors(evlog):
+    evlog("update")
+    return [m for m in evlog("export", "--all").lines if m["type"] == "error"]
+
+
+def test_the_same_test_with_another_exception_is_another_fault(session):
+    mend(session, "pytest", red())
+    assert meet(session, "pytest", red(error="KeyError: 'rate'")) == ""
+
+
+def test_a_missing_module_is_the_same_fault_in_any_command(session):
+    missing = "ModuleNotFoundError: No module named 'yaml'"
+    s = session()
+    s.prompt("Run the tests")
+    s.bash("pytest", red(error=missing), failed=True)
+    s.edit("notes.py")
+    s.bash("uv add pyyaml 2>&1 | tail -3 && pytest")
+    s.work()
+    assert "Fixed by running `uv add pyyaml`." in meet(session, "python app.py", missing)
+
+
+def test_a_fix_says_its_cause_first_and_leaves_out_what_is_unrelated(session, evlog):
+    s = session()
+    s.prompt("The tax test fails")
+    s.bash("pytest -q", red(), failed=True)
+    s.bash("cd /tmp && rm -rf probe && mkdir probe && pip install rich")
+    s.bash("black . && python -c 'print(round(2.5))' && curl -I localhost")
+    for path in ("tax.py", "README.md", "../scratch.py"):
+        s.tool("Edit", {"file_path": str((s.cwd / path).resolve())})
+    s.bash("pytest -q", "9 passed in 0.2s")
+    s.reply("All 9 pass now. The sum was off because round() goes to the even number.")
+
+    [error] = errors(evlog)
+    assert error["parts"] == {
+        "commands": ["pytest -q"],
+        "tests": ["tests/test_app.py::test_tax"],
+        "error": "assert 2 == 3",
+        "cause": "The sum was off because round() goes to the even number.",
+        "fix": "Fixed by editing tax.py.",
+    }
+    assert "goes to the even number. Fixed by editing tax.py." in error["text"]
+
+
+@pytest.mark.parametrize(
+    ("later", "is_fixed"),
+    [
+        ("pytest", True),
+        ("uv run pytest -v tests/test_app.py::test_tax", True),
+        ("pytest -k tax_ tests", False),
+        ("make test", True),
+        ("make test-integration", False),
+        ("pytest tests/test_other.py", False),
+        ("pytest --deselect tests/test_app.py::test_tax", False),
+        ("pytest | tail -0", False),
+        ("npm test", False),
+        ("cd web && pytest", False),
+        ("git stash && pytest && git stash pop", False),
+    ],
+)
+def test_only_a_run_of_the_same_test_shows_a_fix(session, evlog, later, is_fixed):
+    s = session()
+    s.prompt("The tax test fails")
+    s.bash("pytest", red(), failed=True)
+    s.edit("tax.py")
+    s.bash(later, "running")
+    assert any("Fixed by" in m["text"] for m in errors(evlog)) == is_fixed
+
+
+def test_two_faults_of_one_run_each_get_their_own_fix(session, evlog):
+    s = session()
+    s.prompt("Two tests fail")
+    s.bash("pytest", red(), failed=True)
+    s.edit("tax.py")
+    s.bash("pytest", red("test_fee"), failed=True)
+    s.edit("fee.py")
+    s.bash("pytest")
+    s.work()
+    assert "editing tax.py." in meet(session, "pytest", red())
+    assert "editing fee.py." in meet(session, "pytest", red("test_fee"))
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "again"),
+    [
+        ("go test ./tax/...", "pattern ./tax/...: lstat ./tax/: no such file or directory", ""),
+        ("cd tax && pytest", "bash: line 1: cd: tax: No such file or directory", "pytest"),
+        ("cd /tmp/probe && pytest", red(), ""),
+        ("git merge main", "CONFLICT (content): Merge conflict in tax.py", "git status"),
+    ],
+)
+def test_a_wrong_folder_or_a_scratch_run_is_no_error(session, evlog, command, output, again):
+    for _ in range(2):
+        s = session()
+        s.prompt("Add the tax")
+        s.bash(command, output, failed=True)
+        s.edit("tax.py")
+        s.bash(again or command)
+    assert errors(evlog) == []
+
+
+def test_a_test_that_passes_again_with_nothing_done_is_not_said_to_be_fixed(session, evlog):
+    s = session()
+    s.prompt("Run the tests")
+    s.bash("pytest -q", red(), failed=True)
+    s.bash("pytest -v tests/test_app.py::test_tax")
+    assert errors(evlog) == []
+
+
+def derived(home, happenings):
+    recorder = Recorder(home)
+    steps = [(recorder.record(event, client="test"), event) for event in happenings]
+    return turns.group(steps)
+
+
+def shell(command, *faults):
+    return events.ToolUsed(command=command, kind="shell", failed=bool(faults), faults=faults)
+
+
+def test_the_cause_is_the_agents_last_explanation_and_never_a_guess(home):
+    failing = shell("pytest", Fault("test_tax", error="assert 2 == 3"))
+    edit = events.ToolUsed(kind="edit", path="tax.py")
+    session = [
+        *(failing, events.RemarkMade("The problem is the rate in the fixture."), edit),
+        *(failing, events.RemarkMade("I see the issue - round() goes to even, so cents are lost.")),
+        *(events.RemarkMade("It might also fail because of the locale."), edit, shell("pytest")),
+    ]
+    [error] = failures.derive(derived(home, session))
+    assert (error.parts.cause, error.attempts) == ("round() goes to even, so cents are lost.", 2)
+
+
+def test_the_work_is_linear_in_a_session_of_unresolved_failures(home):
+    def function_calls(count):
+        session = []
+        for n in range(count):
+            session += [shell(f"pytest t/test_{n}.py", Fault(f"t/test_{n}.py::test_a"))]
+            session += [events.ToolUsed(kind="edit", path=f"{n}.py"), shell(f"pytest t/ok_{n}.py")]
+        grouped, seen = derived(home, session), []
+        sys.setprofile(lambda *_: seen.append(None))
+        try:
+            assert len(failures.derive(grouped)) == count
+        finally:
+            sys.setprofile(None)
+        return len(seen)
+
+    assert function_calls(400) < 5 * function_calls(100)
