@@ -250,8 +250,8 @@ class Lock:
     def __enter__(self) -> "Lock":
         if not self.acquire():
             raise BusyError(
-                f"another process has held {self.path} for over {self.wait:g} s; "
-                "wait for it or end it, then try again"
+                f"another process has held {self.path} for over {self.wait:g} s",
+                "wait for it or end it, then try again",
             )
         return self
 

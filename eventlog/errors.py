@@ -4,7 +4,12 @@ REPAIR = "run `evlog verify --repair`"  # The next step after a DamagedError.
 
 
 class EvlogError(Exception):
-    """A request that evlog cannot carry out."""
+    """A request that evlog cannot carry out. Give ``step`` apart if a caller shows it apart."""
+
+    def __init__(self, cause: str, step: str = "") -> None:
+        super().__init__(f"{cause}; {step}" if step else cause)
+        self.cause = cause
+        self.step = step
 
 
 class BusyError(EvlogError):

@@ -88,7 +88,7 @@ class Home:
             settings = parse_settings(source)
         except EvlogError as error:
             if not self._tolerant:
-                raise EvlogError(f"{self.config}: {error}; correct that file") from None
+                raise EvlogError(f"{self.config}: {error}", "correct that file") from None
             self.report("settings", error)
             return last
         try:

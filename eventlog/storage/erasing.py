@@ -30,7 +30,7 @@ class Purges:
         try:  # Empty until the first purge.
             self._barred = msgspec.msgpack.decode(txn.meta(_BARRED) or b"\x80", type=dict[str, int])
         except ValueError:
-            raise DamagedError(f"the log's list of purges is damaged; {REPAIR}") from None
+            raise DamagedError("the log's list of purges is damaged", REPAIR) from None
 
     def cover(self, record: Record) -> bool:
         """Say whether the record is purged, or something that it was made from."""
@@ -100,7 +100,7 @@ def remaining(generation: Generation) -> list[int]:
             try:
                 record = unpack(stored)
             except DamagedError:
-                raise DamagedError(f"record {cursor} is damaged; {REPAIR}") from None
+                raise DamagedError(f"record {cursor} is damaged", REPAIR) from None
             if record.type != ERASED and purges.cover(record):
                 gone.add(record.id)
                 cursors[record.id] = cursor

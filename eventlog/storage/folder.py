@@ -42,7 +42,7 @@ class LogFolder:
         """Return the current generation's name, or nothing if the log has never been used."""
         name = (disk.read(self._pointer) or b"").decode(errors="replace").strip()
         if not name and self.generations():
-            raise DamagedError(f"{self._pointer} is missing or empty; {REPAIR}")
+            raise DamagedError(f"{self._pointer} is missing or empty", REPAIR)
         return name
 
     def generations(self) -> list[str]:
@@ -61,9 +61,9 @@ class LogFolder:
         except lmdb.Error as error:
             if isinstance(error, (lmdb.DiskError, lmdb.MemoryError)) or type(error) is lmdb.Error:
                 raise EvlogError(
-                    f"the log cannot be used ({error}); check free space and permissions"
+                    f"the log cannot be used ({error})", "check free space and permissions"
                 ) from None
-            raise DamagedError(f"the log is damaged ({error}); {REPAIR}") from None
+            raise DamagedError(f"the log is damaged ({error})", REPAIR) from None
         finally:
             _one_environment.release()
 

@@ -86,7 +86,7 @@ class Transaction:
         """Put a record after the last one."""
         key = _key(cursor)
         if not self._txn.put(key, stored, append=True, db=self._records):
-            raise DamagedError(f"record {cursor} would be out of order; {REPAIR}")
+            raise DamagedError(f"record {cursor} would be out of order", REPAIR)
         self._txn.put(name.encode(), key, db=self._ids)
 
     def get(self, cursor: int) -> bytes:
@@ -130,7 +130,7 @@ class Generation:
         # Taken before the file is opened, which on Windows extends it.
         size = os.path.getsize(self._file) if os.path.exists(self._file) else 0
         if not size and not create:
-            raise DamagedError(f"the log file {self._file} is missing or empty; {REPAIR}")
+            raise DamagedError(f"the log file {self._file} is missing or empty", REPAIR)
         self._env: Any = lmdb.open(
             path,
             map_size=_map_size(size),
@@ -142,9 +142,9 @@ class Generation:
         )
         try:
             if not create and size < self._extent():  # Reading on would raise SIGBUS.
-                raise DamagedError(f"the log file {self._file} was cut short; {REPAIR}")
+                raise DamagedError(f"the log file {self._file} was cut short", REPAIR)
             if not self._commits_follow():  # LMDB might take the older for the newer.
-                raise DamagedError(f"the log file {self._file} has a damaged header; {REPAIR}")
+                raise DamagedError(f"the log file {self._file} has a damaged header", REPAIR)
             self.tables = [
                 self._env.open_db(name, create=create) for name in (b"records", b"ids", b"meta")
             ]
@@ -159,9 +159,11 @@ class Generation:
         with self.reading() as txn:
             found = txn.meta(b"format")
         if not found.isdigit():
-            raise DamagedError(f"the log file {self._file} has lost its header; {REPAIR}")
+            raise DamagedError(f"the log file {self._file} has lost its header", REPAIR)
         if found != FORMAT:
-            raise EvlogError(f"{self._file} has a format that this evlog does not know; upgrade it")
+            raise EvlogError(
+                f"{self._file} has a format that this evlog does not know", "upgrade it"
+            )
 
     def close(self) -> None:
         """Close the environment, if it is open."""
@@ -241,7 +243,7 @@ class Generation:
             head, size = txn.head(), 0
             for cursor, stored in txn.rows(start):
                 if not start <= cursor < head:
-                    raise DamagedError(f"the log is out of order after {start}; {REPAIR}")
+                    raise DamagedError(f"the log is out of order after {start}", REPAIR)
                 if rows and rows[-1][0] + len(rows[-1][1]) != cursor:
                     _check_gap_after(*rows[-1])
                 if len(rows) >= limit or size >= _BATCH_BYTES:
@@ -261,4 +263,4 @@ def _check_gap_after(cursor: int, stored: bytes) -> None:
     except DamagedError:
         return  # The reader is told that this one is damaged.
     if not is_erased:
-        raise DamagedError(f"records are missing from the log after {cursor}; {REPAIR}")
+        raise DamagedError(f"records are missing from the log after {cursor}", REPAIR)

@@ -12,7 +12,7 @@ from contextlib import closing
 import msgspec
 
 from evlog.eventlog import disk
-from evlog.eventlog.errors import REPAIR, DamagedError, EvlogError
+from evlog.eventlog.errors import DamagedError, EvlogError
 from evlog.eventlog.home import Home
 from evlog.eventlog.log import Log
 from evlog.eventlog.record import ERASED, unpack
@@ -124,7 +124,7 @@ def _main(log: Log) -> None:
             with closing(Generation(path)) as generation:
                 _check_records(generation)
     except DamagedError as error:
-        _report(Scan(faults=[str(error).removesuffix(f"; {REPAIR}")]))
+        _report(Scan(faults=[error.cause]))
     except (EvlogError, OSError) as error:
         _report(Scan(refusal=str(error)))
 

@@ -74,7 +74,7 @@ def substituted(generation: Generation, versions: dict[str, bytes]) -> Iterator[
             try:
                 record = unpack(stored)
             except DamagedError:
-                raise DamagedError(f"record {place} is damaged; {REPAIR}") from None
+                raise DamagedError(f"record {place} is damaged", REPAIR) from None
             if record.id in versions and record.type != ERASED:
                 # Under another id, since an erased record bars its own.
                 stored = pack(erased(make_id("replaced", record.id, str(place))))
