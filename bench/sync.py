@@ -28,7 +28,7 @@ from msgspec.structs import replace
 
 from evlog.cli.app.workspace import Workspace
 from evlog.cli.sync import machines, remotes, segment, state
-from evlog.cli.sync.attempts import MACHINES, Report, unwatched
+from evlog.cli.sync.attempts import MACHINES, Report, no_progress
 from evlog.cli.sync.git import Remote
 from evlog.eventlog import clock, events
 from evlog.eventlog.home import Home
@@ -122,10 +122,10 @@ class World:
         log.append(record for _ in range(own) for record in self.history.session(home.origin))
 
         with redirect_stderr(io.StringIO()):
-            remotes.choose(self.sender, url, None, ask=False)
+            remotes.choose(self.sender, url, None, lambda notice: None)
         report, start = Report(url), time.perf_counter()
         remote = Remote(url, state.copy_folder(home, url))
-        machines.exchange(log, remote, state.load(home), report, unwatched)
+        machines.exchange(log, remote, state.load(home), report, no_progress)
         exchanged = time.perf_counter()
         assert report.sent + report.received == total * SESSION, report
         self.sender.refresh()

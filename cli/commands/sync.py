@@ -1,7 +1,7 @@
 """Syncing with the user's other machines, and sharing with a team."""
 
 import sys
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING, Annotated
 
 import msgspec
@@ -9,18 +9,27 @@ import typer
 
 from evlog.cli.app.workspace import Workspace
 from evlog.cli.commands import console
+from evlog.cli.text import count
 from evlog.eventlog.errors import EvlogError
-from evlog.projections.memory import queries
 
 if TYPE_CHECKING:
     from evlog.cli.sync.attempts import Report
 
 app = typer.Typer()
-PANEL = "Sync"
 
 
 def _attended() -> bool:
     return sys.stdin is not None and sys.stdin.isatty()
+
+
+def _consent(yes: bool) -> Callable[[str], None]:
+    """Return the function that shows what will be sent, and at a terminal asks."""
+
+    def consent(notice: str) -> None:
+        console.say(notice)
+        console.confirm("Go ahead?", yes or not _attended())
+
+    return consent
 
 
 def _exchange(
@@ -29,16 +38,15 @@ def _exchange(
     """Sync for a person: say what each remote did, then fail if any did."""
     from evlog.cli.sync import remotes
 
-    attended = _attended()
     for project, url in remotes.configured(space).items():
         if only is None or project in only:
-            remotes.announce(space, url, project, ask=attended and not yes)
+            remotes.announce(space, url, project, _consent(yes))
     for reminder in remotes.reminders(space):
         console.say(reminder)
-    results = remotes.sync(space, only, attended=attended, watch=console.progress)
+    results = remotes.sync(space, only, attended=_attended(), bar=console.progress)
     for report, failure in results:
         if not failure or report.received:
-            sent = console.count(report.sent, "record")
+            sent = count(report.sent, "record")
             console.say(f"{report.remote}: sent {sent}, received {report.received:,}.")
         for note in report.notes:
             console.say(note)
@@ -51,7 +59,6 @@ def _exchange(
 
 
 @app.command(
-    rich_help_panel=PANEL,
     epilog="Example: `evlog sync --remote git@example.com:me/memory.git`, and from then on "
     "`evlog sync`. With `evlog config sync.auto true` it runs as sessions start and end.",
 )
@@ -73,10 +80,10 @@ def sync(
     from evlog.cli.sync import remotes
     from evlog.cli.sync.attempts import WrongRemoteError
 
-    space = Workspace(project)
+    space = console.workspace(project)
     if auto:
         try:
-            remotes.sync_unseen(space)
+            remotes.sync_automatically(space)
         except Exception as error:  # Nobody sees the output, so `doctor` is told.
             space.home.report("sync", error)
         return
@@ -85,7 +92,7 @@ def sync(
     if team is not None:
         chosen[space.project] = team
     for whose, url in chosen.items():
-        remotes.choose(space, url, whose, ask=_attended() and not yes)
+        remotes.choose(space, url, whose, _consent(yes))
         if not url:
             console.say("The remote is unset. What it holds, and what came from it, stays.")
     if not chosen and not before:
@@ -93,19 +100,18 @@ def sync(
             "no remote is set; make an empty private git repository, "
             "then run `evlog sync --remote URL`"
         )
+    only = [whose for whose, url in chosen.items() if url] if chosen else None
     try:
-        reports = _exchange(
-            space, [w for w, url in chosen.items() if url] if chosen else None, yes=yes
-        )
+        reports = _exchange(space, only, yes=yes)
     except WrongRemoteError:
         for whose in chosen:
-            remotes.choose(space, before.get(whose, ""), whose, ask=False)
+            remotes.choose(space, before.get(whose, ""), whose, _consent(yes=True))
         raise
     if as_json:
         console.show_json(msgspec.to_builtins(reports))
 
 
-@app.command(rich_help_panel=PANEL, epilog="Example: `evlog share 3f9a1c2e`")
+@app.command(epilog="Example: `evlog share 3f9a1c2e`")
 def share(
     name: Annotated[str | None, typer.Argument(metavar="[ID]", help="Omit it to list.")] = None,
     project: console.Project = None,
@@ -114,12 +120,9 @@ def share(
     """Give one memory, as it reads now, to its project's team; or list those that you gave."""
     from evlog.cli.sync import shares
 
-    space = Workspace(project)
+    space = console.workspace(project)
     if name is None:
-        here = space.project
-        with space.graph() as db:
-            ids = [s.event.target for s in shares.own(db) if s.live and s.project == here]
-            memories = list(filter(space.may_read, queries.shown(db, dict.fromkeys(ids))))
+        memories = shares.given(space)
         if as_json:
             console.show_json([memory.to_json() for memory in memories])
         elif memories:
@@ -137,15 +140,14 @@ def share(
     _exchange(space, [whose])
 
 
-@app.command(rich_help_panel=PANEL, epilog="Example: `evlog unshare 3f9a1c2e`")
+@app.command(epilog="Example: `evlog unshare 3f9a1c2e`")
 def unshare(name: Annotated[str, typer.Argument(metavar="ID")]) -> None:
     """Withdraw a memory that you shared. You keep it; teammates lose it at their next sync."""
-    from evlog.cli.sync import shares
+    from evlog.cli.sync import remotes, shares
 
-    space = Workspace()
+    space = console.workspace()
     projects = shares.unshare(space, space.find(name))
-    with space.graph() as db:
-        absent = projects - shares.teams(space, db).keys()
+    absent = projects - remotes.configured(space).keys()
     console.say(
         "This machine has no team remote for it. The team keeps the memory until you run "
         "`evlog sync --team URL` in that project, or sync here and then on a machine that has one."

@@ -14,13 +14,13 @@ from evlog.eventlog.errors import EvlogError
 from evlog.projections.runtime.runner import Progress
 
 # Opens a progress bar. None may be open while git runs, as it would hide a password prompt.
-Watch = Callable[[str], AbstractContextManager[Progress | None]]
+ProgressBar = Callable[[str], AbstractContextManager[Progress | None]]
 
 MACHINES, TEAM = "machines", "team"
-GONE = "The text is gone from the current files of"
+HISTORY_NOTE = "The text is gone from the current files of"
 _ATTEMPTS = 8
 _SEGMENT = re.compile(r"[\w-]+(?:/[\w-]+){2,3}\.jsonl", re.ASCII)
-_FURNITURE = re.compile(r"(?i)\.git\w+|(?:readme|licen[cs]e|copying)(?:\.\w+)?")
+_USUAL_FILES = re.compile(r"(?i)\.git\w+|(?:readme|licen[cs]e|copying)(?:\.\w+)?")
 
 
 class WrongRemoteError(EvlogError):
@@ -51,7 +51,7 @@ class Report(msgspec.Struct):
     def note_history(self, remote: Remote) -> None:
         """Say that text has left the current files, and how to remove it from history too."""
         self.note(
-            f"{GONE} {remote.name}, but its git history "
+            f"{HISTORY_NOTE} {remote.name}, but its git history "
             "still holds it. To rewrite that history, run these in a fresh clone of it:\n"
             "  git checkout --orphan fresh\n"
             '  git commit -m "Drop the history"\n'
@@ -61,7 +61,7 @@ class Report(msgspec.Struct):
         )
 
 
-def unwatched(label: str) -> AbstractContextManager[None]:
+def no_progress(label: str) -> AbstractContextManager[None]:
     """Show no progress."""
     return nullcontext()
 
@@ -89,7 +89,7 @@ def repeat(remote: Remote, folder: str, exchange: Callable[[], None]) -> None:
 
 def _check_use(remote: Remote, folder: str) -> None:
     """Keep private history out of a team's remote and out of a repository of code."""
-    names = [name for name in remote.top() if not _FURNITURE.fullmatch(name)]
+    names = [name for name in remote.top() if not _USUAL_FILES.fullmatch(name)]
     if names == [folder] or not names:
         return
     ours = [name for name in (MACHINES, TEAM) if name in names]

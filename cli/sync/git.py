@@ -5,11 +5,12 @@ made on the remote's tip and never forced, so a push either lands whole or chang
 """
 
 import os
+import re
+import shlex
 import signal
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import chain
@@ -27,9 +28,9 @@ _OPTIONS = (
     "gc.autoDetach=false",  # Nothing may go on writing to a copy that a purge has dropped.
     "maintenance.autoDetach=false",
     "core.bigFileThreshold=256k",  # Full segments share no text; looking for deltas is wasted.
-    "push.gpgSign=false",
+    f"core.hooksPath={os.devnull}",  # The user's hooks are written for their code.
 )
-# Set inside a git hook, these would turn our commands on the user's own repository.
+# Set inside a git hook, these would point our commands at the user's own repository.
 _REPOSITORY = frozenset(
     f"GIT_{name}"
     for name in (
@@ -37,6 +38,10 @@ _REPOSITORY = frozenset(
         *("OBJECT_DIRECTORY", "ALTERNATE_OBJECT_DIRECTORIES", "QUARANTINE_PATH"),
     )
 )
+# A new container has no git identity, and should need none.
+_STAND_IN_IDENTITY = ("-c", "user.name=evlog", "-c", "user.email=evlog@localhost")
+_NOT_A_REASON = re.compile(r"(?i)To |hint:|warning:|failed to push some refs|\W*$")
+_LONGEST_REASON = 600
 _NO_PROMPTS = {
     "GIT_TERMINAL_PROMPT": "0",
     "GIT_ASKPASS": "",
@@ -60,7 +65,7 @@ class RejectedError(EvlogError):
 
 
 class _GitError(Exception):
-    """Git failed. The message is its telling line."""
+    """Git failed. The message is the reason that it gave."""
 
 
 class Remote:
@@ -73,12 +78,13 @@ class Remote:
         self.attended = attended
         self.branch = ""
         self.tip = ""  # Empty while the remote is.
+        self.unsigned = ""  # Why the last commit is not signed, though the user's git signs.
         self._copy = os.path.join(folder, "git")
 
     def fetch(self) -> None:
         """Bring the copy up to the remote's tip."""
         try:
-            self.branch, self.tip = self._look()
+            self.branch, self.tip = self._default_branch()
             try:
                 self._update()
             except _GitError:  # The remote answers, so the copy is missing, locked or damaged.
@@ -90,7 +96,8 @@ class Remote:
                 "the network and your git login, then run `evlog sync` again"
             ) from None
 
-    def _look(self) -> tuple[str, str]:
+    def _default_branch(self) -> tuple[str, str]:
+        """Return the branch and its tip. Both are empty while the remote is."""
         heads, default = {}, ""
         listing = self._text("ls-remote", "--symref", "--", self.url, "HEAD", "refs/heads/*")
         for line in listing.splitlines():
@@ -110,17 +117,18 @@ class Remote:
             self.tip = self._text("rev-parse", _FETCHED)
 
     def _clone(self) -> None:
-        os.makedirs(self.folder, 0o700, exist_ok=True)
+        disk.make_folder(self.folder)
         for name in os.listdir(self.folder):
             if name.startswith("draft-"):
                 disk.remove_tree(os.path.join(self.folder, name))
         draft = os.path.join(self.folder, f"draft-{os.urandom(4).hex()}")
         # No history is fetched: it may hold what was purged.
         options = ["--quiet", "--bare", "--depth=1", "--no-local", "--no-tags", "--template="]
-        options += [f"--branch={self.branch}"] if self.branch else []
+        if self.branch:
+            options.append(f"--branch={self.branch}")
         self._run("clone", *options, "--", self.url, draft)
         disk.remove_tree(self._copy)
-        os.rename(draft, self._copy)
+        disk.replace(draft, self._copy)
         self.tip = self.tip and self._text("rev-parse", "HEAD")
 
     def top(self) -> list[str]:
@@ -129,9 +137,15 @@ class Remote:
 
     def files(self, folder: str) -> dict[str, str]:
         """Return each file under ``folder`` with its blob's id."""
-        rows = self._fields("ls-tree", "-z", "-r", self.tip, "--", folder) if self.tip else []
-        pairs = ((about.split(), path) for about, _, path in (r.partition("\t") for r in rows))
-        return {path: about[2] for about, path in pairs if about[1] == "blob"}
+        if not self.tip:
+            return {}
+        found = {}
+        for row in self._fields("ls-tree", "-z", "-r", self.tip, "--", folder):
+            about, _, path = row.partition("\t")
+            _, kind, name = about.split()
+            if kind == "blob":
+                found[path] = name
+        return found
 
     def added(self, since: str, folder: str) -> dict[str, str] | None:
         """Return the files added after the commit ``since``, or None if others changed too."""
@@ -157,9 +171,11 @@ class Remote:
                 source.write(f"{blob}\n".encode())
                 source.flush()
                 about = output.readline().split()
-                if len(about) != 3 or len(data := output.read(int(about[2]) + 1)) <= int(about[2]):
-                    raise CopyError(f"the object {blob} is missing")
-                return data[:-1]
+                if len(about) == 3:
+                    data = output.read(int(about[2]) + 1)  # A line end follows the content.
+                    if len(data) > int(about[2]):
+                        return data[:-1]
+                raise CopyError(f"the object {blob} is missing")
 
             yield read
 
@@ -169,32 +185,72 @@ class Remote:
         if (first := next(files, None)) is None:
             return
         try:
+            commit = self._commit(chain([first], files), message)
+            options = ["--quiet", self._push_signing(), *self._own_hooks_only()]
+            self._run("push", *options, "--", self.url, f"{commit}:refs/heads/{self.branch}")
+        except _GitError as error:
+            unsigned = f", and signing failed ({self.unsigned})" if self.unsigned else ""
+            raise RejectedError(
+                f"{self.name} did not accept the push ({error}){unsigned}; nothing is lost: "
+                f"mend that for its branch {self.branch}, then run `evlog sync` again"
+            ) from None
+        self.tip = commit
+
+    def _commit(self, files: Iterable[File], message: str) -> str:
+        """Commit the files on the tip, signed if the user's git signs and can do so now."""
+        identity: tuple[str, ...] = ()
+        try:
             committer = self._text("var", "GIT_COMMITTER_IDENT")
-        except _GitError:  # A new container has no git identity, and should need none.
-            committer = f"evlog <evlog@localhost> {int(time.time())} +0000"
+        except _GitError:
+            identity = _STAND_IN_IDENTITY
+            committer = self._text(*identity, "var", "GIT_COMMITTER_IDENT")
         with self._piped("fast-import", "--quiet", "--force", "--done") as (stream, _):
             stream.write(f"commit {_NEXT}\ncommitter {committer}\n".encode(errors="replace"))
-            stream.write(_data(message.encode()) + f"from {self.tip}\n".encode() * bool(self.tip))
-            for path, content in chain([first], files):
+            stream.write(_data(message.encode()))
+            if self.tip:
+                stream.write(f"from {self.tip}\n".encode())
+            for path, content in files:
                 if content is None:
                     stream.write(f"D {path}\n".encode())
                 else:
                     stream.write(f"M 100644 inline {path}\n".encode() + _data(content))
             stream.write(b"done\n")
+        self.unsigned = ""
+        if self._setting("--type=bool", "commit.gpgSign") == "true":
+            parent = ["-p", self.tip] if self.tip else []
+            arguments = ["commit-tree", "-S", *parent, "-m", message, f"{_NEXT}^{{tree}}"]
+            try:
+                self._run("update-ref", _NEXT, self._text(*identity, *arguments))
+            except _GitError as error:  # A remote that needs the signature will refuse the push.
+                self.unsigned = str(error)
+        return self._text("rev-parse", _NEXT)
+
+    def _push_signing(self) -> str:
+        """Sign the push if the user's git does, but only where the remote can take that."""
+        signs = self._setting("push.gpgSign").lower() in ("true", "yes", "on", "1", "if-asked")
+        return "--signed=if-asked" if signs and not self.unsigned else "--signed=false"
+
+    def _own_hooks_only(self) -> list[str]:
+        """Return the option by which a remote in a folder runs its own hooks, not the user's."""
+        folder = self.url.removeprefix("file://")
+        if not os.path.isdir(folder):
+            return []
+        if os.path.exists(os.path.join(folder, ".git")):
+            folder = os.path.join(folder, ".git")
+        hooks = self._setting("--file", os.path.join(folder, "config"), "core.hooksPath") or "hooks"
+        return [f"--receive-pack=git -c {shlex.quote(f'core.hooksPath={hooks}')} receive-pack"]
+
+    def _setting(self, *arguments: str) -> str:
         try:
-            commit = self._text("rev-parse", _NEXT)
-            self._run("push", "--quiet", "--", self.url, f"{commit}:refs/heads/{self.branch}")
-        except _GitError as error:
-            raise RejectedError(
-                f"{self.name} did not accept the push ({error}); nothing is lost: check that "
-                f"you may push to its branch {self.branch}, then run `evlog sync` again"
-            ) from None
-        self.tip = commit
+            return self._text("config", "--get", *arguments)
+        except _GitError:
+            return ""
 
     def _start(self, arguments: tuple[str, ...], stdin: int, errors: IO[bytes]) -> "_Process":
         environment = {k: v for k, v in os.environ.items() if k not in _REPOSITORY}
         options = [word for option in _OPTIONS for word in ("-c", option)]
-        options += [] if arguments[0] == "clone" else [f"--git-dir={self._copy}"]
+        if arguments[0] != "clone":
+            options.append(f"--git-dir={self._copy}")
         try:
             return subprocess.Popen(
                 ["git", *options, *arguments],
@@ -262,8 +318,15 @@ def _data(content: bytes) -> bytes:
 
 
 def _reason(errors: IO[bytes]) -> str:
+    """Return, on one line, what git and the remote said, without hints and decoration."""
     errors.seek(0)
-    lines = [line.strip() for line in errors.read(8000).decode(errors="replace").splitlines()]
-    telling = (line for line in lines if line and not line.startswith(("To ", "hint:", "warning:")))
-    line = next(telling, "git gave no reason").removeprefix("fatal: ").removeprefix("remote: ")
-    return address.shown(" ".join(line.split()))[:200]
+    lines = []
+    for line in errors.read(64_000).decode(errors="replace").splitlines():
+        line = re.sub(r"^(?:(?:remote|fatal|error): *)+", "", " ".join(line.split()))
+        line = re.sub(r"^! \[[\w ]+\] \S+ -> \S+ \((.*)\)$", r"\1", line)
+        if not _NOT_A_REASON.match(line) and line not in lines:
+            lines.append(line)
+    reason = address.shown(" / ".join(lines)) or "git gave no reason"
+    if len(reason) > _LONGEST_REASON:
+        reason = f"{reason[: _LONGEST_REASON // 2]} ... {reason[-_LONGEST_REASON // 2 :]}"
+    return reason

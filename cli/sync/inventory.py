@@ -7,6 +7,7 @@ restore, a repair or damage, it starts empty, and that sync compares everything.
 import os
 import sqlite3
 from collections.abc import Iterator
+from contextlib import closing
 
 import msgspec
 
@@ -14,7 +15,7 @@ from evlog.eventlog import disk, events
 from evlog.eventlog.log import Log
 from evlog.eventlog.record import ERASED, Record
 
-# A stub says nothing that its purge does not, and a summary file is a path on one machine.
+# An erased record adds nothing to its purge, and a summary file is a path on one machine.
 LOCAL = frozenset({ERASED, events.SummaryPlaced.TAG})
 
 _FILE = "inventory.db"
@@ -40,6 +41,7 @@ class Inventory:
 
     def __init__(self, log: Log, folder: str) -> None:
         self.log = log
+        disk.touch(os.path.join(folder, _FILE))
         self.db = sqlite3.connect(os.path.join(folder, _FILE))
         try:
             self.db.executescript(_SCHEMA)
@@ -91,11 +93,8 @@ def count_unsent(log: Log, folder: str, cursor: int) -> int:
     """Count the records from ``cursor`` on that the remote is not known to hold."""
     if _FILE in disk.names(folder):
         try:
-            inventory = Inventory(log, folder)
-            try:
+            with closing(Inventory(log, folder)) as inventory:
                 return sum(not inventory.is_held(record) for record in outgoing(log, cursor))
-            finally:
-                inventory.close()
         except (sqlite3.Error, msgspec.DecodeError):
             pass  # The next sync makes it anew.
     return sum(1 for _ in outgoing(log, cursor))

@@ -12,19 +12,19 @@ from itertools import chain
 
 import msgspec
 
-from evlog.cli.commands import console
 from evlog.cli.sync import attempts, segment, state
-from evlog.cli.sync.attempts import MACHINES, Report, Watch
+from evlog.cli.sync.attempts import MACHINES, ProgressBar, Report
 from evlog.cli.sync.git import CopyError, File, Remote
 from evlog.cli.sync.inventory import LOCAL, Inventory, outgoing
+from evlog.cli.text import count
 from evlog.eventlog import disk, events
 from evlog.eventlog.log import Log
 from evlog.eventlog.record import Record, pack
 from evlog.projections.runtime.runner import Progress
 
 _BATCH_BYTES = 16 << 20
-_MOST_RIVALS = 200_000
-_TAINTED = "tainted"  # This file says that the copy holds purged text.
+_MOST_CONFLICTS = 200_000
+_HOLDS_PURGED = "tainted"  # This file says that the copy holds purged text.
 _REMEDY = (
     "Run `evlog sync` on the machine that wrote it; if that machine is gone, "
     "delete the file from the repository."
@@ -38,14 +38,16 @@ def path_of(origin: str, number: int) -> str:
     return f"{MACHINES}/{origin}/{number // 1000:03}/{number:06}.jsonl"
 
 
-def exchange(log: Log, remote: Remote, known: state.State, report: Report, watch: Watch) -> None:
+def exchange(
+    log: Log, remote: Remote, known: state.State, report: Report, bar: ProgressBar
+) -> None:
     """Sync, holding the lock. If a purge arrives, nothing is sent: carry it out and call again."""
 
     def attempt() -> None:
         with closing(Inventory(log, remote.folder)) as inventory:
-            work = Round(log, remote, inventory, known, report)
-            with watch("Receiving") as progress:
-                work.take(progress)
+            work = _Exchange(log, remote, inventory, known, report)
+            with bar("Receiving") as progress:
+                work.receive(progress)
             if not log.purge_due():
                 work.send()
 
@@ -58,11 +60,11 @@ def exchange(log: Log, remote: Remote, known: state.State, report: Report, watch
     except sqlite3.Error as error:
         raise CopyError(error) from None
     finally:
-        if _TAINTED in disk.names(remote.folder):
+        if _HOLDS_PURGED in disk.names(remote.folder):
             disk.remove_tree(remote.folder)
 
 
-class Round:
+class _Exchange:
     """One exchange with one tip of the remote."""
 
     def __init__(
@@ -73,18 +75,18 @@ class Round:
         self.inventory = inventory
         self.known = known
         self.report = report
-        self.tainted: dict[str, str] = {}  # Segments that hold purged records, with their blobs,
-        self.damaged: dict[str, str] = {}  # and those that cannot be read whole.
-        self.rivals: dict[str, Record] = {}  # The remote's versions of records that differ here.
+        self.with_purged: dict[str, str] = {}  # The blobs of segments that hold purged records.
+        self.damaged: dict[str, str] = {}  # The blobs of segments that cannot be read whole.
+        self.conflicts: dict[str, Record] = {}  # The remote's version, where ours differs.
         self.assembly = segment.Assembly()
-        self.strange = 0
+        self.of_unknown_type = 0
         self.sent = 0
         self.purging = False
 
-    def take(self, progress: Progress | None = None) -> None:
+    def receive(self, progress: Progress | None = None) -> None:
         """Append what the remote has gained."""
         inventory = self.inventory
-        self._claim()
+        self._check_origin()
         fresh = None
         if inventory.current:
             fresh = self.remote.added(inventory.position.commit, MACHINES)
@@ -93,23 +95,25 @@ class Round:
             fresh = self.remote.files(MACHINES)
         todo = attempts.segments(inventory.position.unread | fresh)
         inventory.position.unread = {}
-        for batch in self._read(todo, progress) if todo else ():
-            self._append(batch)
-        inventory.position.unread |= self.tainted | self.damaged
-        self._adopt()
-        if self.strange:
+        if todo:
+            for batch in self._read(todo, progress):
+                self._append(batch)
+        inventory.position.unread |= self.with_purged | self.damaged
+        self._resolve_conflicts()
+        if self.of_unknown_type:
             self.report.note(
-                f"{console.count(self.strange, 'record')} came from a newer evlog or a plug-in. "
+                f"{count(self.of_unknown_type, 'record')} came from a newer evlog or a plug-in. "
                 "They are kept, and count once this evlog knows their kind."
             )
         inventory.position.commit = self.remote.tip
         inventory.commit()
 
-    def _claim(self) -> None:
+    def _check_origin(self) -> None:
         home = self.log.home
         copied = state.claim(home, self.known)
-        names = map(os.path.basename, self.remote.files(f"{MACHINES}/{self.known.origin}"))
-        numbers = [int(n) for name in names if (n := name.removesuffix(".jsonl")).isdecimal()]
+        paths = self.remote.files(f"{MACHINES}/{self.known.origin}")
+        stems = [os.path.basename(path).removesuffix(".jsonl") for path in paths]
+        numbers = [int(stem) for stem in stems if stem.isdecimal()]
         if state.claim(home, self.known, max(numbers, default=0)) or copied:
             self.report.note(
                 "This home was copied or restored from another, so it is now an installation "
@@ -121,8 +125,9 @@ class Round:
         size = 0
         with self.remote.reading() as read:
             for done, (path, blob) in enumerate(todo.items(), 1):
-                found = segment.read(content := read(blob))
-                remedy = "This sync mends it." if self._is_own(path) else _REMEDY
+                content = read(blob)
+                found = segment.read(content)
+                remedy = "This sync repairs it." if self._is_own(path) else _REMEDY
                 self.report.note_fault(path, found, remedy)
                 if found.damage:
                     self.damaged[path] = blob
@@ -146,76 +151,83 @@ class Round:
         self.report.received += len(ours)
         for record in ours.values():
             kind = events.TYPES.get(record.type)
-            self.strange += kind is None or record.version > kind.VERSION
+            if kind is None or record.version > kind.VERSION:
+                self.of_unknown_type += 1
         gone: set[str] = set()
         if refused := [line.record for line in lines if line.record.id not in ours]:
             gone = self.log.purged(refused)
             ours |= {e.record.id: e.record for e in self.log.find(r.id for r in refused)}
-        for (path, blob), found in batch.items() if gone else ():
-            if any(line.record.id in gone for line in found):
-                self._taint()
-                self.tainted[path] = blob
+        for (path, blob), found in batch.items():
+            if gone and any(line.record.id in gone for line in found):
+                self._mark_copy()
+                self.with_purged[path] = blob
         for record in records:
             if record.id not in gone:
                 first = self.inventory.hold(record)
-                mine = self.rivals.get(record.id) or ours.get(record.id, record)
+                mine = self.conflicts.get(record.id) or ours.get(record.id, record)
                 # A remote that was pieced together may hold two versions: all must pick the same.
                 if mine != record and (first or pack(record) < pack(mine)):
-                    self.rivals[record.id] = record
-        if len(self.rivals) >= _MOST_RIVALS:
-            self._adopt()
+                    self.conflicts[record.id] = record
+        if len(self.conflicts) >= _MOST_CONFLICTS:
+            self._resolve_conflicts()
 
-    def _taint(self) -> None:
-        if _TAINTED not in disk.names(self.remote.folder):
-            disk.write(os.path.join(self.remote.folder, _TAINTED), b"")
+    def _mark_copy(self) -> None:
+        if _HOLDS_PURGED not in disk.names(self.remote.folder):
+            disk.write(os.path.join(self.remote.folder, _HOLDS_PURGED), b"")
 
-    def _adopt(self) -> None:
-        if self.rivals:
-            self.log.substitute(self.rivals.values())
+    def _resolve_conflicts(self) -> None:
+        """Take the remote's version of each record that two machines made under one id.
+
+        A push lands only on the tip that was read, so just one version reaches the remote.
+        """
+        if self.conflicts:
+            self.log.substitute(self.conflicts.values())
             self.report.note(
                 "Some records had also been made on another machine, from the same source. "
                 "This machine now has that machine's version of them."
             )
-            self.rivals = {}
+            self.conflicts = {}
 
     def send(self) -> None:
         """Push what the remote lacks, and take what was purged out of its files."""
         position, head = self.inventory.position, self.log.head()
-        mended: set[str] = set()
-        self.remote.push(chain(self._new(), self._mend(mended)), f"Sync {self.known.origin}")
+        repaired: set[str] = set()
+        self.remote.push(chain(self._new(), self._repairs(repaired)), f"Sync {self.known.origin}")
         position.commit, position.cursor = self.remote.tip, head
-        position.unread = {p: blob for p, blob in position.unread.items() if p not in mended}
+        position.unread = {p: blob for p, blob in position.unread.items() if p not in repaired}
         self.inventory.commit()
         self.known.of(self.remote.url).cursor = head
         self.report.sent += self.sent
-        if self.tainted or (self.purging and mended):
+        if self.with_purged or (self.purging and repaired):
             self.report.note_history(self.remote)
 
     def _unsent(self) -> Iterator[Record]:
         for record in outgoing(self.log, self.inventory.position.cursor):
             if self.inventory.hold(record):
                 self.sent += 1
-                self.purging |= record.type == events.RecordsPurged.TAG
+                if record.type == events.RecordsPurged.TAG:
+                    self.purging = True
                 yield record
 
     def _new(self) -> Iterator[File]:
         for content in segment.write(self._unsent()):
             self.known.segments = number = self.known.segments + 1
-            state.save(self.log.home, self.known)  # Before the push, or a kill would fake a copy.
+            # Saved before the push, or after a kill this home would be taken for a copy.
+            state.save(self.log.home, self.known)
             yield path_of(self.known.origin, number), content
 
-    def _mend(self, mended: set[str]) -> Iterator[File]:
+    def _repairs(self, repaired: set[str]) -> Iterator[File]:
         # A line that cannot be read may hold purged text, so a purge drops those as well.
-        todo = self.tainted | {
+        todo = self.with_purged | {
             path: blob for path, blob in self.damaged.items() if self.purging or self._is_own(path)
         }
         if not todo:
             return
         if self.purging:
-            self._taint()
+            self._mark_copy()
         with self.remote.reading() as read:
             for path, blob in todo.items():
                 lines = segment.read(read(blob)).lines
-                mended.add(path)
+                repaired.add(path)
                 gone = self.log.purged(line.record for line in lines)
                 yield path, segment.join([one.text for one in lines if one.record.id not in gone])

@@ -9,18 +9,19 @@ from functools import partial
 
 from evlog.cli.app import configure
 from evlog.cli.app.workspace import Workspace
-from evlog.cli.commands import console
 from evlog.cli.sync import address, machines, shares, state, team
-from evlog.cli.sync.attempts import GONE, Report, Watch, WrongRemoteError, unwatched
+from evlog.cli.sync.attempts import HISTORY_NOTE, ProgressBar, Report, WrongRemoteError, no_progress
 from evlog.cli.sync.git import Remote
 from evlog.eventlog import clock, disk
-from evlog.eventlog.errors import EvlogError
+from evlog.eventlog.errors import DamagedError, EvlogError
 from evlog.hooks.reactors import auto_sync
 from evlog.hooks.reactors.auto_sync import WAIT
 from evlog.hooks.reactors.erasure import carry_out
+from evlog.projections.runtime.runner import Progress
 
 Exchange = Callable[[Remote, state.State, Report], None]
-_PATIENCE = 2 * clock.DAY  # Being offline for a while is no news.
+Consent = Callable[[str], None]  # Shows a notice to the user, and raises unless they agree.
+_OFFLINE_ALLOWED = 2 * clock.DAY  # Before the user is told that automatic syncs fail.
 
 
 def configured(space: Workspace) -> dict[str | None, str]:
@@ -28,7 +29,7 @@ def configured(space: Workspace) -> dict[str | None, str]:
     settings = space.home.settings.sync
     found: dict[str | None, str] = {None: settings.remote} if settings.remote else {}
     if settings.teams:
-        with space.graph() as db:
+        with space.snapshot() as db:
             found.update(shares.teams(space, db).items())
     return {whose: address.absolute(url, space.home.path) for whose, url in found.items()}
 
@@ -38,33 +39,32 @@ def notice(url: str, project: str | None) -> str:
     if project is not None:
         return (
             f"{address.shown(url)} will be given only the memories of {project} that you choose "
-            "with `evlog share`: their text, type, tags, file names and date, with your author "
-            "name and git identity. Prompts and commands stay here. Memories that others share "
-            "there will be recalled here, marked with their author."
+            "with `evlog share`: their text, type, tags, file names, date and coding agent, with "
+            "your author name and git identity. Prompts and commands stay here. Memories that "
+            "others share there will be recalled here, marked with their author."
         )
     return (
         f"Everything that evlog has recorded, in every project, will be pushed to "
-        f"{address.shown(url)}: your prompts, Claude's replies, commands, lines of failed output, "
-        "file paths, memories, vault notes and attachments, and your user name. Secrets that "
-        "evlog recognised were removed; nothing is encrypted. Use a private repository that only "
-        "you can read and write."
+        f"{address.shown(url)}: your prompts, the agent's replies, commands, lines of failed "
+        "output, file paths, memories, vault notes and attachments, and your user name. Secrets "
+        "that evlog recognised were removed; nothing is encrypted. Use a private repository that "
+        "only you can read and write."
     )
 
 
-def announce(space: Workspace, url: str, project: str | None, *, ask: bool) -> None:
-    """Before the first push to a remote, say what will go there, and if ``ask``, ask."""
+def announce(space: Workspace, url: str, project: str | None, consent: Consent) -> None:
+    """Before the first push to a remote, have the user agree to what will go there."""
     if state.load(space.home).of(address.check(url)).announced:
         return
     space.require_user("sync with a new remote")
-    console.say(notice(url, project))
-    console.confirm("Go ahead?", not ask)
+    consent(notice(url, project))
     with space.home.lock("sync", WAIT):
         known = state.load(space.home)
         known.of(url).announced = True
         state.save(space.home, known)
 
 
-def choose(space: Workspace, url: str, project: str | None, *, ask: bool) -> None:
+def choose(space: Workspace, url: str, project: str | None, consent: Consent) -> None:
     """Set the user's own remote or a project's team remote, or with an empty URL unset it."""
     space.require_user("change a remote")
     before = configured(space)
@@ -74,7 +74,7 @@ def choose(space: Workspace, url: str, project: str | None, *, ask: bool) -> Non
             if user != project and address.same(url, other):
                 use = f"the team remote of {user}" if user else "your own remote"
                 raise EvlogError(f"{address.shown(url)} is already {use}; give another repository")
-        announce(space, url, project, ask=ask)
+        announce(space, url, project, consent)
     if before.get(project, url) != url:
         with space.home.lock("sync", WAIT):
             disk.remove_tree(state.copy_folder(space.home, before[project]))
@@ -94,10 +94,11 @@ def sync(
     only: Collection[str | None] | None = None,
     *,
     attended: bool = False,
-    watch: Watch = unwatched,
+    bar: ProgressBar = no_progress,
 ) -> list[tuple[Report, EvlogError | None]]:
     """Sync with the remotes of ``only``, or with all. Return what each did, and how it failed."""
-    space.refresh()  # Edits in the vault and spooled records go with this sync.
+    # Edits in the vault and spooled records go with this sync.
+    view_trouble = _refresh(space, None)
     start, results = space.log.head(), []
     for project, url in configured(space).items():
         if only is not None and project not in only:
@@ -105,33 +106,49 @@ def sync(
         report, failure = Report(address.shown(url), project), None
         try:
             remote = Remote(url, state.copy_folder(space.home, url), attended=attended)
-            while _once(space, remote, report, watch):
+            while _once(space, remote, report, bar):
                 carry_out(space.log)
         except EvlogError as error:
             failure = error
+        except OSError as error:
+            failure = EvlogError(f"{report.remote}: {error}; check permissions and free space")
         results.append((report, failure))
     if space.log.head() != start or any(report.notes for report, _ in results):
-        with watch("Replaying") as progress:
-            space.refresh(progress)
+        with bar("Replaying") as progress:
+            view_trouble = _refresh(space, progress)
+    if view_trouble and results:
+        results[0][0].note(view_trouble)
     return results
 
 
-def sync_unseen(space: Workspace) -> None:
-    """Sync for the worker. What a person would have read is kept where they will come upon it."""
+def _refresh(space: Workspace, progress: Progress | None) -> str:
+    """Bring the views up to date, or say why not. Records are exchanged all the same."""
+    try:
+        space.refresh(progress)
+    except DamagedError:
+        raise
+    except (EvlogError, OSError) as error:
+        return f"The sync went on, but a view or its files could not be updated: {error}"
+    return ""
+
+
+def sync_automatically(space: Workspace) -> None:
+    """Sync for the worker. Its messages are kept for `doctor`, or for the next sync by hand."""
     home, urls = space.home, configured(space)
     results = sync(space, urls)
     with home.lock("sync", WAIT):
         known, stuck = state.load(home), False
         for report, failure in results:
-            standing = known.of(urls[report.project])
-            stuck |= bool(failure) and clock.now() - standing.synced > _PATIENCE
+            last = known.of(urls[report.project])
+            if failure and clock.now() - last.synced > _OFFLINE_ALLOWED:
+                stuck = True
             for message in filter(None, [*report.notes, str(failure or "")]):
-                if message.startswith(GONE):
-                    standing.reminder = message
+                if message.startswith(HISTORY_NOTE):
+                    last.reminder = message
                 else:
                     home.report("sync", message)
         state.save(home, known)
-        if stuck or any(standing.reminder for standing in known.remotes.values()):
+        if stuck or any(last.reminder for last in known.remotes.values()):
             disk.write(auto_sync.attention(home), b"")
         else:
             disk.remove(auto_sync.attention(home))
@@ -141,37 +158,44 @@ def reminders(space: Workspace) -> list[str]:
     """Return, once, what automatic syncs have kept for a person to read."""
     with space.home.lock("sync", WAIT):
         known = state.load(space.home)
-        found = [standing.reminder for standing in known.remotes.values() if standing.reminder]
-        for standing in known.remotes.values():
-            standing.reminder = ""
+        found = [last.reminder for last in known.remotes.values() if last.reminder]
+        for last in known.remotes.values():
+            last.reminder = ""
         if found:
             state.save(space.home, known)
         disk.remove(auto_sync.attention(space.home))
     return found
 
 
-def _once(space: Workspace, remote: Remote, report: Report, watch: Watch) -> bool:
+def _once(space: Workspace, remote: Remote, report: Report, bar: ProgressBar) -> bool:
     """Exchange under the lock. Return whether a purge has to be carried out before going on."""
     log = space.log
-    exchange: Exchange = partial(machines.exchange, log, watch=watch)
+    exchange: Exchange = partial(machines.exchange, log, bar=bar)
     if report.project is not None:
         with space.graph() as db:
             exchange = partial(team.exchange, log, project=report.project, own=shares.own(db))
     with space.home.lock("sync", WAIT):
         known = state.load(space.home)
-        standing = known.of(remote.url)
+        last = known.of(remote.url)
         try:
-            if not standing.announced:
+            if not last.announced:
                 raise EvlogError(
                     f"nothing has been sent to {remote.name}; run `evlog sync` once yourself"
                 )
             exchange(remote, known, report)
-            standing.synced, standing.error = clock.now(), ""
+            if remote.unsigned:
+                report.note(
+                    f"Your git signs commits, but could not sign this one ({remote.unsigned}). "
+                    "It was pushed without a signature."
+                )
+            last.synced, last.error = clock.now(), ""
         except EvlogError as error:
-            standing.error = str(error)
-            standing.announced &= not isinstance(error, WrongRemoteError)
+            last.error = str(error)
+            if isinstance(error, WrongRemoteError):
+                last.announced = False
             raise
         finally:
+            disk.inherit_owner(remote.folder)  # Git made the files in it.
             with suppress(OSError):  # A full disk must not hide the failure that it caused.
                 state.save(space.home, known)
     return log.purge_due()

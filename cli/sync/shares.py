@@ -1,9 +1,9 @@
 """Shares: the memories that the user chose for a team, and the form in which they travel.
 
 A share's *key* is the id of the record that made it, which is random and never leaves the user's
-own machines. The team sees only its hash, the *seal*. Withdrawing publishes the key, so only the
-owner can. A teammate's copy takes its id from the seal and the content, so nobody can put other
-text under an id, least of all under one of the user's own.
+own machines. The team sees only its hash, the *public id*. Withdrawing publishes the key, so only
+the owner can. A teammate's copy takes its id from the public id and the content, so nobody can put
+other text under an id, least of all under one of the user's own.
 """
 
 import re
@@ -14,7 +14,7 @@ import msgspec
 from evlog.cli.app.workspace import Workspace
 from evlog.eventlog import clock, events
 from evlog.eventlog.errors import EvlogError
-from evlog.eventlog.record import BASE, Record, age, make_id, unpack
+from evlog.eventlog.record import BASE, Record, make_id
 from evlog.eventlog.recorder import Recorder
 from evlog.projections.memory import projects, queries
 from evlog.projections.memory.model import TYPES, Memory
@@ -23,6 +23,7 @@ SOURCE = "team"
 WITHDRAWN = "share.withdrawn"
 LONGEST = 20_000
 _PRIVATE = ("episode", "summary")  # Their text is the user's prompts.
+_CLIENT_NAME = re.compile(r"[\w.-]{1,40}", re.ASCII)
 _OUTSIDE = re.compile(r"^[/\\~]|:|(?:^|[/\\])\.\.(?:$|[/\\])")
 
 
@@ -32,7 +33,7 @@ class Share(msgspec.Struct, frozen=True):
     key: str
     project: str
     event: events.MemoryShared
-    wire: Record
+    wire: Record  # As the team gets it.
     live: bool
 
 
@@ -43,7 +44,7 @@ class Withdrawal(msgspec.Struct, frozen=True):
     digest: str
 
 
-def seal(key: str) -> str:
+def public_id(key: str) -> str:
     """Return the id under which a share travels."""
     return make_id("seal", key)
 
@@ -53,16 +54,14 @@ def digest(wire: Record) -> str:
     return make_id(wire.author, str(wire.time), str(wire.offset), wire.body.hex())
 
 
-def source_key(sealed: str, content: str) -> str:
+def source_key(public: str, content: str) -> str:
     """Return the key from which a teammate's copy takes its id."""
-    return f"team:{sealed}:{content}"
+    return f"team:{public}:{content}"
 
 
 def own(db: sqlite3.Connection) -> list[Share]:
     """Return every share that the user has made, on any machine, oldest first."""
-    tags = (events.MemoryShared.TAG.encode(), events.MemoryUnshared.TAG.encode())
-    rows = db.execute("SELECT record FROM marks WHERE instr(record, ?) OR instr(record, ?)", tags)
-    records = sorted((unpack(stored) for (stored,) in rows.fetchall()), key=age)
+    records = queries.marks_of_types(db, events.MemoryShared.TAG, events.MemoryUnshared.TAG)
     marks = [(r, events.decode(r)) for r in records if r.trust == "user"]
     ended = {key for _, e in marks if isinstance(e, events.MemoryUnshared) for key in e.cites}
     found, joins = [], projects.load(db)
@@ -81,7 +80,7 @@ def _wire(record: Record, event: events.MemoryShared) -> Record:
     )
     return msgspec.structs.replace(
         record,
-        id=seal(record.id),
+        id=public_id(record.id),
         time=event.time,
         offset=event.offset,
         project="",
@@ -128,6 +127,7 @@ def admit(recorder: Recorder, wire: Record, project: str) -> Record | None:
         offset=wire.offset if abs(wire.offset) < 24 * 60 else 0,
         namespace=BASE,
         author=" ".join(recorder.redact(wire.author).split())[:60] or "a teammate",
+        client=wire.client if _CLIENT_NAME.fullmatch(wire.client) else "",
     )
     return msgspec.structs.replace(record, origin=SOURCE)  # The same on all the user's machines.
 
@@ -152,6 +152,14 @@ def teams(space: Workspace, db: sqlite3.Connection) -> dict[str, str]:
     """Return each project's team remote, under the key by which the project goes now."""
     named = space.home.settings.sync.teams
     return {projects.successor(db, project): url for project, url in named.items() if url}
+
+
+def given(space: Workspace) -> list[Memory]:
+    """Return the memories that the user shares in this project."""
+    project = space.project
+    with space.graph() as db:
+        ids = [s.event.target for s in own(db) if s.live and s.project == project]
+        return list(filter(space.may_read, queries.shown(db, dict.fromkeys(ids))))
 
 
 def share(space: Workspace, memory: Memory) -> tuple[str, events.MemoryShared]:
@@ -189,6 +197,7 @@ def share(space: Workspace, memory: Memory) -> tuple[str, events.MemoryShared]:
             offset=memory.offset,
         ),
         project=project,
+        client=memory.client,
     )
     event = msgspec.msgpack.decode(record.body, type=events.MemoryShared)
     if [s.event for s in earlier] != [event]:

@@ -14,16 +14,16 @@ from evlog.eventlog.home import Home
 from evlog.eventlog.record import make_id
 
 
-class Standing(msgspec.Struct):
-    """How things stand with one remote."""
+class RemoteState(msgspec.Struct):
+    """What is known of one remote."""
 
     announced: bool = False  # The user was told what goes there.
     synced: int = 0  # When the last sync ended well.
     error: str = ""  # Why the last one did not.
     reminder: str = ""  # What an automatic sync had to say about purged text.
     cursor: int = 0  # The remote had every record before this.
-    sent: list[str] = []  # Of a team remote: the shares that it has,
-    withdrawn: list[str] = []  # and those that it had.
+    sent: list[str] = []  # The shares that a team remote has.
+    withdrawn: list[str] = []  # The shares that it had.
 
 
 class State(msgspec.Struct):
@@ -33,11 +33,11 @@ class State(msgspec.Struct):
     inode: int = 0  # Of ``log/origin``. Moving a home keeps it, and copying does not.
     segments: int = 0  # The highest number that this installation has given a segment.
     shares: dict[str, str] = {}  # The digest of each share ever made, by its key.
-    remotes: dict[str, Standing] = {}
+    remotes: dict[str, RemoteState] = {}
 
-    def of(self, url: str) -> Standing:
-        """Return the standing of a remote."""
-        return self.remotes.setdefault(make_id(url), Standing())
+    def of(self, url: str) -> RemoteState:
+        """Return what is known of a remote."""
+        return self.remotes.setdefault(make_id(url), RemoteState())
 
 
 def load(home: Home) -> State:
@@ -62,7 +62,7 @@ def claim(home: Home, state: State, highest: int = 0) -> bool:
     """Make sure that no other home has this one's origin. Return whether it had to take a new one.
 
     ``highest`` is the last segment in the origin's folder on the remote. One that this home did
-    not write gives away even a copy of the whole disk.
+    not write reveals even a copy of the whole disk.
     """
     path = os.path.join(home.log, "origin")
     origin = home.origin

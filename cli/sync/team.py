@@ -1,7 +1,7 @@
 """A team remote: it is given the user's shares, and is trusted with nothing.
 
 Nothing in it is appended as it stands. A teammate's memory is made anew as external text in one
-project, a withdrawal forgets only the copy that its key opens, and all else is dropped. Such a
+project, a withdrawal forgets only the copy that its key belongs to, and all else is dropped. Such a
 remote is small, so each sync reads it whole and keeps no copy.
 """
 
@@ -9,11 +9,11 @@ from collections.abc import Iterator
 
 import msgspec
 
-from evlog.cli.commands import console
 from evlog.cli.sync import attempts, segment, shares, state
 from evlog.cli.sync.attempts import TEAM, Report
 from evlog.cli.sync.git import File, Remote
 from evlog.cli.sync.shares import Share, Withdrawal
+from evlog.cli.text import count
 from evlog.eventlog import disk
 from evlog.eventlog.log import Log
 from evlog.eventlog.record import Record, erased, make_id
@@ -27,18 +27,19 @@ def exchange(
     known.shares |= {share.key: shares.digest(share.wire) for share in own}
     state.save(log.home, known)
     live = [share for share in own if share.live and share.project == project]
-    ended, standing = ended_keys(log, known, own), known.of(remote.url)
+    ended, last = ended_keys(log, known, own), known.of(remote.url)
 
     def attempt() -> None:
         files = _read(remote, report)
-        withdrawals = [w for records in files.values() for r in records if (w := _withdrawal(r))]
-        gone = {(shares.seal(w.key), w.digest) for w in withdrawals}
-        _take(log, known, report, project, files, gone)
+        records = [record for found in files.values() for record in found]
+        withdrawals = filter(None, map(_withdrawal, records))
+        gone = {(shares.public_id(w.key), w.digest) for w in withdrawals}
+        _receive(log, known, report, project, records, gone)
 
-        present = {(r.id, shares.digest(r)) for records in files.values() for r in records}
-        named = {key: (shares.seal(key), content) for key, content in known.shares.items()}
+        present = {(r.id, shares.digest(r)) for r in records}
+        named = {key: (shares.public_id(key), content) for key, content in known.shares.items()}
         # A teammate may hold a share whose file has since been deleted.
-        sent = {*standing.sent, *standing.withdrawn}
+        sent = {*last.sent, *last.withdrawn}
         ending = [key for key in sorted(ended) if named[key] in present or key in sent]
         new = [s.wire for s in live if s.key not in ended and named[s.key] not in present | gone]
         origin = log.home.origin
@@ -47,8 +48,8 @@ def exchange(
         stale = [path for path in files if path.rpartition("/")[2] in dead]
         remote.push(_changes(new, stale, origin), f"Sync {origin}")
         report.sent += len(new)
-        standing.withdrawn = ending
-        standing.sent = [share.key for share in live if share.key not in ended]
+        last.withdrawn = ending
+        last.sent = [share.key for share in live if share.key not in ended]
         if stale:
             report.note_history(remote)
 
@@ -70,7 +71,7 @@ def _read(remote: Remote, report: Report) -> dict[str, list[Record]]:
     with remote.reading() as read:
         for path, blob in attempts.segments(remote.files(TEAM)).items():
             found = segment.read(read(blob))
-            report.note_fault(path, found, "The next sync of whoever shared it mends it.")
+            report.note_fault(path, found, "The next sync of whoever shared it repairs it.")
             files[path] = [line.record for line in found.lines if line.parts == 1]
     return files
 
@@ -84,27 +85,27 @@ def _withdrawal(record: Record) -> Withdrawal | None:
         return None
 
 
-def _take(
+def _receive(
     log: Log,
     known: state.State,
     report: Report,
     project: str,
-    files: dict[str, list[Record]],
+    records: list[Record],
     gone: set[tuple[str, str]],
 ) -> None:
     recorder = Recorder(log.home)
-    mine = {(shares.seal(key), content) for key, content in known.shares.items()}
+    mine = {(shares.public_id(key), content) for key, content in known.shares.items()}
     memories, dropped = [], 0
-    for wire in (record for records in files.values() for record in records):
-        if (wire.id, shares.digest(wire)) in gone or (wire.id, shares.digest(wire)) in mine:
+    for record in records:
+        if (record.id, shares.digest(record)) in gone or (record.id, shares.digest(record)) in mine:
             continue
-        if memory := shares.admit(recorder, wire, project):
+        if memory := shares.admit(recorder, record, project):
             memories.append(memory)
-        else:
-            dropped += not _withdrawal(wire)
+        elif not _withdrawal(record):
+            dropped += 1
     if dropped:
         report.note(
-            f"{console.count(dropped, 'record')} in {report.remote} had no effect: "
+            f"{count(dropped, 'record')} in {report.remote} had no effect: "
             "a team remote may hold only shared memories and their withdrawals."
         )
     # The user's own share is here twice if it came by the team before it came from their machine.

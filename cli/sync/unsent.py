@@ -3,8 +3,8 @@
 from typing import Any
 
 from evlog.cli.app.workspace import Workspace
-from evlog.cli.commands import console
 from evlog.cli.sync import address, inventory, remotes, shares, state, team
+from evlog.cli.text import count
 from evlog.eventlog import clock
 
 
@@ -12,23 +12,23 @@ def gather(space: Workspace) -> list[dict[str, Any]]:
     """Return, for each remote, what waits for it and how its last sync ended."""
     known, rows = state.load(space.home), []
     for project, url in remotes.configured(space).items():
-        standing = known.of(url)
+        last = known.of(url)
         if project is None:
             folder = state.copy_folder(space.home, url)
-            unsent = inventory.count_unsent(space.log, folder, standing.cursor)
+            unsent = inventory.count_unsent(space.log, folder, last.cursor)
         else:
-            with space.graph() as db:
+            with space.snapshot() as db:
                 own = shares.own(db)
-            wanted = {share.key for share in own if share.project == project} | {*standing.sent}
-            unsent = len((wanted - team.ended_keys(space.log, known, own)) ^ {*standing.sent})
-        when = standing.synced
+            wanted = {share.key for share in own if share.project == project} | {*last.sent}
+            unsent = len((wanted - team.ended_keys(space.log, known, own)) ^ {*last.sent})
+        when = last.synced
         rows.append(
             {
                 "remote": address.shown(url),
                 "project": project,
                 "unsent": unsent,
                 "synced": clock.iso(when, clock.local_offset(when)) if when else None,
-                "error": standing.error or None,
+                "error": last.error or None,
             }
         )
     return rows
@@ -41,4 +41,4 @@ def describe(row: dict[str, Any]) -> str:
         f"last synced {row['synced'][:16].replace('T', ' ')}" if row["synced"] else "never synced"
     )
     failure = f"; the last sync failed: {row['error']}" if row["error"] else ""
-    return f"{row['remote']}{who}: {console.count(row['unsent'], 'record')} unsent, {when}{failure}"
+    return f"{row['remote']}{who}: {count(row['unsent'], 'record')} unsent, {when}{failure}"

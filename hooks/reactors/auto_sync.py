@@ -25,8 +25,9 @@ def attention(home: Home) -> str:
 
 def warning(home: Home) -> str:
     """Return a line for the start of a session, or nothing."""
-    wanted = os.path.exists(attention(home))
-    return "evlog's automatic sync needs your attention: run `evlog sync`" * wanted
+    if not os.path.exists(attention(home)):
+        return ""
+    return "evlog's automatic sync needs your attention: run `evlog sync`"
 
 
 def forget_local(home: Home) -> None:

@@ -10,7 +10,7 @@ from play import Session, files_holding, git
 
 from evlog.cli.app.workspace import Workspace
 from evlog.cli.sync import machines, state
-from evlog.cli.sync.attempts import Report, unwatched
+from evlog.cli.sync.attempts import Report, no_progress
 from evlog.cli.sync.git import Remote
 from evlog.eventlog import clock, events
 from evlog.eventlog.record import ERASED, make_id
@@ -27,7 +27,7 @@ def exchange(one, remote):
     while True:
         url, known = str(remote), state.load(one.home)
         copy = Remote(url, state.copy_folder(one.home, url))
-        machines.exchange(one.log, copy, known, Report(url), unwatched)
+        machines.exchange(one.log, copy, known, Report(url), no_progress)
         if not one.log.erase_due():
             return
         one.log.erase()

@@ -46,15 +46,84 @@ def test_a_rejected_push_gives_the_reason_and_still_receives(laptop, desktop, re
     desktop.remember("theirs")
     desktop.sync("--remote", remote)
     laptop.remember("mine")
-    hook = script(remote / "hooks/pre-receive", "echo over quota >&2; exit 1")
-    assert (
-        "did not accept the push (over quota)" in laptop("sync", "--remote", remote, fails=True).err
-    )
+    words = "\\n=======\\nWelcome to the host\\n\\nerror: Rule 7: over quota\\n=======\\n"
+    hook = script(remote / "hooks/pre-receive", f"printf '{words}' >&2; exit 1")
+    said = laptop("sync", "--remote", remote, fails=True).err
+    assert "push (Welcome to the host / Rule 7: over quota / pre-receive hook declined)" in said
     assert (laptop.texts(), laptop.unsent()) == (["mine", "theirs"], [1])
     hook.unlink()
     assert laptop.sync() | {"remote": ""} == {
         "remote": "", "project": None, "sent": 1, "received": 0, "notes": []
     }  # fmt: skip
+
+
+@posix
+def test_none_of_the_users_global_git_hooks_runs(laptop, desktop, remote, tmp_path):
+    for name in ("pre-push", "reference-transaction", "pre-receive", "post-receive", "update"):
+        script(tmp_path / "hooks" / name, f"echo {name} >> '{tmp_path}/ran'; exit 1")
+    script(remote / "hooks/post-receive", f"echo > '{tmp_path}/the remotes own'")
+    git(tmp_path, "config", "--global", "core.hooksPath", tmp_path / "hooks")
+    laptop.remember("mine")
+    laptop.sync("--remote", remote)
+    desktop.sync("--remote", remote)
+    assert desktop.texts() == ["mine"]
+    assert not (tmp_path / "ran").exists() and (tmp_path / "the remotes own").exists()
+
+
+@pytest.mark.skipif(not shutil.which("ssh-keygen"), reason="needs ssh-keygen")
+def test_commits_are_signed_if_the_users_git_signs(laptop, remote, tmp_path):
+    key, signers = tmp_path / "key", tmp_path / "signers"
+    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key], check=True)
+    signers.write_text(f"dev@example.com {key.with_suffix('.pub').read_text()}")
+    settings = {"commit.gpgSign": "true", "push.gpgSign": "true", "gpg.format": "ssh"}
+    settings |= {"user.signingKey": key, "gpg.ssh.allowedSignersFile": signers}
+    for name, value in settings.items():
+        git(tmp_path, "config", "--global", name, value)
+    for text in ("first", "second"):
+        laptop.remember(text)
+        assert laptop.sync("--remote", remote)["notes"] == []
+    assert git(remote, "log", "--format=%G?").split() == ["G", "G"]
+
+    key.unlink()
+    laptop.remember("third")
+    (note,) = laptop.sync()["notes"]
+    assert "could not sign" in note and b"third" in objects(remote, "HEAD")
+
+
+def test_a_vault_that_cannot_be_written_stops_no_sync(laptop, desktop, remote, tmp_path):
+    (drive := tmp_path / "drive").mkdir()
+    laptop("config", "vault", drive / "vault")
+    laptop.remember("before")
+    laptop.sync("--remote", remote)
+    desktop.remember("theirs")
+    desktop.sync("--remote", remote)
+    shutil.rmtree(drive)
+    drive.touch()  # Not even root can make a folder in it.
+    laptop.append(events.MemoryAdded("after"))
+    report = laptop.sync()
+    assert (report["sent"], report["received"]) == (1, 1)
+
+
+def test_a_remote_on_a_missing_drive_stops_no_other(laptop, remote, tmp_path):
+    team = make_remote(tmp_path / "remotes/team.git")
+    laptop.sync("--remote", remote, "--team", team)
+    laptop("share", name := laptop.remember("for the team"))
+    laptop("forget", name)
+    remote.rename(remote.with_name("away"))
+    assert "cannot be reached" in laptop("sync", fails=True).err
+    assert b"for the team" not in objects(team, "HEAD")
+
+
+def test_a_records_client_travels_to_other_machines_and_to_the_team(machine, remote, tmp_path):
+    mine, also_mine, theirs = machine("a"), machine("b"), machine("c", "kim")
+    team = make_remote(tmp_path / "remotes/team.git")
+    record = mine.append(events.MemoryAdded("Prices are cents", "decision"), client="codex")
+    mine.sync("--remote", remote, "--team", team)
+    mine("share", record.id)
+    also_mine.sync("--remote", remote)
+    theirs.sync("--team", team)
+    assert also_mine.records()[record.id] == record
+    assert [copy.client for copy in theirs.records().values()] == ["codex"]
 
 
 def test_losing_a_race_to_push_is_retried(laptop, desktop, remote, monkeypatch):
