@@ -21,7 +21,7 @@ class Question(Struct, frozen=True):
     model: str  # Empty unless the user chose one.
     may_bill: bool  # The user allows the use of an API key or a cloud account.
     folder: str  # The working folder, which is empty. The adapter may put files in it.
-    environment: dict[str, str]  # Unless ``may_bill``, without any `*_API_KEY`.
+    environment: dict[str, str]  # Unless ``may_bill``, without `*_API_KEY` or `*_AUTH_TOKEN`.
 
 
 class Call(Struct, frozen=True):
@@ -60,6 +60,7 @@ class Model:
 
     programs: tuple[str, ...] = ()  # The client's name on PATH, then other places where it may be.
     login_step = "log in to the client"
+    update_step = "update it"
 
     def program(self) -> str:
         """Return the path of the client's program, or nothing if it is not installed."""

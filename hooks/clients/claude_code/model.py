@@ -98,7 +98,7 @@ def _read(path: str) -> dict[str, Any]:
         value = json.loads(encoding.decode(disk.read(path) or b"", path).strip() or "{}")
     except (EvlogError, OSError, ValueError, RecursionError):
         raise BillingError(
-            f"{path} cannot be read, so it is not known who would be billed; correct that file"
+            f"{path} cannot be read, so it is not known who would be billed", "correct that file"
         ) from None
     return value if isinstance(value, dict) else {}
 
@@ -112,6 +112,7 @@ class ClaudeModel(Model):
 
     programs = ("claude", "~/.local/bin/claude", "~/.claude/local/claude")
     login_step = "run `claude` and /login"
+    update_step = "run `claude update`"
 
     def call(self, question: Question) -> Call:
         found = _Configuration()
@@ -162,13 +163,14 @@ def _check_billing(found: _Configuration, may_bill: bool) -> None:
     if found.gateway and not (found.has_key or found.provider):
         raise BillingError(
             f"{found.gateway} names a gateway without a key, which would get your subscription's "
-            f"token; set {_KEYS[1]} and distill.use_api_key, or set distill.command"
+            "token",
+            f"set {_KEYS[1]} and distill.use_api_key, or set distill.command",
         )
     if not may_bill and (found.provider or found.gateway):
         payer = "a cloud account" if found.provider else "a gateway"
         raise BillingError(
-            f"{found.provider or found.gateway} is set, so the client would bill {payer}; "
-            "set distill.use_api_key to allow it"
+            f"{found.provider or found.gateway} is set, so the client would bill {payer}",
+            "set distill.use_api_key to allow it",
         )
 
 

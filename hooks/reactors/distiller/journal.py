@@ -1,4 +1,4 @@
-"""What this machine's distiller has spent, how it last fared, and which sessions await it.
+"""What this machine's distiller has spent, how its last call ended, and which sessions await it.
 
 The journal holds ids, numbers and fixed phrases, never the text of a memory or of an answer.
 Progress is not here but in the log. The SessionStart hook reads this, so its imports are light.
@@ -28,6 +28,15 @@ class Failure(msgspec.Struct, frozen=True):
     message: str
 
 
+class Refusal(msgspec.Struct, frozen=True):
+    """The model said that the memory ``new`` replaces ``old``, and that was not allowed."""
+
+    time: int
+    new: str
+    old: str
+    reason: str  # A fixed phrase, in which "this one" is the new memory and "that one" the old.
+
+
 class Spend(msgspec.Struct):
     """Calls made, the size of their prompts, and their cost in dollars as the client reports it."""
 
@@ -47,6 +56,7 @@ class Journal(msgspec.Struct):
     failures: int = 0  # Since the last success.
     attempts: dict[str, int] = {}  # Unusable answers, by episode or period.
     due: dict[str, int] = {}  # Sessions that hooks have seen here, and when to distil each.
+    refusals: list[Refusal] = []  # Those of the last week.
 
     @property
     def parked(self) -> set[str]:
@@ -82,6 +92,7 @@ def read(home: Home) -> Journal:
     now = clock.now()
     if journal.day != (day := clock.day(now, clock.local_offset(now))):
         journal.day, journal.today = day, Spend()
+    journal.refusals = [r for r in journal.refusals if r.time > now - 7 * clock.DAY]
     return journal
 
 
@@ -99,7 +110,7 @@ def warning(home: Home) -> str:
     journal = read(home)
     failure = journal.failure
     if failure is None or (failure.kind == UNUSABLE and not journal.parked):
-        return ""  # One bad answer is no news: it will be asked for again.
+        return ""  # It will be asked for again, so the user need not know.
     return f"evlog's distiller is waiting, and nothing is lost: {failure.message}"
 
 
@@ -117,6 +128,7 @@ def to_json(home: Home) -> dict[str, Any]:
         "last_success": clock.iso(success, clock.local_offset(success)) if success else None,
         "failure": failure.message if failure else None,
         "parked": len(journal.parked),
+        "refused": len(journal.refusals),
     }
 
 
@@ -128,5 +140,9 @@ def line(report: dict[str, Any]) -> str:
         parts += [f"{today} (${report['cost_today']:.2f})"]
         parts += [f"{report['calls']:,} in all (${report['cost']:.2f} at list price)"]
         parts += [f"last success {(report['last_success'] or 'never')[:16].replace('T', ' ')}"]
-    parts += [f"{report['parked']} parked"] * bool(report["parked"])
-    return ", ".join(parts) + (f". Waiting: {report['failure']}" if report["failure"] else "")
+    if report["parked"]:
+        parts.append(f"{report['parked']} parked")
+    if report["refused"]:
+        parts.append(f"{report['refused']} not allowed to supersede this week (see `evlog doctor`)")
+    text = ", ".join(parts)
+    return f"{text}. Waiting: {report['failure']}" if report["failure"] else text

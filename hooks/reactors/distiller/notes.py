@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from evlog.eventlog import events
 from evlog.eventlog.errors import EvlogError
 from evlog.eventlog.log import Log
-from evlog.eventlog.record import Record
 from evlog.eventlog.recorder import Recorder
-from evlog.hooks.reactors.distiller import backlog, model, prompt, results, run
+from evlog.hooks.reactors.distiller import model, prompt, results, run, sources
 from evlog.hooks.reactors.distiller.answers import Findings
-from evlog.hooks.reactors.distiller.backlog import Source
+from evlog.hooks.reactors.distiller.sources import Source
 from evlog.projections.memory.model import Memory
 from evlog.projections.memory.rules import statements
 
@@ -17,39 +16,43 @@ _PIECE = 12_000  # Bytes. The answer is about as long as the piece.
 _MOST_PIECES = 6
 
 
-def split(log: Log, note: Memory) -> list[Record]:
+def split(log: Log, note: Memory) -> results.Results:
     """Return the records that take the note's place, or raise an EvlogError that says why not."""
     pieces = list(_pieces(note.text))
     if len(pieces) > _MOST_PIECES:
         raise EvlogError(
-            f"it is too long to split; inject at most {_MOST_PIECES * 10} KB at a time"
+            "it is too long to split", f"inject at most {_MOST_PIECES * 10} KB at a time"
         )
     recorder, origin = Recorder(log.home), tuple(entry.record for entry in log.find([note.id]))
-    made: list[Record] = []
+    made = results.Results()
     with run.alone(log.home, 10):
         for place, text in enumerate(pieces):
-            own = statements.own_words(text) if note.trust == "user" else ""
+            own = (statements.own_words(text),) if note.trust == "user" else ()
             source = Source(note, f"{note.id} {place}", (("note", text),), own, origin)
             with run.snapshot(log) as db:
                 request = prompt.compose(db, [source])
             answer = model.ask(log.home, request.text, Findings)
             with run.snapshot(log) as db:
-                if not backlog.still_shown(db, [source]):
+                if not sources.still_shown(db, [source]):
                     raise EvlogError("it was forgotten meanwhile")
-                found = results.records(db, recorder, request, answer, start=len(made))
-            if not (parts := [r for r in found if r.type == events.MemoryAdded.TAG]):
+                found = results.judge(db, recorder, request, answer, start=len(made.records))
+            parts = [record for record in found.records if record.type == events.MemoryAdded.TAG]
+            if not parts:
                 raise EvlogError("the model found nothing to split off")
-            made += found
+            made.records += found.records
+            made.refusals += found.refusals
     superseded = events.MemorySuperseded(target=note.id, by=parts[0].id, cites=(note.id,))
     key = f"distill {note.id}"
     mark = recorder.record(
         superseded, project=note.project, trust="agent", key=key, namespace=note.namespace
     )
-    return [*made, mark]
+    made.records.append(mark)
+    run.keep_refusals(log.home, made.refusals)
+    return made
 
 
 def _pieces(text: str) -> Iterator[str]:
-    """Cut at a heading, paragraph, line or word, whichever comes first to hand near the limit."""
+    """Cut at a heading, paragraph, line or word, the first of those that lies near the limit."""
     while len(text.encode()) > _PIECE:
         head = text.encode()[:_PIECE].decode(errors="ignore")
         ends = (head.rfind(gap) for gap in ("\n#", "\n\n", "\n", " "))

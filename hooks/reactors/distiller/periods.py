@@ -1,5 +1,6 @@
 """The prose of weekly and monthly rollups, asked for once for each content hash."""
 
+import math
 import sqlite3
 from collections.abc import Collection, Iterator
 
@@ -11,7 +12,7 @@ from evlog.eventlog.record import Record
 from evlog.eventlog.recorder import Recorder
 from evlog.hooks.reactors.distiller import prompt
 from evlog.hooks.reactors.distiller.answers import Descriptions
-from evlog.projections.memory import queries
+from evlog.projections.memory import distilling, queries
 from evlog.projections.rollups import projector as rollups
 from evlog.projections.text.lines import cut
 
@@ -55,7 +56,8 @@ def _period(db: sqlite3.Connection, key: str, digest: str, items: list[rollups.I
     chosen: set[str] = set()
     for kind in {item.type for item in items}:
         names = [item.id for item in items if item.type == kind]
-        chosen.update(names[:: -(-len(names) // _FOR_EACH_TYPE)])  # Spread over a busy period.
+        step = math.ceil(len(names) / _FOR_EACH_TYPE)  # Spread over a busy period.
+        chosen.update(names[::step])
     lines, members = [], []
     for item in items:
         memory = queries.get(db, item.id) if item.id in chosen else None
@@ -65,13 +67,13 @@ def _period(db: sqlite3.Connection, key: str, digest: str, items: list[rollups.I
         note = " (later replaced)" if item.done else ""
         lines.append(f"- {name_of(item.project)}, {kind}: {cut(item.title, 140)}{note}\n")
         members.append(memory.id)
-    text = f'<period id="{key}">\n{prompt.inert("".join(lines))}</period>\n'
+    text = f'<period id="{key}">\n{prompt.escape("".join(lines))}</period>\n'
     return Period(key, digest, text, tuple(members))
 
 
 def compose(batch: list[Period]) -> str:
     """Return the prompt about these periods."""
-    return prompt.frame(["periods.md"], "\n".join(period.text for period in batch), Descriptions)
+    return prompt.assemble(["periods.md"], "\n".join(period.text for period in batch), Descriptions)
 
 
 def cited(graph: sqlite3.Connection, period: Period) -> tuple[str, ...]:
@@ -79,9 +81,8 @@ def cited(graph: sqlite3.Connection, period: Period) -> tuple[str, ...]:
     found: list[str] = []
     for memory in queries.shown(graph, period.members):
         found += memory.records
-        if memory.source == "session":
-            where = f"session = ? AND +type = 'episode' AND shown {queries.OLDEST} LIMIT 3"
-            for episode in queries.select(graph, where, memory.session):
+        if memory.is_session:
+            for episode in distilling.episodes(graph, memory.session, 3):
                 found += episode.records[:1] + episode.records[-1:]
     return tuple(dict.fromkeys(found))
 

@@ -1,70 +1,213 @@
 """From a model's findings to records. Code, not the model, decides what they may do.
 
 A finding must cite a source that it was shown. It takes its project, namespace and time from
-there, and is the user's only if it rests on words that the user wrote.
+there, and is the user's only if it quotes words that the user wrote.
 """
 
 import re
 import sqlite3
+from collections import Counter
 
-from evlog.eventlog import events
+from msgspec import Struct
+
+from evlog.eventlog import clock, events
 from evlog.eventlog.record import Record, Trust, age, rank
 from evlog.eventlog.recorder import Recorder
-from evlog.hooks.reactors.distiller import backlog
 from evlog.hooks.reactors.distiller.answers import Finding, Findings
-from evlog.hooks.reactors.distiller.backlog import Source
+from evlog.hooks.reactors.distiller.journal import Refusal
 from evlog.hooks.reactors.distiller.prompt import Request, similar
-from evlog.projections.memory import queries
+from evlog.hooks.reactors.distiller.sources import Source
+from evlog.projections.memory import distilling
 from evlog.projections.memory.model import Memory
 from evlog.projections.search.terms import terms
 from evlog.projections.text.lines import cut, plain
 
-_FOR_EACH_TURN = 4
+_FOR_EACH_TURN = 4  # Findings of one type.
 _LONGEST = 1500  # Bytes in one field of a finding from turns.
-_FRAMING = frozenset(terms("user prefer want like always never use"))
+_NOTED_SHARE = 0.75  # A finding repeats a noted line that has this share of its words.
+_FILLER = frozenset(terms("user prefer want like always never use"))
+_NEGATION = re.compile(r"(?i)\b(?:not?|never|cannot|dont)\b|n['’]t\b")
+_ELISION = re.compile(r"\[?(?:\.\.\.|…)\]?")
 
 
-def records(
+class Results(Struct):
+    """The records that an answer is entitled to, and the supersessions that it was refused."""
+
+    records: list[Record] = []
+    refusals: list[Refusal] = []
+
+
+def judge(
     db: sqlite3.Connection, recorder: Recorder, request: Request, answer: Findings, start: int = 0
-) -> list[Record]:
-    """Return the memories and closings that the answer is entitled to, ordered from ``start``."""
-    made: list[Record] = []
-    claims: set[tuple[str, ...]] = set()
-    places: dict[tuple[str, str], int] = {}
+) -> Results:
+    """Return what comes of an answer. Its memories are numbered from ``start``."""
+    results = Results()
+    stated: set[tuple[str, ...]] = set()
+    places: Counter[tuple[str, str]] = Counter()
     for finding in answer.memories:
         cited = _cited(request, finding.sources)
-        if not cited or not (
-            event := _memory(request, recorder, finding, cited, start + len(made))
-        ):
+        if not cited:
             continue
-        if (claim := _claim(event.text)) in claims or _is_kept(db, event, cited[-1].memory):
+        claim = _Claim(request, recorder, finding, cited)
+        if not claim.text or claim.words in stated or _is_known(db, claim):
             continue
-        slot = (cited[-1].key, event.type)
-        place = places[slot] = places.get(slot, 0) + 1
-        if place <= _FOR_EACH_TURN or event.source != "distill":
-            claims.add(claim)
-            made.append(_record(recorder, event, cited, _trust(finding, cited), *slot, str(place)))
+        slot = (claim.cited[-1].key, finding.type)
+        places[slot] += 1
+        if places[slot] > _FOR_EACH_TURN and claim.origin.is_turn:
+            continue
+        stated.add(claim.words)
+        event = claim.event(start + len(results.records) + 1)
+        record = _record(recorder, event, claim.cited, claim.trust, *slot, str(places[slot]))
+        results.records.append(record)
+        for old, reason in claim.refused:
+            results.refusals.append(Refusal(clock.now(), record.id, old.id, reason))
+        if newer := claim.reversed_by():
+            mark = events.MemorySuperseded(target=record.id, by=newer.id, cites=(record.id,))
+            results.records.append(_record(recorder, mark, claim.cited, "agent", record.id))
     for closing in answer.closed:
         cited, task = _cited(request, closing.sources), request.known.get(_label(closing.task))
-        if cited and task and task.type == "task" and _may_change(task, cited):
+        if cited and task and task.type == "task" and not _why_not_change(task, cited):
             closed = events.TaskClosed(target=task.id, cites=_cites(cited))
-            made.append(_record(recorder, closed, cited, "agent", cited[-1].key, task.id))
-    return made
+            results.records.append(
+                _record(recorder, closed, cited, "agent", cited[-1].key, task.id)
+            )
+    return results
 
 
 def progress(recorder: Recorder, batch: list[Source]) -> list[Record]:
     """Return the records that mark these turns as read."""
     return [
         recorder.record(
-            backlog.progress(source.memory),
+            distilling.progress(source.memory),
             project=source.memory.project,
             session=source.memory.session,
             trust="agent",
             key=f"distilled {source.key}",
             namespace=source.memory.namespace,
+            client=source.memory.client,
         )
         for source in batch
     ]
+
+
+class _Claim:
+    """One finding, checked against its sources. Its ``text`` is empty if it may not be kept."""
+
+    def __init__(
+        self, request: Request, recorder: Recorder, finding: Finding, cited: list[Source]
+    ) -> None:
+        self._recorder, self._finding = recorder, finding
+        self._shown = list(request.sources.values())
+        self._quoted = self._find_quote(cited)
+        if self._quoted and self._quoted not in cited:
+            cited = _oldest_first([*cited, self._quoted])
+        self.cited = cited
+        self.origin = cited[-1].memory
+        self.trust: Trust = "user" if self._quoted else "agent"
+        if _is_external(cited):
+            self.trust = "external"
+        self._general = finding.general and finding.type in ("lesson", "preference")
+        self.text = self._statement()
+        self.words = _words(self.text)
+        self.replaced: list[Memory] = []
+        self.refused: list[tuple[Memory, str]] = []
+        for label in dict.fromkeys(map(_label, finding.supersedes)):
+            if label not in request.known:
+                continue
+            old = request.known[label]
+            if reason := self._why_not_replace(old):
+                self.refused.append((old, reason))
+            else:
+                self.replaced.append(old)
+
+    def _find_quote(self, cited: list[Source]) -> Source | None:
+        """Return the source in which the user wrote the quote. Models often cite the next turn."""
+        sessions = {source.memory.session for source in cited}
+        nearby = [source for source in self._shown if source.memory.session in sessions]
+        for source in (*cited, *nearby):
+            if any(_quotes(self._finding.quote, said) for said in source.own_words):
+                return source
+        return None
+
+    def _clean(self, text: str) -> str:
+        text = self._recorder.redact(text).strip()  # Before the cut, which could split a secret.
+        return cut(text, _LONGEST) if self.origin.is_turn else text
+
+    def _statement(self) -> str:
+        text, quote = self._clean(self._finding.text), self._finding.quote
+        if not plain(text):
+            return ""
+        if self._finding.type != "preference":
+            return text
+        if self.trust != "user" or not (_subjects(text) & _subjects(quote) or _quotes(quote, text)):
+            return ""
+        # It will steer every session, so not one word of it may come from elsewhere.
+        reworded = _subjects(text) - _subjects(quote) or _negations(text) != _negations(quote)
+        return self._clean(quote) if reworded else text
+
+    def _why_not_replace(self, old: Memory) -> str:
+        """Return why this may not supersede ``old``, in a fixed phrase, or nothing if it may."""
+        if reason := _why_not_change(old, self.cited):
+            return reason
+        if old.pinned:
+            return "that one is pinned"
+        if old.path:
+            return "that one is a note that you wrote"
+        if rank(self.trust) < rank(old.trust):
+            return "that one is yours, and this one is inferred"
+        if old.trust == "user" and not self._quote_concerns(old):
+            return "that one is yours, and what you said here may be about something else"
+        if old.general and not self._general:
+            return "that one holds in every project"
+        if old.type == "preference" and self._finding.type != "preference":
+            return "that one is a preference"
+        return ""
+
+    def _quote_concerns(self, old: Memory) -> bool:
+        """Say whether the user's words, or what they answered, touch the subject at all.
+
+        Otherwise a page that the agent retells could borrow any prompt to displace a memory.
+        """
+        assert self._quoted
+        place = self._shown.index(self._quoted)
+        texts = [*self._quoted.own_words]
+        texts += [text for tag, text in self._quoted.passages if tag in ("question", "plan")]
+        if place and self._shown[place - 1].memory.session == self._quoted.memory.session:
+            texts += [text for _, text in self._shown[place - 1].passages]
+        return bool(_subjects("\n".join(texts)) & _subjects(f"{self.text}\n{old.text}"))
+
+    def reversed_by(self) -> Memory | None:
+        """Return a later memory that this conflicts with. Later sessions are distilled first."""
+        for old, _ in self.refused:
+            if old.time > self.cited[-1].records[-1].time and rank(old.trust) >= rank(self.trust):
+                return old
+        return None
+
+    def event(self, order: int) -> events.MemoryAdded:
+        """Return the memory, with its reason and its rejected options."""
+        finding, origin, text, title = self._finding, self.origin, self.text, ""
+        if finding.type != "preference":
+            title = self._clean(finding.title)
+            if why := self._clean(finding.why):
+                text += f"\n\nWhy: {why}"
+            if options := list(filter(None, map(self._clean, finding.rejected[:8]))):
+                text += "\n\nRejected:" + "".join(f"\n- {option}" for option in options)
+        edited = dict.fromkeys(path for source in self.cited for path in source.memory.files)
+        return events.MemoryAdded(
+            text=text,
+            type=finding.type,
+            title=title,
+            source="distill" if origin.is_turn else origin.source,
+            files=tuple(path for path in edited if path.rpartition("/")[2] in text),
+            general=self._general,
+            order=order,
+            supersedes=tuple(old.id for old in self.replaced),
+            cites=_cites(self.cited),
+            links=tuple(dict.fromkeys(("part_of", s.memory.id, 1.0) for s in self.cited)),
+            tags=origin.tags,
+            cwd=origin.cwd,
+            branch=origin.branch,
+        )
 
 
 def _label(text: str) -> str:
@@ -72,10 +215,13 @@ def _label(text: str) -> str:
 
 
 def _cited(request: Request, labels: tuple[str, ...]) -> list[Source]:
-    """Return the sources that exist among those named, the latest last."""
+    """Return the sources that exist among those named."""
     named = set(map(_label, labels))
-    found = [source for label, source in request.sources.items() if label in named]
-    return sorted(found, key=lambda source: age(source.records[-1]))
+    return _oldest_first([source for label, source in request.sources.items() if label in named])
+
+
+def _oldest_first(sources: list[Source]) -> list[Source]:
+    return sorted(sources, key=lambda source: age(source.records[-1]))
 
 
 def _cites(cited: list[Source]) -> tuple[str, ...]:
@@ -97,6 +243,7 @@ def _record(
         offset=last.offset,
         namespace=memory.namespace,
         author=memory.author,
+        client=memory.client,
     )
 
 
@@ -104,102 +251,70 @@ def _is_external(cited: list[Source]) -> bool:
     return any(not rank(record.trust) for source in cited for record in source.records)
 
 
-def _trust(finding: Finding, cited: list[Source]) -> Trust:
-    """A finding is the user's if its quote is theirs, and is about the same thing."""
-    if _is_external(cited):
-        return "external"
-    quote = plain(finding.quote)
-    edge = " " if quote.isascii() else ""  # Not every script has spaces between its words.
-    if not any(f"{edge}{quote}{edge}" in f" {plain(source.own_words)} " for source in cited):
-        return "agent"
-    quoted, stated = set(terms(finding.quote)) - _FRAMING, set(terms(finding.text)) - _FRAMING
-    shared = len(quoted & stated)
-    return "user" if shared and shared * 3 >= min(len(quoted), len(stated)) else "agent"
-
-
-def _memory(
-    request: Request, recorder: Recorder, finding: Finding, cited: list[Source], order: int
-) -> events.MemoryAdded | None:
-    origin, trust = cited[-1].memory, _trust(finding, cited)
-    from_turn = origin.source == "turn"
-
-    def clean(text: str) -> str:
-        text = recorder.redact(text).strip()  # Before the cut, which could hide a secret from it.
-        return cut(text, _LONGEST) if from_turn else text
-
-    text, title = clean(finding.text), clean(finding.title)
-    if not plain(text):
-        return None
-    if finding.type == "preference":
-        if trust != "user":
-            return None
-        # It will steer every session, so not one word of it may come from elsewhere.
-        foreign = set(terms(text)) - set(terms(finding.quote)) - _FRAMING
-        reworded = foreign or _negations(text) != _negations(finding.quote)
-        text, title = clean(finding.quote) if reworded else text, ""
-    else:
-        text += f"\n\nWhy: {why}" if (why := clean(finding.why)) else ""
-        options = [f"\n- {line}" for option in finding.rejected[:8] if (line := clean(option))]
-        text += f"\n\nRejected:{''.join(options)}" if options else ""
-    general = finding.general and finding.type in ("lesson", "preference")
-    named = (request.known.get(_label(label)) for label in finding.supersedes)
-    replaced = [
-        old.id
-        for old in named
-        if old
-        and _may_change(old, cited)
-        and rank(trust) >= rank(old.trust)
-        and not (old.pinned or old.path)  # A person's own note holds more than the model saw.
-        and (general or not old.general)
-        and (finding.type == "preference" or old.type != "preference")
-    ]
-    edited = dict.fromkeys(path for source in cited for path in source.memory.files)
-    return events.MemoryAdded(
-        text=text,
-        type=finding.type,
-        title=title,
-        source="distill" if from_turn else origin.source,
-        files=tuple(path for path in edited if path.rpartition("/")[2] in text),
-        general=general,
-        order=order + 1,
-        supersedes=tuple(dict.fromkeys(replaced)),
-        cites=_cites(cited),
-        links=tuple(dict.fromkeys(("part_of", source.memory.id, 1.0) for source in cited)),
-        tags=origin.tags,
-        cwd=origin.cwd,
-        branch=origin.branch,
-    )
-
-
-def _may_change(memory: Memory, cited: list[Source]) -> bool:
+def _why_not_change(memory: Memory, cited: list[Source]) -> str:
     """Sources speak only for their own namespace, and only of what came before them."""
-    return (
-        memory.namespace == cited[-1].memory.namespace
-        and memory.time <= cited[-1].records[-1].time
-        and not _is_external(cited)
-    )
+    if memory.namespace != cited[-1].memory.namespace:
+        return "that one is in another namespace"
+    if memory.time > cited[-1].records[-1].time:
+        return "that one is newer"
+    return "this one comes from external text" if _is_external(cited) else ""
+
+
+def _quotes(quote: str, said: str) -> bool:
+    """Say whether these words were said, apart from case, punctuation and marked omissions."""
+    whole, pieces = plain(said), list(filter(None, map(plain, _ELISION.split(quote))))
+    if not pieces or pieces == [whole]:
+        return bool(pieces)
+    if not quote.isascii():  # Not every script has spaces between its words.
+        return all(piece in whole for piece in pieces)
+    long_enough = any(" " in piece for piece in pieces)  # A single word is in any long prompt.
+    return long_enough and all(f" {piece} " in f" {whole} " for piece in pieces)
+
+
+def _subjects(text: str) -> set[str]:
+    return set(terms(text)) - _FILLER
 
 
 def _negations(text: str) -> int:
-    return len(re.findall(r"(?i)\b(?:not?|never|cannot|dont)\b|n['’]t\b", text))
+    return len(_NEGATION.findall(text))
 
 
-def _claim(text: str) -> tuple[str, ...]:
+def _words(text: str) -> tuple[str, ...]:
     """Return what restatements share. The words keep their order: "A over B" is not "B over A"."""
-    return (*terms(text.partition("\n\nWhy: ")[0]), str(_negations(text.partition("\n\n")[0])))
+    first, *negated = _NEGATION.split(text)
+    words = list(terms(first))
+    for piece in negated:
+        words += ["not", *terms(piece)]
+    return tuple(words)
 
 
-def _is_kept(db: sqlite3.Connection, event: events.MemoryAdded, origin: Memory) -> bool:
-    """Say whether this is in force already, or came from this session before and was put away."""
-    others = [memory for memory in similar(db, event.text, origin, 10) if memory.status == "active"]
-    if origin.session:
-        others += queries.select(db, "session = ? AND +type != 'episode'", origin.session)
-    claim = _claim(event.text)
-    return any(
-        _claim(other.text) == claim
-        and other.id != origin.id
-        and other.trust != "external"
-        and (other.forgotten or other.status != "superseded")
-        and (other.id not in event.supersedes or plain(other.text) == plain(event.text))
-        for other in others
-    )
+def _is_known(db: sqlite3.Connection, claim: _Claim) -> bool:
+    """Say whether this is in force already, or came from these sessions before and was removed."""
+    others = [m for m in similar(db, claim.text, claim.origin, 10) if m.status == "active"]
+    for session in {source.memory.session for source in claim.cited}:
+        others += distilling.beside_episodes(db, session)
+    replaced = {old.id for old in claim.replaced}
+    for other in others:
+        if other.id == claim.origin.id or other.trust == "external":
+            continue
+        if other.status == "superseded" and not other.forgotten:
+            continue
+        if other.id in replaced:
+            if plain(other.text) == plain(claim.event(0).text):
+                return True
+        elif _repeats(claim, other):
+            return True
+    return False
+
+
+def _repeats(claim: _Claim, other: Memory) -> bool:
+    """Say whether the other memory begins with the claim, or is its session's noted line for it."""
+    theirs = _words(other.text)
+    if claim.words and theirs[: len(claim.words)] == claim.words:
+        return True
+    if other.source != "noted" or other.session != claim.origin.session:
+        return False
+    mine = set(claim.words)
+    if "not" in mine and "not" not in theirs:
+        return False
+    return bool(mine) and len(mine.intersection(theirs)) >= _NOTED_SHARE * len(mine)

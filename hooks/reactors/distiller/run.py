@@ -24,15 +24,17 @@ from evlog.hooks.reactors.distiller import (
     periods,
     prompt,
     results,
+    sources,
     trigger,
 )
 from evlog.hooks.reactors.distiller.answers import CallError, Descriptions, Findings
-from evlog.hooks.reactors.distiller.backlog import Source
+from evlog.hooks.reactors.distiller.sources import Source
 from evlog.hooks.worker import wake
 from evlog.hooks.worker.catch_up import catch_up
+from evlog.projections.memory import distilling
+from evlog.projections.memory.model import Memory
 from evlog.projections.runtime import registry, view
 
-_AHEAD = 20  # Sessions.
 _RECENT_PERIODS = 4  # About two weeks and their months.
 
 
@@ -42,6 +44,7 @@ class Outcome(Struct):
     turns: int = 0
     periods: int = 0
     records: list[Record] = []  # The memories and closed tasks.
+    refusals: list[journal.Refusal] = []
 
 
 @contextmanager
@@ -49,7 +52,7 @@ def alone(home: Home, wait: float) -> Iterator[None]:
     """Hold the distiller's lock, which dies with its process."""
     lock = home.lock(trigger.LOCK, wait)
     if not lock.acquire():
-        raise BusyError("the distiller is running already; try again when it is done")
+        raise BusyError("the distiller is running already", "try again when it is done")
     try:
         yield
     finally:
@@ -68,45 +71,67 @@ def snapshot(log: Log, name: str = "graph") -> Iterator[sqlite3.Connection]:
 
 def batches(log: Log, sessions: list[str], *, own_only: bool = False) -> Iterator[list[Source]]:
     """Yield the waiting turns of these sessions, a call's worth at a time, reading few ahead."""
-    book, recorder, now = journal.read(log.home), Recorder(log.home), clock.now()
-    parked = book.parked
+    state, recorder, now = journal.read(log.home), Recorder(log.home), clock.now()
+    parked = state.parked
 
-    def sources() -> Iterator[Source]:
-        for start in range(0, len(sessions), _AHEAD):
+    def ready(episodes: list[Memory]) -> list[Memory]:
+        if episodes and backlog.is_running(episodes[-1], now):
+            episodes = episodes[:-1]
+        episodes = [
+            episode
+            for episode in episodes
+            if episode.id not in parked
+            and recorder.admits(episode.project, episode.time, episode.cwd)
+        ]
+        return backlog.captured_here(log, episodes) if own_only else episodes
+
+    def turns_by_session() -> Iterator[list[Source]]:
+        for start in range(0, len(sessions), backlog.LOOK_AHEAD):
             with snapshot(log) as db:
-                found = [backlog.waiting(db, name) for name in sessions[start : start + _AHEAD]]
-            episodes = [
-                episode
-                for turns in found
-                for episode in turns
-                if not (episode is turns[-1] and backlog.is_running(episode, now))
-                and episode.id not in parked
-                and recorder.admits(episode.project, episode.time, episode.cwd)
-            ]
-            yield from backlog.sources(
-                log, backlog.captured_here(log, episodes) if own_only else episodes
-            )
+                found = [
+                    (distilling.waiting(db, session), _plans(db, session))
+                    for session in sessions[start : start + backlog.LOOK_AHEAD]
+                ]
+            for episodes, plans in found:
+                if episodes := ready(episodes):
+                    yield sources.of_turns(log, episodes, plans)
 
-    return backlog.batches(sources(), book.attempts)
+    return backlog.batches(turns_by_session(), state.attempts, log.home.settings.distill)
+
+
+def _plans(db: sqlite3.Connection, session: str) -> list[Memory]:
+    memories = reversed(distilling.beside_episodes(db, session))
+    return [memory for memory in memories if memory.is_plan and memory.shown]
 
 
 def distil(log: Log, batch: list[Source], outcome: Outcome) -> None:
     """Ask about one batch, and append the results with the progress."""
     with snapshot(log) as db:
-        if not (batch := backlog.still_shown(db, batch)):
+        batch = sources.still_shown(db, batch)
+        if not batch:
             return
         request = prompt.compose(db, batch)
     answer = model.ask(log.home, request.text, Findings, [source.memory.id for source in batch])
     recorder = Recorder(log.home)
     with snapshot(log) as db:
-        intact = backlog.still_shown(db, batch) == batch
-        made = results.records(db, recorder, request, answer)
+        intact = sources.still_shown(db, batch) == batch
+        made = results.judge(db, recorder, request, answer)
     if not intact:  # The answer may retell what was forgotten or purged meanwhile.
         distil(log, batch, outcome)
         return
-    added = {entry.record.id for entry in log.append(made + results.progress(recorder, batch))}
+    entries = log.append(made.records + results.progress(recorder, batch))
+    added = {entry.record.id for entry in entries}
     outcome.turns += len(batch)
-    outcome.records += [record for record in made if record.id in added]
+    outcome.records += [record for record in made.records if record.id in added]
+    outcome.refusals += made.refusals
+    keep_refusals(log.home, made.refusals)
+
+
+def keep_refusals(home: Home, refusals: list[journal.Refusal]) -> None:
+    """Note refused supersessions for ``status`` and ``doctor``."""
+    if refusals:
+        with journal.edit(home) as state:
+            state.refusals += refusals
 
 
 def undescribed(log: Log, newest: int | None, calls: int) -> list[list[periods.Period]]:
@@ -137,7 +162,7 @@ def automatic(home: Home) -> None:
         while due := trigger.sessions(home):
             with alone(home, 1):
                 if due == trigger.sessions(home):  # Else another run has just been here.
-                    _take(log, due, outcome)
+                    _distil_due(log, due, outcome)
     except (BusyError, CallError, model.CapError):
         return  # The journal says why, or another run has the work.
     finally:
@@ -145,26 +170,25 @@ def automatic(home: Home) -> None:
             wake.wake(home, wake.Job())
 
 
-def _take(log: Log, due: dict[str, int], outcome: Outcome) -> None:
+def _distil_due(log: Log, due: dict[str, int], outcome: Outcome) -> None:
     home, before = log.home, outcome.turns
     for batch in batches(log, list(due), own_only=True):
         if not home.settings.distill.enabled:
             return
         distil(log, batch, outcome)
+    running = {}
     with snapshot(log) as db:
-        running = {
-            session: episodes[-1].time + backlog.QUIET
-            for session in due
-            if (episodes := backlog.waiting(db, session))
-            and backlog.is_running(episodes[-1], clock.now())
-        }
-    with journal.edit(home) as book:
+        for session in due:
+            episodes = distilling.waiting(db, session)
+            if episodes and backlog.is_running(episodes[-1], clock.now()):
+                running[session] = episodes[-1].time + backlog.QUIET
+    with journal.edit(home) as state:
         for session, time in due.items():
-            if book.due.get(session) == time:  # Else a hook has asked again meanwhile.
-                del book.due[session]
-        book.due = running | book.due
+            if state.due.get(session) == time:  # Else a hook has asked again meanwhile.
+                del state.due[session]
+        state.due = running | state.due
     # This week's hash changes with every session, so prose may not crowd out tomorrow's turns.
     settings = home.settings.distill
-    if outcome.turns > before and settings.enabled and book.today.calls * 2 < settings.daily_calls:
+    if outcome.turns > before and settings.enabled and state.today.calls * 2 < settings.daily_calls:
         for periods_batch in undescribed(log, _RECENT_PERIODS, 1):
             describe(log, periods_batch, outcome)

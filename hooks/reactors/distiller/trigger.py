@@ -11,6 +11,7 @@ from evlog.eventlog.home import Home
 from evlog.eventlog.log import Log
 from evlog.hooks.reactors.distiller import backlog, journal
 from evlog.hooks.worker import wake
+from evlog.projections.memory import distilling
 from evlog.projections.runtime import view
 
 LOCK = "distiller"
@@ -34,8 +35,8 @@ def follow(home: Home, jobs: Iterable[wake.Job]) -> None:
             # A session that is killed never says that it has ended.
             due[job.session] = now if _has_enough(home, job.session) else now + backlog.QUIET
     if due:
-        with journal.edit(home) as book:
-            book.due |= due
+        with journal.edit(home) as state:
+            state.due |= due
     lock = home.lock(LOCK, 0)
     if sessions(home) and lock.acquire():  # A run that holds the lock looks again before it exits.
         lock.release()
@@ -43,11 +44,12 @@ def follow(home: Home, jobs: Iterable[wake.Job]) -> None:
 
 
 def sessions(home: Home) -> dict[str, int]:
-    """Return the sessions that an automatic run may take now, the longest due first."""
-    settings, book, now = home.settings.distill, journal.read(home), clock.now()
-    if not settings.enabled or now < book.resumes or not book.affords(settings, _SMALLEST_PROMPT):
+    """Return the sessions that an automatic run may take now, the newest first."""
+    settings, state, now = home.settings.distill, journal.read(home), clock.now()
+    if not settings.enabled or now < state.resumes or not state.affords(settings, _SMALLEST_PROMPT):
         return {}
-    return {s: time for s, time in sorted(book.due.items(), key=lambda p: p[1]) if time <= now}
+    newest_first = sorted(state.due.items(), key=lambda pair: pair[1], reverse=True)
+    return {session: time for session, time in newest_first if time <= now}
 
 
 def _has_enough(home: Home, session: str) -> bool:
@@ -55,6 +57,8 @@ def _has_enough(home: Home, session: str) -> bool:
         return False
     with closing(db):
         parked = journal.read(home).parked
-        episodes = [episode for episode in backlog.waiting(db, session) if episode.id not in parked]
+        episodes = [
+            episode for episode in distilling.waiting(db, session) if episode.id not in parked
+        ]
     enough = home.settings.distill.turns
     return len(episodes) >= enough and len(backlog.captured_here(Log(home), episodes)) >= enough

@@ -7,18 +7,24 @@ from checkout import ROOT
 from hypothesis import given
 from hypothesis import strategies as st
 
+from evlog.hooks.clients.claude_code.model import ClaudeModel
+from evlog.hooks.clients.model import Printed
 from evlog.hooks.reactors.distiller import answers
 from evlog.hooks.reactors.distiller.answers import (
     CallError,
     Descriptions,
     Finding,
     Findings,
-    Printed,
 )
 
 ITEM = {"type": "lesson", "text": "Mind the rate limit: use ```{x}```.", "sources": ["S1"]}
 BODY = json.dumps({"memories": [ITEM]})
 ENVELOPE = {"type": "result", "is_error": False}
+CLIENT = ClaudeModel()
+
+
+def read(printed, kind):
+    return answers.read(CLIENT, CLIENT.reply(printed), printed, kind)
 
 
 @pytest.mark.parametrize(
@@ -39,7 +45,7 @@ ENVELOPE = {"type": "result", "is_error": False}
 )
 def test_an_answer_is_found_however_it_is_wrapped(out):
     expected = Findings((Finding("lesson", ITEM["text"], ("S1",)),))
-    assert answers.read(Printed(0, out, "loading weights"), Findings) == expected
+    assert read(Printed(0, out, "loading weights"), Findings) == expected
 
 
 @pytest.mark.parametrize(
@@ -59,14 +65,14 @@ def test_an_answer_is_found_however_it_is_wrapped(out):
 )
 def test_anything_else_is_unusable_and_is_not_quoted(out):
     with pytest.raises(CallError) as failure:
-        answers.read(Printed(0, out), Findings)
+        read(Printed(0, out), Findings)
     assert failure.value.kind == "unusable"
     assert out[:12] not in str(failure.value)
 
 
 def test_half_a_character_is_replaced():
     out = BODY.replace("Mind", "\\ud83d")
-    assert answers.read(Printed(0, out), Findings).memories[0].text.startswith("? the")
+    assert read(Printed(0, out), Findings).memories[0].text.startswith("? the")
 
 
 KEYS = st.sampled_from(
@@ -92,9 +98,9 @@ VALUES = st.recursive(
 @given(VALUES, st.dictionaries(KEYS, VALUES), st.integers(0, 1))
 def test_any_output_is_an_answer_or_a_one_line_failure(value, fields, status):
     for out in (json.dumps(value), json.dumps(fields | {"type": "result"})):
-        assert 0 <= answers.cost(printed := Printed(status, out)) < 1e6
+        assert 0 <= CLIENT.reply(printed := Printed(status, out)).cost < 1e6
         try:
-            assert isinstance(answers.read(printed, Findings), Findings) and status == 0
+            assert isinstance(read(printed, Findings), Findings) and status == 0
         except CallError as error:
             assert "; " in str(error) and "\n" not in str(error)
 

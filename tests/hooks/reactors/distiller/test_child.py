@@ -5,14 +5,18 @@ import os
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 from play import EVLOG, HOOK
 from stub_model import answer, finding
 
 from evlog.cli.app.workspace import Workspace
+from evlog.eventlog.log import Log
 from evlog.eventlog.recorder import Recorder
-from evlog.hooks.clients.claude_code.history import Transcript
+from evlog.hooks import clients
+from evlog.hooks.clients.claude_code import model as claude
+from evlog.hooks.reactors import history
 from evlog.hooks.reactors.distiller import journal
 
 HANG = """
@@ -65,9 +69,87 @@ def test_billing_keys_are_withheld_unless_the_user_opted_in(
     assert keys <= stub.calls[-1]["environment"].keys()
 
 
-def test_a_cloud_account_is_not_billed_unasked(stub, chat, evlog, monkeypatch):
-    monkeypatch.setenv("CLAUDE_CODE_USE_BEDROCK", "1")
-    assert "distill.use_api_key" in evlog("distill", fails=True).err
+SETTINGS_FILES = [
+    ".claude/settings.json",
+    ".claude.json",
+    ".claude/.config.json",
+    ".claude/remote-settings.json",
+    "managed/managed-settings.json",
+    "managed/managed-settings.d/10-gateway.json",
+]
+GATEWAY = {"ANTHROPIC_BASE_URL": "https://gateway.invalid", "ANTHROPIC_AUTH_TOKEN": "dummy"}
+
+
+@pytest.fixture
+def give(monkeypatch):
+    """Set variables in the environment, or in one of the client's settings files."""
+    monkeypatch.setattr(claude, "MANAGED_FOLDER", str(Path.home() / "managed"))
+
+    def give(place, variables):
+        if place == "environment":
+            for name, value in variables.items():
+                monkeypatch.setenv(name, value)
+        else:
+            (file := Path.home() / place).parent.mkdir(parents=True, exist_ok=True)
+            file.write_text(json.dumps({"env": variables}), encoding="utf-8-sig")
+
+    return give
+
+
+@pytest.mark.parametrize("place", ["environment", ".claude/settings.json"])
+@pytest.mark.parametrize("provider", ["BEDROCK", "MANTLE", "ANTHROPIC_AWS", "NOT_YET_INVENTED"])
+def test_a_cloud_account_is_not_billed_unasked(stub, chat, evlog, give, place, provider):
+    give(place, {f"CLAUDE_CODE_USE_{provider}": "1"})
+    said = evlog("distill", fails=True).err
+    assert provider in said and "distill.use_api_key" in said
+    assert stub.calls == []
+
+
+def test_a_switch_that_is_off_or_names_no_provider_stops_nothing(stub, chat, evlog, give):
+    switches = {"CLAUDE_CODE_USE_BEDROCK": "0", "CLAUDE_CODE_USE_POWERSHELL_TOOL": "1"}
+    give("environment", switches | {"ANTHROPIC_BASE_URL": "https://api.anthropic.com/"})
+    assert evlog("distill", "--json").json["turns"] == 1
+
+
+@pytest.mark.parametrize("place", ["environment", *SETTINGS_FILES])
+def test_a_gateway_is_used_only_with_consent_and_then_without_the_login(
+    stub, chat, evlog, setting, give, place
+):
+    give("environment", {"CLAUDE_CODE_OAUTH_TOKEN": "dummy-subscription"})
+    give(place, GATEWAY)
+    assert "bill a gateway" in evlog("distill", fails=True).err
+    assert stub.calls == []
+    setting(use_api_key=True)
+    evlog("distill")
+    assert "--bare" in stub.calls[0]["arguments"]
+    assert "dummy-subscription" not in json.dumps(stub.calls[0])
+
+
+def test_settings_that_cannot_be_read_stop_the_call(stub, chat, evlog):
+    (Path.home() / ".claude").mkdir(exist_ok=True)
+    (Path.home() / ".claude/settings.json").write_text('{"env": {"ANTHROPIC_BASE_URL": ')
+    assert "settings.json cannot be read" in evlog("distill", fails=True).err
+    assert stub.calls == []
+
+
+@pytest.mark.parametrize("names", [set(GATEWAY), {"ANTHROPIC_BASE_URL"}], ids=["key", "no key"])
+def test_another_command_gets_a_gateways_address_only_with_its_key(
+    stub, chat, evlog, setting, give, names
+):
+    give("environment", {name: GATEWAY[name] for name in names})
+    setting(command=stub.command)
+    evlog("distill")
+    assert GATEWAY.keys() & stub.calls[0]["environment"].keys() == (
+        names if len(names) == 2 else set()
+    )
+
+
+def test_a_client_that_cannot_distil_is_named(stub, chat, evlog, setting, monkeypatch):
+    setting(client="nobody")
+    assert "distill.client names no client" in evlog("distill", fails=True).err
+    setting(client="claude-code")
+    monkeypatch.setattr(type(clients.get()), "model", lambda self: None)
+    assert "set distill.command" in evlog("distill", fails=True).err
     assert stub.calls == []
 
 
@@ -123,9 +205,9 @@ def test_an_answer_that_never_ends_is_cut_off(stub, chat, evlog):
 def test_a_killed_run_leaves_no_child_repeats_one_call_and_loses_nothing(
     stub, session, evlog, kept, home
 ):
-    talk = session()
-    for turn in range(10):
-        talk.say(f"Explain the module number {turn}", "It parses. " * 400)
+    for talk in (session(), session()):
+        for turn in range(5):
+            talk.say(f"Explain the module number {turn}", "It parses. " * 400)
     stub.will(
         answer(finding("Parsers come first.")), {"code": HANG}, answer(finding("Then lexers."))
     )
@@ -138,7 +220,7 @@ def test_a_killed_run_leaves_no_child_repeats_one_call_and_loses_nothing(
 
     evlog("distill")
     assert len(stub.prompts) == 3 and stub.prompts[1] == stub.prompts[2]
-    assert [memory.text for memory in kept()] == ["Parsers come first.", "Then lexers."]
+    assert [memory.text for memory in kept()] == ["Then lexers.", "Parsers come first."]
 
 
 def test_the_distillers_own_calls_never_become_sessions(stub, chat, evlog, home, kept, tmp_path):
@@ -157,7 +239,8 @@ def test_the_distillers_own_calls_never_become_sessions(stub, chat, evlog, home,
         for who, text in texts.items()
     ]
     (path := tmp_path / "child.jsonl").write_text("".join(json.dumps(x) + "\n" for x in lines))
-    Workspace().append(Transcript(Recorder(home), str(path)).records())
+    happenings = clients.get().history(str(path))
+    Workspace().append(history.records(Log(home), Recorder(home), "claude-code", happenings))
     assert [memory.session for memory in kept("turn") + kept("session")] == [chat.id] * 2
 
 

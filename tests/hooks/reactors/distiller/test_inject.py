@@ -111,3 +111,10 @@ def test_an_agents_note_stays_in_its_namespace_and_states_no_preference(
     stub.will(PARTS)
     assert [m["type"] for m in evlog("inject", NOTE, "--json").json] == ["decision", "task"]
     assert {(m.namespace, m.trust) for m in kept("inject")} == {("agent-scout", "agent")}
+
+
+def test_a_note_from_an_agents_shell_is_not_the_users(stub, repo, evlog, kept, monkeypatch):
+    monkeypatch.setenv("CLAUDECODE", "1")
+    stub.will(PARTS)
+    assert [m["type"] for m in evlog("inject", NOTE, "--json").json] == ["decision", "task"]
+    assert {memory.trust for memory in kept("inject")} == {"agent"}

@@ -4,18 +4,36 @@ import json
 import os
 import shlex
 import shutil
+import sys
 import time
 from pathlib import Path
 
 import pytest
 from claude_rig import MockAPI, Turn, run_claude, run_cli, tool
 from client import CLIENT
-from play import EVLOG, HOOK
+from play import HOOK
 from stub_model import finding
 
 from evlog.hooks.reactors.distiller import journal
 
 CENTS = finding("Prices are stored as integer cents.", why="Float totals drift.")
+# The rig sets ANTHROPIC_BASE_URL to the mock, so evlog takes the mock for a gateway. With
+# MOCK_IS=anthropic it is taken for Anthropic's own API. With MOCK_IN=FILE, the address moves from
+# the environment into that settings file.
+LAUNCHER = """
+import json, os
+from evlog.cli.main import main
+from evlog.hooks.clients.claude_code import model
+
+if os.environ.get("MOCK_IS") == "anthropic":
+    model.ANTHROPIC_API = os.environ["ANTHROPIC_BASE_URL"]
+if path := os.environ.get("MOCK_IN"):
+    settings = json.load(open(path))
+    settings["env"]["ANTHROPIC_BASE_URL"] = os.environ.pop("ANTHROPIC_BASE_URL")
+    with open(path, "w") as file:
+        json.dump(settings, file)
+main()
+"""
 
 
 @pytest.fixture
@@ -23,7 +41,8 @@ def distill(tmp_path, repo, home):
     """Run `evlog distill` where the rig would run the client, with the client on its PATH."""
     (folder := tmp_path / "path").mkdir()
     (folder / "claude").symlink_to(CLIENT)
-    (launcher := folder / "evlog").write_text(f'#!/bin/sh\nexec {shlex.join(EVLOG)} "$@"\n')
+    command = shlex.join([sys.executable, "-I", "-c", LAUNCHER])
+    (launcher := folder / "evlog").write_text(f'#!/bin/sh\nexec {command} "$@"\n')
     launcher.chmod(0o755)
 
     def run(api, **variables):
@@ -104,7 +123,7 @@ def test_the_subscription_pays_and_no_file_hook_or_server_is_touched(
     setting(daily_calls=1)
 
     with MockAPI([structured("<known>", memories=[])]) as api:
-        result = distill(api, CLAUDE_CODE_OAUTH_TOKEN="dummy-subscription")
+        result = distill(api, MOCK_IS="anthropic", CLAUDE_CODE_OAUTH_TOKEN="dummy-subscription")
 
     assert json.loads(result.stdout)["turns"] == 1, result
     (request,) = api.requests
@@ -112,6 +131,45 @@ def test_the_subscription_pays_and_no_file_hook_or_server_is_touched(
     assert "x-api-key" not in request.headers
     assert "file-contents" not in request.text and "standing-instructions" not in request.text
     assert not (tmp_path / "started").exists()
+
+
+@pytest.mark.parametrize(
+    ("file", "settings", "variables"),
+    [
+        (None, {}, {"ANTHROPIC_API_KEY": "dummy-gateway"}),
+        ("settings.json", {"env": {"ANTHROPIC_AUTH_TOKEN": "dummy-gateway"}}, {}),
+        (".claude.json", {"env": {"ANTHROPIC_API_KEY": "dummy-gateway"}}, {}),
+        ("settings.json", {"env": {}, "apiKeyHelper": "echo dummy-gateway"}, {}),
+        ("settings.json", {"env": {}, "apiKeyHelper": "true"}, {}),
+        ("settings.json", {"env": {}}, {}),
+    ],
+    ids=["environment", "settings", "state file", "helper", "helper gives no key", "no key"],
+)
+def test_a_gateway_never_gets_the_subscriptions_token(
+    distill, chat, setting, tmp_path, file, settings, variables
+):
+    (config := tmp_path / "user" / ".claude").mkdir(exist_ok=True)
+    login = {"accessToken": "dummy-subscription", "expiresAt": 4_000_000_000_000}
+    login["scopes"] = ["user:inference"]
+    (config / ".credentials.json").write_text(json.dumps({"claudeAiOauth": login}))
+    has_key = "dummy-gateway" in json.dumps([settings, variables])
+    variables = {"ANTHROPIC_API_KEY": None, **variables}
+    variables["CLAUDE_CODE_OAUTH_TOKEN"] = "dummy-subscription"
+    if file:
+        (config / file).write_text(json.dumps(settings))
+        variables["MOCK_IN"] = str(config / file)
+    setting(daily_calls=1)
+
+    with MockAPI([structured("<known>", memories=[])]) as api:
+        assert distill(api, **variables).returncode == 1
+        assert api.requests == []
+        setting(use_api_key=True)
+        result = distill(api, **variables)
+
+    headers = json.dumps([request.headers for request in api.requests])
+    assert "dummy-subscription" not in headers
+    assert ("dummy-gateway" in headers) == has_key
+    assert result.returncode == 0 or not has_key, result
 
 
 TOO_LONG = "prompt is too long: 300000 tokens > 200000 maximum"
@@ -136,7 +194,7 @@ def test_each_failure_of_the_real_client_is_named_and_drops_nothing(
 ):
     setting(use_api_key=turn is not None)  # Without the rig's key, the client has no login.
     with MockAPI([turn] if turn else []) as api:
-        result = distill(api)
+        result = distill(api, MOCK_IS="anthropic")
     assert result.returncode == 1 and told in result.stderr.splitlines()[-1]
     assert json.loads(result.stdout)["waiting"] == 1
     assert journal.read(home).failure.kind == kind

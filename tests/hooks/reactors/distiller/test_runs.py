@@ -1,6 +1,7 @@
 """When the distiller runs, what it may spend, and what a failure leaves behind."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -58,7 +59,11 @@ def test_a_fresh_install_calls_no_model(stub, chat, work, home, kept):
 def test_by_hand_it_runs_while_off_and_says_what_that_costs(stub, chat, evlog, setting, home):
     setting(enabled=False)
     said = evlog("distill").err
-    assert "is off" in said and "your Claude quota" in said and "at most 20 more calls" in said
+    assert (
+        "is off" in said
+        and "Claude Code, on your quota" in said
+        and "at most 20 more calls" in said
+    )
     assert len(stub.prompts) == 1
     assert not home.settings.distill.enabled
     assert "Nothing is waiting" in evlog("distill").err
@@ -108,6 +113,37 @@ def test_imported_history_waits_to_be_asked_for(stub, chat, work, evlog):
     work()
     assert "slow" not in stub.prompts[0]
     assert evlog("distill", "--json").json["turns"] == 3
+
+
+def pages(prompt):
+    return [int(number) for number in re.findall(r"Why is page (\d+) slow", prompt)]
+
+
+def test_the_newest_sessions_go_first_and_each_call_reads_forwards(stub, repo, evlog):
+    history(50)
+    evlog("distill")
+    assert list(map(pages, stub.prompts)) == [list(range(10, 50)), list(range(10))]
+
+
+def test_a_session_is_not_split_between_calls(stub, session, evlog):
+    for name, turns in (("alpha", 3), ("beta", 24), ("gamma", 5), ("delta", 4)):
+        talk = session()
+        for turn in range(turns):
+            talk.say(f"Explain {name} number {turn}", "It parses. " * 400)
+    evlog("distill")
+    names = [re.findall(r"Explain (\w+) number", prompt) for prompt in stub.prompts]
+    assert names == [["delta"] * 4, ["gamma"] * 5, ["beta"] * 24, ["alpha"] * 3]
+
+
+def test_since_and_session_choose_what_is_read(stub, chat, evlog):
+    history(12)
+    assert evlog("distill", "--since", "yesterday", "--json").json["turns"] == 1
+    assert evlog("distill", "--session", "old-1", "--json").json["turns"] == 1
+    assert list(map(pages, stub.prompts)) == [[], [1]] and len(stub.calls) == 2
+    assert evlog("distill", "--session", chat.id[:8], "--json").json["calls"] == 0
+    assert "several sessions" in evlog("distill", "--session", "old", fails=True).err
+    assert "no session" in evlog("distill", "--session", "new", fails=True).err
+    assert "not a time" in evlog("distill", "--since", "soon", fails=True).err
 
 
 def test_after_sync_nothing_is_distilled_twice(
@@ -166,12 +202,13 @@ def test_the_days_input_is_capped_too(stub, repo, evlog, setting):
 
 def test_switching_it_off_stops_a_run_under_way(stub, session, work, evlog, home, setting):
     talk = session()
-    for turn in range(30):
+    setting(command=stub.command)  # Its calls are small, so this session takes several.
+    for turn in range(45):
         talk.say(f"Explain the module number {turn}", "It parses. " * 400)
     stub.will(answer() | {"code": f"open({home.config!r}, 'w').close()"})
     assert work()
     assert len(stub.calls) == 1
-    setting(enabled=True)
+    setting(enabled=True, command=stub.command)
     assert evlog("distill", "--json").json["waiting"] > 0
     assert len(stub.calls) == 2
 
