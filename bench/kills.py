@@ -5,7 +5,7 @@
 First, writers store records as hooks do, beside two projectors and a purger, and any of them may be
 killed. A writer that restarts sends its last unacknowledged record again. Then each long command is
 killed `--rounds` times and run again, and must end as if it had never been killed.
-The status is 1 if anything was lost, doubled or left behind, or if a hook took a second.
+The status is 1 if anything was lost, doubled or left behind, or if a hook failed or was slow.
 """
 
 import argparse
@@ -24,7 +24,6 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from evlog.cli.install import entries
 from evlog.cli.main import main as evlog
 from evlog.cli.upkeep import compare, purge, verify
 from evlog.eventlog import events
@@ -32,6 +31,9 @@ from evlog.eventlog.home import Home
 from evlog.eventlog.log import Log
 from evlog.eventlog.recorder import Recorder
 from evlog.eventlog.storage import spool
+from evlog.hooks.clients import commands
+from evlog.hooks.clients.claude_code.install import EVENTS
+from evlog.hooks.reactors.erasure import carry_out
 from evlog.hooks.worker.catch_up import catch_up
 from evlog.projections.runtime import registry
 
@@ -63,12 +65,12 @@ def erase(home: str) -> None:
     while True:
         leak = recorder.record(events.MemoryAdded(f"The {SECRET} must go"))
         log.append([leak, recorder.record(events.RecordsPurged((leak.id,)))])
-        purge.carry_out(log)
+        carry_out(log)
         time.sleep(2)
 
 
-def storm(folder: Path, writers: int, kills: int, rng: random.Random) -> bool:
-    home, receipts = Home(str(folder / "storm")), folder / "receipts"
+def kill_writers(folder: Path, writers: int, kills: int, rng: random.Random) -> bool:
+    home, receipts = Home(str(folder / "kill_writers")), folder / "receipts"
     receipts.mkdir()
     assert home.origin
     jobs = [(write, (home.path, slot, receipts)) for slot in range(writers)]
@@ -173,23 +175,35 @@ def interrupt(folder: Path, rounds: int, rng: random.Random) -> bool:
     return good
 
 
-def hinder(folder: Path) -> bool:
+def is_json_or_nothing(output: bytes) -> bool:
+    try:
+        return isinstance(json.loads(output or b"{}"), dict)
+    except ValueError:
+        return False
+
+
+def run_hooks(folder: Path) -> bool:
     home = Home(str(folder / "hindered"))
     os.environ["EVLOG_HOME"] = home.path
     run("remember", "Deploys happen on Tuesdays", "--project", str(folder))
     log, good = Log(home), True
 
     def slowest(trouble: str) -> bool:
-        times, codes = [], []
-        for event in entries.EVENTS:
-            payload = {"hook_event_name": event, "cwd": str(folder), "prompt": "When are deploys?"}
+        times, faulty = [], 0
+        for event in EVENTS:
+            payload = {"hook_event_name": event, "session_id": "bench", "cwd": str(folder)}
+            data = json.dumps(payload | {"prompt": "When are deploys?"}).encode()
             start = time.monotonic()
-            command = ["sh", "-c", entries.hook_command(home)]
-            hook = subprocess.run(command, input=json.dumps(payload).encode(), capture_output=True)
+            # The process itself: the installed shell line ends in `|| true`, and cannot fail.
+            hook = subprocess.run(commands.hook_arguments(home), input=data, capture_output=True)
             times.append(time.monotonic() - start)
-            codes.append(hook.returncode)
-        print(f"{trouble}: the slowest of {len(times)} hooks took {max(times):.2f} s")
-        return max(times) < 1 and not any(codes)
+            if hook.returncode or hook.stderr or not is_json_or_nothing(hook.stdout):
+                faulty += 1
+        print(
+            f"{trouble}: of {len(times)} hooks, {faulty} failed or printed stray text, "
+            f"and the slowest took {max(times):.2f} s"
+        )
+        return max(times) < 1 and not faulty
 
     with home.lock("worker", 0):
         with log.locked():
@@ -208,13 +222,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     for name, default in (("kills", 1000), ("writers", 16), ("rounds", 50), ("seed", 1)):
         parser.add_argument(f"--{name}", type=int, default=default)
-    parser.add_argument("--hooks", action="store_true", help="also time hooks beside a sick store")
+    parser.add_argument(
+        "--hooks", action="store_true", help="also time hooks beside a damaged store"
+    )
     options = parser.parse_args()
     rng = random.Random(options.seed)
     with tempfile.TemporaryDirectory() as folder:
-        results = [storm(Path(folder), options.writers, options.kills, rng)]
-        results += [interrupt(Path(folder), options.rounds, rng)] if options.rounds else []
-        results += [hinder(Path(folder))] if options.hooks else []
+        results = [kill_writers(Path(folder), options.writers, options.kills, rng)]
+        if options.rounds:
+            results.append(interrupt(Path(folder), options.rounds, rng))
+        if options.hooks:
+            results.append(run_hooks(Path(folder)))
     sys.exit(not all(results))
 
 

@@ -3,7 +3,6 @@
 import copy
 import os
 import sqlite3
-from collections.abc import Iterable
 from contextlib import closing, suppress
 
 from msgspec import Struct
@@ -13,19 +12,14 @@ from evlog.eventlog.errors import EvlogError
 from evlog.eventlog.home import Home
 from evlog.eventlog.log import Batch, Log
 from evlog.projections.memory.ledger import Ledger
-from evlog.projections.runtime import registry, runner, view
+from evlog.projections.runtime import fingerprint, registry, runner, view
 from evlog.projections.summary.projector import Summary
-from evlog.projections.text import markers
+from evlog.projections.vault import blocks
 from evlog.projections.vault.pages import Pages
-
-# A ledger's row numbers, caches and emptied counters depend on how its records were batched.
-_NUMBERS = ("n", "shelf")
-_CACHES = ("pages", "days", "sqlite_", "postings_")
-_COUNTERS = ("projects", "shelves")
 
 
 class Verdict(Struct, frozen=True):
-    """``state`` is equal, differs, or unbuilt: missing or out of date, which the next use mends."""
+    """``state`` is equal, differs, or unbuilt: missing or out of date until its next use."""
 
     state: str
     parts: tuple[str, ...] = ()  # The tables and files that differ.
@@ -34,7 +28,7 @@ class Verdict(Struct, frozen=True):
 class _Snapshot(Struct, frozen=True):
     cursor: int
     tables: dict[str, int]
-    zones: dict[str, int]
+    blocks: dict[str, int]  # The hash of each file's generated block.
 
 
 class _Until(Log):
@@ -55,7 +49,8 @@ def reached(log: Log, generation: str = "") -> int:
     cursors = [0]
     for name in disk.names(log.home.views):
         ours = os.path.basename(view.current(log.home, name)).startswith(generation)
-        if ours and (db := view.open_view(log.home, name)):
+        db = view.open_view(log.home, name) if ours else None
+        if db:
             with closing(db):
                 cursors.append(view.cursor_of(db))
     return max(cursors)
@@ -83,8 +78,8 @@ def compare(log: Log, progress: runner.Progress | None = None) -> dict[str, Verd
         try:
             for cursor in sorted({snapshot.cursor for snapshot in live.values()}):
                 group = [projector for projector in live if live[projector].cursor == cursor]
-                mute = [_muted(projector, scratch) for projector in group]
-                runner.update(_Until(scratch, cursor), mute, progress=progress)
+                copies = [_without_files(projector, scratch) for projector in group]
+                runner.update(_Until(scratch, cursor), copies, progress=progress)
                 for projector in group:
                     verdicts[projector.name] = _judge(projector, live[projector], scratch)
         finally:
@@ -94,7 +89,7 @@ def compare(log: Log, progress: runner.Progress | None = None) -> dict[str, Verd
     return verdicts
 
 
-def _muted(projector: runner.Projector, scratch: Home) -> runner.Projector:
+def _without_files(projector: runner.Projector, scratch: Home) -> runner.Projector:
     twin = copy.copy(projector)
     twin.home = scratch
     twin.publish = lambda db, rebuilt: None  # type: ignore[method-assign]
@@ -103,70 +98,36 @@ def _muted(projector: runner.Projector, scratch: Home) -> runner.Projector:
 
 def _snapshot(projector: runner.Projector, path: str) -> _Snapshot:
     with closing(view.connect(path)) as db:
-        if db.execute("PRAGMA integrity_check(1)").fetchone()[0] != "ok":
+        if not fingerprint.is_intact(db):
             raise ValueError(path)
-        files: list[str] = list(projector.blocks(db)) if isinstance(projector, Summary) else []
-        if isinstance(projector, Pages):
-            rows = db.execute("SELECT path FROM pages WHERE NOT dirty AND path LIKE '%.md'")
-            files = [os.path.join(projector.home.vault, path) for (path,) in rows]
-        found = {}
+        files: list[str] = []
+        if isinstance(projector, Summary):
+            files = list(projector.blocks(db))
+        elif isinstance(projector, Pages):
+            files = blocks.written(projector, db)
+        hashes = {}
         for file in files:
             with suppress(OSError):
-                if (zone := _zone(disk.read(file))) is not None:
-                    found[file] = hash(zone)
-        return _Snapshot(view.cursor_of(db), _tables(projector, db), found)
+                block = blocks.block_in(disk.read(file) or b"")
+                if block is not None:
+                    hashes[file] = hash(block)
+        return _Snapshot(view.cursor_of(db), _tables(projector, db), hashes)
 
 
 def _judge(projector: runner.Projector, live: _Snapshot, scratch: Home) -> Verdict:
-    """Of a file, only the generated zone is judged: any other difference is a person's edit."""
+    """Of a file, only the generated block is judged: any other difference is a person's edit."""
+    wanted: dict[str, str | None] = {}
     with closing(view.connect(view.current(scratch, projector.name))) as db:
         tables = _tables(projector, db)
-        wanted: dict[str, str | None] = {}
         if isinstance(projector, Summary):
             wanted.update(projector.blocks(db))
         elif isinstance(projector, Pages):
-            for path, source in db.execute("SELECT path, source FROM pages").fetchall():
-                if (file := os.path.join(projector.home.vault, path)) in live.zones:
-                    page = projector.render(db, path, source)
-                    wanted[file] = _zone(page.data if page else None)
-    parts = [
-        name
-        for name in sorted({*tables, *live.tables})
-        if tables.get(name) != live.tables.get(name)
-    ]
-    parts += [file for file, zone in live.zones.items() if hash(wanted.get(file)) != zone]
+            wanted = blocks.expected(projector, db, live.blocks)
+    names = sorted({*tables, *live.tables})
+    parts = [name for name in names if tables.get(name) != live.tables.get(name)]
+    parts += [file for file, found in live.blocks.items() if hash(wanted.get(file)) != found]
     return Verdict("differs" if parts else "equal", tuple(parts))
 
 
-def _zone(data: bytes | None) -> str | None:
-    return markers.split((data or b"").decode(errors="replace").replace("\r\n", "\n"))[1]
-
-
 def _tables(projector: runner.Projector, db: sqlite3.Connection) -> dict[str, int]:
-    """Return a fingerprint of each table that is the same in whatever order its rows lie."""
-    ledger, found = isinstance(projector, Ledger), {}
-    db.text_factory = bytes
-    listed = db.execute("SELECT name, sql FROM sqlite_master WHERE type = 'table'").fetchall()
-    virtual = tuple(f"{name.decode()}_" for name, sql in listed if b"VIRTUAL" in sql.upper())
-    for name in (row[0].decode() for row in listed):
-        if name.startswith(virtual) or (ledger and name.startswith(_CACHES)):
-            continue
-        if ledger and name == "postings":
-            db.execute("CREATE VIRTUAL TABLE temp.posted USING fts5vocab(main, postings, row)")
-            found[name] = _sum(db.execute("SELECT * FROM posted WHERE term NOT LIKE '§%'"))
-            continue
-        rows = db.execute(
-            f'SELECT * FROM "{name}"' + " WHERE size" * (ledger and name in _COUNTERS)
-        )
-        kept = [
-            i
-            for i, (column, *_) in enumerate(rows.description)
-            if not (ledger and column in _NUMBERS)
-        ]
-        found[name] = _sum([row[i] for i in kept] for row in rows)
-    db.text_factory = str
-    return found
-
-
-def _sum(rows: Iterable[Iterable[object]]) -> int:
-    return sum(hash(repr(row)) for row in rows)
+    return fingerprint.of_tables(db, is_ledger=isinstance(projector, Ledger))

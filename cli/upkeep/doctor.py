@@ -1,66 +1,85 @@
-"""Each check of the doctor. None waits long, and one that raises is a finding like any other."""
+"""Each check of the doctor. None waits long, and one that raises is a finding like any other.
+
+A client's own checks come from its adapter, through ``install.checks``.
+"""
 
 import os
+import shlex
 import shutil
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from functools import partial
+from typing import ParamSpec
 
+from evlog.cli.app import distill, projects
 from evlog.cli.app.workspace import Workspace
-from evlog.cli.commands.console import count
 from evlog.cli.install import checks
-from evlog.cli.upkeep.finding import Finding, fault, fine, warning
+from evlog.cli.text import count
+from evlog.cli.upkeep import sqlite
 from evlog.eventlog import clock, disk
-from evlog.eventlog.errors import REPAIR, BusyError, EvlogError
+from evlog.eventlog.errors import REPAIR, BusyError, DamagedError, EvlogError
 from evlog.eventlog.home import Home
 from evlog.eventlog.log import Log
 from evlog.eventlog.storage import spool
+from evlog.hooks.clients.finding import Finding, fault, fine, warning
 from evlog.hooks.reactors.distiller import journal
 from evlog.hooks.reactors.vault_edits import reactor
+from evlog.hooks.worker import retries
 from evlog.hooks.worker.catch_up import catch_up
+from evlog.projections.memory import queries
 from evlog.projections.runtime import registry, view
 from evlog.projections.search import embed
 
 _WAIT = 3.0
 _LITTLE_ROOM = 50 << 20
 _RECENT_DAYS = 7
+_NOT_TRIED = warning("not tried", "see to the finding above first")
+P = ParamSpec("P")
 
 
 def examine(space: Workspace) -> Iterator[tuple[str, Finding]]:
     """Yield each check's name and finding. What an ordinary command would catch up is caught up."""
     home = Home(space.home.path, tolerant=True)
-    log, client = Log(home, _WAIT), checks.Hookup(space)
-    yield "registration", _attempt(client.registration)
-    yield "hook", _attempt(client.round_trip)
-    yield "client", _attempt(checks.client_version)
-    yield "settings", _attempt(lambda: fine(f"valid; the vault is {space.home.vault}"))
-    yield "lock", (lock := _attempt(lambda: _lock(log)))
-    untried = warning("not tried", "mend the fault above first")
-    yield "log", (store := _attempt(lambda: _log(log)) if lock.state == "ok" else untried)
-    usable = lock.state == "ok" and store.state != "fault"
-    yield "spool", _attempt(lambda: _spool(log, usable))
-    yield "views", _attempt(lambda: _views(log)) if usable else untried
-    for name, check in (
-        ("set aside", _set_aside),
-        ("vault", _vault),
-        ("errors", _errors),
-        ("model", _model),
-        ("distiller", _distiller),
-    ):
-        yield name, _attempt(partial(check, home))
+    log = Log(home, _WAIT)
+    yield from checks.examine(space)
+    yield "settings", _attempt(_settings, space.home)
+    database, lock = _attempt(_sqlite), _attempt(_lock, log)
+    yield "sqlite", database
+    yield "lock", lock
+    store = _attempt(_log, log) if lock.state == "ok" else _NOT_TRIED
+    yield "log", store
+    has_log = lock.state == "ok" and store.state != "fault"
+    yield "spool", _attempt(_spool, log, has_log)
+    views = _attempt(_views, log) if has_log and database.state == "ok" else _NOT_TRIED
+    yield "views", views
+    yield "set aside", _attempt(_set_aside, home)
+    yield "worker", _attempt(_worker, home)
+    yield "projects", _attempt(_projects, home) if views.state == "ok" else _NOT_TRIED
+    yield "vault", _attempt(_vault, home)
+    yield "errors", _attempt(_errors, home)
+    yield "model", _attempt(_model, home)
+    yield "distiller", _attempt(_distiller, home)
 
 
-def _attempt(check: Callable[[], Finding]) -> Finding:
+def _attempt(check: Callable[P, Finding], *arguments: P.args, **options: P.kwargs) -> Finding:
     try:
-        return check()
+        return check(*arguments, **options)
     except EvlogError as error:
-        cause, _, remedy = str(error).rpartition("; ")
-        return fault(cause, remedy) if cause else fault(remedy, "mend that")
+        return fault(error.cause, error.step or "do that, then run `evlog doctor` again")
     except OSError as error:
         return fault(str(error), "check the path, permissions and free space")
     except sqlite3.Error as error:
         return fault(f"a view cannot be read ({error})", "run `evlog replay`")
+
+
+def _settings(home: Home) -> Finding:
+    return fine(f"valid; the vault is {home.vault}")
+
+
+def _sqlite() -> Finding:
+    if cause := sqlite.shortcoming():
+        return fault(cause, sqlite.REMEDY)
+    return fine(f"{sqlite3.sqlite_version}, with FTS5")
 
 
 def _lock(log: Log) -> Finding:
@@ -68,7 +87,7 @@ def _lock(log: Log) -> Finding:
         with log.locked():
             return fine("free")
     except BusyError:
-        path = os.path.join(log.home.log, "lock")
+        path = log.folder.lock
         return fault(
             f"a process has held the log for over {log.wait:g} s, so events go to the spool",
             f"unless a purge or verify is running, resume or end what `lsof {path}` names",
@@ -91,7 +110,9 @@ def _log(log: Log) -> Finding:
 def _spool(log: Log, usable: bool) -> Finding:
     waiting = len(spool.waiting(log.home))
     if waiting and not usable:
-        return warning(f"{count(waiting, 'event')} waiting", "mend the log, and they are taken in")
+        return warning(
+            f"{count(waiting, 'event')} waiting", "repair the log, and they are taken in"
+        )
     if waiting:
         spool.drain(log)
     if unreadable := spool.set_aside(log.home):
@@ -124,11 +145,10 @@ def _set_aside(home: Home) -> Finding:
     for name in disk.names(home.views):
         if db := view.open_view(home, name):
             with closing(db):
-                rows = db.execute("SELECT cursor, error FROM set_aside")
-                found |= {cursor: f"{name}: {error}" for cursor, error in rows}
+                found |= {at: f"{name}: {error}" for at, error in view.set_aside(db).items()}
     if not found:
         return fine("no events")
-    if damaged := [cursor for cursor, error in found.items() if "checksum does not" in error]:
+    if damaged := _damaged(Log(home, _WAIT), sorted(found)):
         return fault(f"{count(len(damaged), 'damaged record')}, from cursor {min(damaged)}", REPAIR)
     cursor = max(found)
     return warning(
@@ -137,22 +157,68 @@ def _set_aside(home: Home) -> Finding:
     )
 
 
+def _damaged(log: Log, cursors: list[int]) -> list[int]:
+    """Return those of the cursors whose record fails its checksum."""
+    try:
+        sound = {entry.cursor for entry in log.at(cursors)}
+    except DamagedError:
+        return cursors
+    except BusyError:
+        return []  # The check of the lock reports that.
+    return [cursor for cursor in cursors if cursor not in sound]
+
+
+def _worker(home: Home) -> Finding:
+    failures = retries.given_up(home)
+    if not failures:
+        return fine("no job was given up")
+    last = failures[-1]
+    return warning(
+        f"{count(len(failures), 'job')} given up, the last in the step {last.step} "
+        f"after {last.tries} tries: {last.error}",
+        "remove the cause; the step is tried again with the next session",
+    )
+
+
+def _projects(home: Home) -> Finding:
+    space = Workspace(home=home, passive=True)
+    details, commands = [], []
+    for lost in projects.stranded(space):
+        details.append(
+            f"{lost.key} is gone, and its {count(lost.memories, 'memory', 'memories')} may belong "
+            f"to {lost.likely} ({lost.reason})"
+        )
+        commands.append(["evlog", "projects", "merge", lost.key, lost.likely])
+    for mixed in projects.mixed(space):
+        clones = ", ".join(mixed.projects)
+        details.append(f"{clones} were cloned from {mixed.starter} and share one memory")
+        commands.append(["evlog", "projects", "split", mixed.starter])
+    if not details:
+        return fine("none is stranded or mixed with another")
+    remedy = " and ".join(f"`{shlex.join(command)}`" for command in commands)
+    return warning("; ".join(details), f"run {remedy}")
+
+
 def _vault(home: Home) -> Finding:
     problems = reactor.problems(home)
-    for path, problem in problems.items():
-        detail = f"{count(len(problems), 'file')} not taken in whole, such as {path}: {problem}"
-        return warning(detail, "mend the file; `evlog update` names more")
-    return fine("every edit was taken in")
+    if not problems:
+        return fine("every edit was taken in")
+    path, problem = next(iter(problems.items()))
+    if len(problems) == 1:
+        return warning(f"{path}: {problem}", "see to that, then run `evlog update`")
+    detail = f"{len(problems):,} problems, such as {path}: {problem}"
+    return warning(detail, "see to that; `evlog update` names the others")
 
 
 def _errors(home: Home) -> Finding:
     since = clock.iso(clock.now() - _RECENT_DAYS * clock.DAY)
     lines = (disk.read(home.errors) or b"").decode(errors="replace").splitlines()
-    if not (recent := [line for line in lines if line >= since]):
+    recent = [line for line in lines if line >= since]
+    if not recent:
         return fine(f"none swallowed in {_RECENT_DAYS} days")
     return warning(
         f"{len(recent):,} swallowed in {_RECENT_DAYS} days, the last at {recent[-1]}",
-        f"read {home.errors}, and delete it once the cause is mended",
+        f"read {home.errors}, and delete it once the cause is gone",
     )
 
 
@@ -169,16 +235,30 @@ def _model(home: Home) -> Finding:
 
 
 def _distiller(home: Home) -> Finding:
+    known = journal.read(home)
     if not home.settings.distill.enabled:
         return fine("off")
-    known = journal.read(home)
     when = clock.local(known.last_success, clock.local_offset(known.last_success))
     success = f"last succeeded {when:%Y-%m-%d %H:%M}" if known.last_success else "no success yet"
     if failure := known.failure:
-        passing = failure.kind in ("limit", journal.UNUSABLE)
-        detail = f"{success}; {failure.message}"
-        return (warning if passing else fault)(detail, "then run `evlog distill`")
+        detail, remedy = f"{success}; {failure.message}", "then run `evlog distill`"
+        passes_by_itself = failure.kind in ("limit", journal.UNUSABLE)
+        return warning(detail, remedy) if passes_by_itself else fault(detail, remedy)
     if known.parked:
         detail = f"{success}; {count(len(known.parked), 'item')} parked"
         return warning(detail, "run `evlog distill --retry`")
+    if refusals := _open_refusals(home, known.refusals):
+        detail = "; ".join(map(distill.refusal_line, refusals[-5:]))
+        return warning(detail, distill.refusal_step(refusals[-1]))
     return fine(success)
+
+
+def _open_refusals(home: Home, refusals: list[journal.Refusal]) -> list[journal.Refusal]:
+    """Return the refused supersessions whose two memories are both still in force."""
+    db = view.open_view(home, "graph")
+    if db is None:
+        return refusals
+    with closing(db):
+        ids = {name for refusal in refusals for name in (refusal.new, refusal.old)}
+        active = {memory.id for memory in queries.shown(db, ids) if memory.status == "active"}
+    return [refusal for refusal in refusals if {refusal.new, refusal.old} <= active]

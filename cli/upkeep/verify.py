@@ -1,4 +1,4 @@
-"""Proving the store sound, and mending it when it is not. Repair deletes nothing."""
+"""Proving the store sound, and repairing it when it is not. Repair deletes nothing."""
 
 import json
 import os
@@ -12,7 +12,7 @@ from evlog.eventlog import disk
 from evlog.eventlog.errors import DamagedError
 from evlog.eventlog.log import Log
 from evlog.eventlog.storage import salvage, scan
-from evlog.projections.memory import queries
+from evlog.projections.graph import listing
 from evlog.projections.runtime import view
 from evlog.projections.runtime.runner import Progress
 
@@ -78,7 +78,7 @@ def _rescue(log: Log, readable: set[str]) -> str | None:
     lines = []
     if db := view.open_view(log.home, "graph"):
         with closing(db), suppress(sqlite3.DatabaseError, ValueError):
-            for memory in queries.select(db, f"shown {queries.OLDEST}"):
+            for memory in listing.memories(db, listing.Filter(), oldest_first=True):
                 if not readable.issuperset(memory.records):
                     lines.append(json.dumps(memory.to_json()) + "\n")
     if not lines:

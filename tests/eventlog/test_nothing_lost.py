@@ -14,10 +14,10 @@ from checkout import ROOT
 from harm import fill, log_file, spoil
 from play import Session
 
-from evlog.cli.install import entries
 from evlog.eventlog import disk
 from evlog.eventlog.log import Log
 from evlog.eventlog.storage import generation, spool
+from evlog.hooks.clients import commands
 from evlog.hooks.worker import wake
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's signals and limits")
@@ -30,10 +30,10 @@ def hook(home, event="UserPromptSubmit", command="", **options):
     """Run the installed command. It must end before the client would give up on it, and quietly."""
     payload = Session(os.getcwd(), "s").payload(event, prompt=PROMPT, last_assistant_message=PROMPT)
     done = subprocess.run(
-        ["sh", "-c", command or entries.hook_command(home)],
+        ["sh", "-c", command or bare(home)],
         input=json.dumps(payload).encode(),
         capture_output=True,
-        timeout=entries.TIMEOUT * 4,
+        timeout=commands.TIMEOUT * 4,
         **options,
     )
     assert (done.returncode, done.stderr) == (0, b"")
@@ -44,7 +44,7 @@ def hook(home, event="UserPromptSubmit", command="", **options):
 
 def bare(home):
     """The installed command without the shell's safety net."""
-    return entries.hook_command(home).removesuffix(" 2>/dev/null || true")
+    return commands.hook_line(home).removesuffix(" 2>/dev/null || true")
 
 
 def kept(home):
@@ -162,7 +162,7 @@ def test_a_read_only_home_fails_no_hook(used):
 
 
 def test_a_removed_or_broken_installation_fails_no_hook(home, tmp_path):
-    command = entries.hook_command(home)
+    command = commands.hook_line(home)
     hook(home, command=command.replace(sys.executable, str(tmp_path / "gone")))
     hook(home, command=command.replace(" -EP ", " -EPS "))  # An interpreter without the package.
     broken = bare(home).replace("-c 'from", '-c \'import sys; sys.modules["lmdb"] = None; from')
@@ -174,7 +174,7 @@ def test_a_removed_or_broken_installation_fails_no_hook(home, tmp_path):
 
 def test_a_crash_inside_the_log_leaves_the_event_in_the_spool(used):
     crash = "import lmdb, os; lmdb.open = lambda *a, **k: os.kill(os.getpid(), 7)"
-    hook(used, command=entries.hook_command(used).replace("-c 'from", f"-c '{crash}; from"))
+    hook(used, command=commands.hook_line(used).replace("-c 'from", f"-c '{crash}; from"))
     assert len(spool.waiting(used)) == kept(used) == 1
 
 

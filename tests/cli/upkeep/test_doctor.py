@@ -3,7 +3,9 @@
 import json
 import os
 import shutil
+import sqlite3
 import sys
+from functools import partial
 from pathlib import Path
 
 import client as real_client
@@ -19,6 +21,8 @@ from evlog.eventlog.recorder import Recorder
 from evlog.eventlog.storage import spool
 from evlog.hooks.clients.claude_code import paths as client
 from evlog.hooks.reactors.distiller import journal
+from evlog.hooks.worker import retries
+from evlog.hooks.worker.wake import Job
 
 
 @pytest.fixture
@@ -46,7 +50,7 @@ def installed(repo, evlog, monkeypatch):
 def test_a_fresh_installation_is_healthy_and_the_probe_leaves_nothing(installed, examine, home):
     head = Log(home).head()
     checks = examine()
-    assert "was recalled" in checks["hook"]["detail"]
+    assert "was stored" in checks["hook"]["detail"]
     assert [name for name in checks if checks[name]["state"] != "ok"] == ["client", "model"]
     assert Log(home).head() == head
 
@@ -138,6 +142,29 @@ def test_a_logged_out_distiller_is_a_fault_with_its_last_success(installed, exam
         known.last_failure, known.failures = journal.Failure(1, "login", "log in to Claude"), 1
     detail = examine("distiller")["distiller"]["detail"]
     assert detail == "last succeeded 2026-03-01 12:00; log in to Claude"
+
+
+@pytest.mark.parametrize("lack", ["age", "FTS5"])
+def test_a_sqlite_that_will_not_do_is_named_by_doctor_and_init(
+    installed, examine, evlog, monkeypatch, lack
+):
+    class WithoutFts5(sqlite3.Connection):
+        def execute(self, sql, *values):
+            return super().execute(sql.replace("fts5", "absent"), *values)
+
+    if lack == "age":
+        monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 31, 1))
+    else:
+        monkeypatch.setattr(sqlite3, "connect", partial(sqlite3.connect, factory=WithoutFts5))
+    told = "older than 3.34" if lack == "age" else "lacks FTS5"
+    assert told in examine("sqlite")["sqlite"]["detail"]
+    assert told in evlog("init", "--yes", fails=True).err
+
+
+def test_a_job_that_was_given_up_is_a_warning(installed, examine, home):
+    for _ in range(retries.MAX_TRIES):
+        retries.note(home, "history", {Job("end", "s1"): OSError("the share is away")})
+    assert "the share is away" in examine()["worker"]["detail"]
 
 
 def test_swallowed_errors_are_shown_and_their_log_is_bounded(installed, examine, home):
