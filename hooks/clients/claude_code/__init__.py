@@ -48,7 +48,12 @@ class ClaudeCode(Client):
     def loaded(self, place: Place, cwd: str) -> str:
         from evlog.hooks.clients.claude_code import instructions
 
-        return instructions.loaded(place, cwd)
+        launch = self.launch_folder() or cwd
+        began = locate(launch)
+        # What was loaded at the launch stays after a `cd`, but a worktree has its own instructions.
+        if place.git and began.git == place.git and began.root != place.root:
+            return instructions.loaded(place, cwd)
+        return instructions.loaded(began, launch)
 
     def has_hooks(self, cwd: str) -> bool:
         from evlog.hooks.clients.commands import MARKER
