@@ -81,7 +81,7 @@ def _moment_of(event: events.Event | None) -> str:
             return PROMPT
         case events.ToolUsed(kind="read" | "edit", failed=False) if event.path:
             return FILE
-        case events.ToolUsed(kind="shell", failed=True):
+        case events.ToolUsed(kind="shell", failed=True) if event.faults:
             return FAILURE
     return ""
 

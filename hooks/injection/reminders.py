@@ -46,15 +46,11 @@ def for_file(context: Context, path: str) -> Injection:
 
 def for_failure(context: Context, run: events.ToolUsed) -> Injection:
     """Return the last fix of the same failure, or else what someone wrote down about it."""
-    from evlog.projections.memory.rules import signatures
-    from evlog.projections.memory.supersession import last_fix
+    from evlog.projections.memory import fixes
 
-    if not (signature := signatures.signature(run.output)):
-        return Injection()
-    probe = Memory("", "error", "", 0, project=context.project, signature=signature)
-    fixed = last_fix(context.db, probe, context.namespaces)
-    if fixed is None:
-        hits = _search(context, signatures.cause(run.output), None, ("error", "lesson"))
+    fixed = fixes.find(context.db, context.project, context.namespaces, run)
+    if fixed is None and (text := fixes.search_text(run)):
+        hits = _search(context, text, None, ("error", "lesson"))
         fixed = next((hit.memory for hit in hits if not hit.memory.is_failure), None)
     if fixed is None or context.given.has_in_full(fixed.id) or fixed.id in context.lived():
         return Injection()
