@@ -106,13 +106,14 @@ def as_prompt(db: sqlite3.Connection, asked: Query, meaning: Meaning | None = No
 def record_recall(space: Workspace, hits: list[Hit]) -> None:
     """Note that the best hits were asked for, which ranks them a little higher in future.
 
-    It gives up in silence: a busy log or a full disk must not cost the answer.
+    It gives up in silence: a busy log or a full disk must not cost the answer. The record states
+    nothing, so it takes the lower trust, which saves finding out who is calling.
     """
     if not hits:
         return
     event = events.MemoriesRecalled(tuple(hit.memory.id for hit in hits[:_COUNTED]))
     with suppress(OSError, EvlogError):
-        record = space.recorder.record(event, project=space.project, trust=space.trust)
+        record = space.recorder.record(event, project=space.project, trust="agent")
         Log(space.home, _RECORD_WAIT).append([record])
 
 
