@@ -13,14 +13,33 @@ from evlog.cli.app import browse, memories, search, times
 from evlog.cli.app.workspace import Workspace
 from evlog.eventlog import clock, events
 from evlog.eventlog.errors import EvlogError
+from evlog.eventlog.events import PromptSubmitted, ReplyGiven, ToolUsed
 from evlog.eventlog.home import Home
 from evlog.eventlog.record import ERASED, Entry, Record
 from evlog.eventlog.storage import spool
+from evlog.hooks.capture.happenings import Happening, Where
+from evlog.hooks.capture.shell import ShellRun
+from evlog.hooks.clients.interface import Client, Hook
 from evlog.projections.memory.model import Memory
 from evlog.projections.runtime.runner import Projector
 from evlog.projections.search import meaning
 
-__all__ = ["Entry", "EvlogError", "Memory", "Projector", "Record", "Store"]
+__all__ = [
+    "Client",
+    "Entry",
+    "EvlogError",
+    "Happening",
+    "Hook",
+    "Memory",
+    "Projector",
+    "PromptSubmitted",
+    "Record",
+    "ReplyGiven",
+    "ShellRun",
+    "Store",
+    "ToolUsed",
+    "Where",
+]
 _LOGGER = logging.getLogger("evlog")
 
 

@@ -27,11 +27,9 @@ _RECORD_WAIT = 0.3
 # A question made of these words alone asks for a stretch of time, and for no subject within it.
 _ABOUT_TIME = re.compile(
     r"what|which|s|was|were|is|did|do|done|doing|have|has|had|been|i|we|you|me|my|our|the|a|an|all"
-    r"|everything|on|in|of|from|for|to|up|during|get|got|work|worked|working|happened|sessions?"
-    r"|show|list|tell|about|summary|summari[sz]e|last|this|ago|today|yesterday|morning|few"
-    r"|(?:day|week|month|year)s?|(?:mon|tues|wednes|thurs|fri|satur|sun)day|\d+(?:st|nd|rd|th)?"
-    r"|one|two|three|four|five|six|jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?"
-    r"|july?|aug(?:ust)?|sept?(?:ember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?"
+    r"|everything|from|for|to|up|during|get|got|work|worked|working|happened|sessions?|show|list"
+    r"|tell|about|summary|summari[sz]e|ago|few|days?|weeks|months|one|two|three|four|five|six|"
+    + times.WORD.pattern
 )
 
 

@@ -17,6 +17,12 @@ _AGO = re.compile(
     r"(\d{1,5}|an?|one|two|three|four|five|six|seven|eight|nine|ten)[ .]?"
     r"(minute|min|hour|h|day|d|week|w|month|year|y)s?(?:[ .]ago)?"
 )
+# The words of which a day's name is made.
+WORD = re.compile(
+    r"in|on|of|last|this|today|yesterday|morning|week|month|\d+(?:st|nd|rd|th)?"
+    r"|(?:mon|tues|wednes|thurs|fri|satur|sun)day|jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?"
+    r"|may|june?|july?|aug(?:ust)?|sept?(?:ember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?"
+)
 _NUMBERS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 _SECONDS = {"minute": 60, "min": 60, "hour": 3600, "h": 3600}
 _DAYS = {"day": 1, "d": 1, "week": 7, "w": 7}
@@ -131,7 +137,8 @@ def _calendar(phrase: str, now: int) -> Span | None:
 
 def _in_words(phrase: str, now: int) -> Span | None:
     """Read `yesterday`, `tuesday`, `last week`, `march` or `14 March 2026`."""
-    if ":" in phrase or len(phrase.split()) > 3 or re.search(r"\d ?[ap]m\b", phrase):
+    words = re.findall(r"[\w:]+", phrase)
+    if len(words) > 3 or not all(map(WORD.fullmatch, words)):
         return None
     if phrase == day_of(now).strftime("%A").lower():
         return _days(day_of(now))

@@ -10,9 +10,9 @@ from evlog.cli.app.reports import Item, ProjectReport, Report
 from evlog.cli.commands import console
 from evlog.eventlog import clock
 from evlog.eventlog.project import name_of
+from evlog.projections.rollups.work import TRUNKS
 
 app = typer.Typer()
-_TRUNKS = ("", "main", "master", "trunk", "HEAD")
 _MOST_OPEN = 8
 
 
@@ -73,7 +73,7 @@ def _by_branch(items: list[Item]) -> list[str]:
     branches: dict[str, list[str]] = {"": []}
     for item in items:
         line = f"- {item.text} ({item.ref[:7]})" if item.ref else f"- {item.text}"
-        branches.setdefault("" if item.branch in _TRUNKS else item.branch, []).append(line)
+        branches.setdefault("" if item.branch in TRUNKS else item.branch, []).append(line)
     lines = branches.pop("")
     for branch, own in branches.items():
         lines += [f"- On `{branch}`:", *(f"  {line}" for line in own)]

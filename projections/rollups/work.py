@@ -13,8 +13,10 @@ from evlog.projections.memory.model import NO_PARTS, Memory, age
 from evlog.projections.text import outcomes
 from evlog.projections.text.lines import cut, plain, prose
 
+TRUNKS = ("", "main", "master", "trunk")  # Branches that are not worth naming.
 _ACCOUNTS = 3  # Of a session's turns that no commit followed, at most so many are told.
 _LARGE_TURN = 4  # Files.
+_PROMPT_START = 24  # Characters.
 _STATEMENT_BYTES = 300
 
 
@@ -47,17 +49,22 @@ def condense(memory: Memory) -> Memory:
         return memory
     reply = memory.parts.reply if memory.has_parts else memory.text
     outcome = outcomes.change(reply) if memory.files else outcomes.subject(reply)
-    return replace(memory, text="", title="", outcome=outcome, parts=NO_PARTS)
+    return replace(
+        memory, text="", title=memory.title[:_PROMPT_START], outcome=outcome, parts=NO_PARTS
+    )
 
 
 def sessions(memories: Iterable[Memory]) -> list[Work]:
     """Return the work of each session among these condensed memories, oldest first."""
     grouped: dict[tuple[str, str], list[Memory]] = {}
+    titles: dict[tuple[str, str], str] = {}
     for memory in sorted(memories, key=age):
         # A turn has no note once its session is forgotten.
         if memory.session and memory.name and (memory.is_turn or is_achievement(memory)):
             grouped.setdefault((memory.session, memory.project), []).append(memory)
-    return [_work(members) for members in grouped.values()]
+        elif memory.is_session:
+            titles[memory.session, memory.project] = memory.title
+    return [_work(members, titles.get(key, "")) for key, members in grouped.items()]
 
 
 def is_achievement(memory: Memory) -> bool:
@@ -76,7 +83,7 @@ def statement(memory: Memory) -> str:
     return prose(memory.text, _STATEMENT_BYTES)
 
 
-def _work(members: list[Memory]) -> Work:
+def _work(members: list[Memory], title: str) -> Work:
     turns = [memory for memory in members if memory.is_turn]
     milestones = [memory for memory in members if not memory.is_turn]
     last_commit = max((m.time for m in milestones if m.is_commit), default=None)
@@ -84,6 +91,8 @@ def _work(members: list[Memory]) -> Work:
     found = [Outcome(m.id, statement(m), m.ref if m.is_commit else "") for m in milestones]
     found += _accounts(uncommitted, must_tell=not found)
     subject = next((turn.outcome for turn in turns if turn.outcome and not turn.files), "")
+    if not any(turn.title in title for turn in turns):  # The title does not just quote a prompt.
+        subject = title or subject
     return Work(
         session=members[0].session,
         project=members[0].project,
