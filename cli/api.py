@@ -20,6 +20,7 @@ from evlog.eventlog.storage import spool
 from evlog.hooks.capture.happenings import Happening, Where
 from evlog.hooks.capture.shell import ShellRun
 from evlog.hooks.clients.interface import Client, Hook
+from evlog.projections.memory.custom import MemoryView
 from evlog.projections.memory.model import Memory
 from evlog.projections.runtime.runner import Projector
 from evlog.projections.search import meaning
@@ -31,6 +32,7 @@ __all__ = [
     "Happening",
     "Hook",
     "Memory",
+    "MemoryView",
     "Projector",
     "PromptSubmitted",
     "Record",

@@ -23,8 +23,8 @@ from evlog.eventlog.record import BASE, Entry, Record, Trust
 from evlog.eventlog.recorder import Recorder, namespace_of
 from evlog.hooks.reactors import project_links
 from evlog.projections.memory import queries
-from evlog.projections.memory.model import Memory
-from evlog.projections.runtime import registry, view
+from evlog.projections.memory.model import RULES_VERSION, Memory
+from evlog.projections.runtime import reading, registry, view
 
 if TYPE_CHECKING:
     from evlog.projections.runtime.runner import Progress
@@ -66,6 +66,7 @@ class Workspace:
         self._trust = trust
         self._client = client
         self._passive = passive
+        self._followed = False
         self._thorough = thorough  # A command looks at the whole vault once; a server need not.
 
     @cached_property
@@ -98,9 +99,6 @@ class Workspace:
     @cached_property
     def project(self) -> str:
         """The key of the project that was named, or else of the working directory's."""
-        if not self._passive:
-            with suppress(OSError, BusyError):
-                project_links.follow(self.log, self.place)
         with self.snapshot() as db:
             return self.resolve(db, self._named)
 
@@ -133,41 +131,57 @@ class Workspace:
     @contextmanager
     def snapshot(self) -> Iterator[sqlite3.Connection]:
         """Open the graph view for a reader, who does not wait for another process to update it."""
-        from evlog.projections.runtime import runner
+        self._follow_project()
+        state = self._prepare()
+        if state == "current" and self._take_in_edits():
+            state = self._prepare()
+        if state == "missing":  # There is nothing to answer from until it is built.
+            self._catch_up_graph()
+        elif state == "behind" and not self.behind:
+            from evlog.hooks.worker import wake
 
-        db = view.open_view(self.home, "graph")
-        if db is None or self.log.purge_due():
-            with self.graph() as db:
-                yield db
-            return
-        db.close()
-        self._take_in_edits()
-        try:
-            runner.update(self.log, registry.built_in(self.home, "graph"), wait=0)
-        except BusyError:
-            if not self.behind:
-                self.warn(BEHIND)
             self.behind = True
+            self.warn(BEHIND)
+            with suppress(OSError):
+                wake.wake(self.home, wake.Job())
         with self._open_graph() as db:
             yield db
-
-    def _take_in_edits(self) -> None:
-        if self._passive:
-            return
-        from evlog.hooks.reactors.vault_edits import reactor
-
-        reactor.take_in(self.log, thorough=self._thorough)
-        self._thorough = False
 
     @contextmanager
     def graph(self) -> Iterator[sqlite3.Connection]:
         """Open the graph view for a writer, after waiting until it holds all of the log."""
+        self._follow_project()
+        self._catch_up_graph()
+        with self._open_graph() as db:
+            yield db
+
+    def _follow_project(self) -> None:
+        """Notice that the working directory's project was moved, or given another remote."""
+        if not (self._passive or self._followed):
+            self._followed = True
+            with suppress(OSError, BusyError):
+                project_links.follow(self.log, self.place)
+
+    def _prepare(self) -> str:
+        if self.log.purge_due():  # What is being erased must not be shown.
+            return "missing"
+        return reading.prepare(self.log, "graph", RULES_VERSION)
+
+    def _take_in_edits(self) -> bool:
+        """Turn what was edited in the vault into events. Return whether there was anything."""
+        if self._passive:
+            return False
+        from evlog.hooks.reactors.vault_edits import reactor
+
+        edits = reactor.take_in(self.log, thorough=self._thorough)
+        self._thorough = False
+        return bool(edits)
+
+    def _catch_up_graph(self) -> None:
         from evlog.hooks.worker.catch_up import catch_up
 
         catch_up(self.log, registry.built_in(self.home, "graph"), thorough=self._thorough)
         self._thorough = False
-        with self._open_graph() as db:
-            yield db
 
     def _open_graph(self) -> closing[sqlite3.Connection]:
         db = view.open_view(self.home, "graph")

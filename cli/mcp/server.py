@@ -34,6 +34,7 @@ class _Session:
     def __init__(self, agent: str, project: str | None, output: BinaryIO) -> None:
         self.agent, self.project = agent, project
         self.home = Home(tolerant=True)
+        self._offering, self._offered = threading.Lock(), False
         instructions = catalogue.INSTRUCTIONS
         if agent:
             instructions += f" Remember in your namespace, agent-{agent}."
@@ -71,18 +72,24 @@ class _Session:
             warn=warn,
         )
 
-    def warm_up(self) -> None:
-        try:
-            from evlog.projections.search import meaning
+    def offer_meaning(self) -> None:
+        """Begin, once, to load the model in the background and to lend it to other processes."""
+        with self._offering:
+            if self._offered:
+                return
+            self._offered = True
+            try:
+                from evlog.projections.search import meaning
 
-            meaning.offer(self.home)
-        except Exception as error:
-            self.home.report("server", error)
+                meaning.offer(self.home)
+            except Exception as error:
+                self.home.report("server", error)
 
     def call_tool(self, params: Object) -> Object:
         name, arguments = params.get("name"), params.get("arguments") or {}
         if not (isinstance(name, str) and isinstance(arguments, dict)):
             raise ProtocolError(protocol.INVALID_PARAMS, "give a tool's `name` and `arguments`")
+        self.offer_meaning()  # Or an early search would load a model of its own.
         if name == HOOK_TOOL:
             text, failed = self._hook(arguments), False
         else:
@@ -165,7 +172,7 @@ def serve(agent: str | None, project: str | None, home: str = "") -> None:
         namespace_of(agent)  # Raises if it is no valid name.
     _glibc("mallopt", _M_ARENA_MAX, 1)  # Or each thread would keep a heap of its own.
     session = _Session(agent, project, _take_stdout())
-    warm_up = threading.Timer(_WARM_UP_DELAY, session.warm_up)
+    warm_up = threading.Timer(_WARM_UP_DELAY, session.offer_meaning)
     warm_up.daemon = True
     warm_up.start()
     with suppress(BrokenPipeError, KeyboardInterrupt):

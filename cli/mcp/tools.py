@@ -11,12 +11,13 @@ from evlog.cli.app.workspace import Workspace
 from evlog.cli.mcp import catalogue
 from evlog.eventlog.errors import EvlogError
 from evlog.eventlog.record import BASE
-from evlog.hooks.injection.context import frame, item, size
+from evlog.hooks.injection.context import item, size, wrap
 from evlog.projections.memory.model import TYPES
 from evlog.projections.search.meaning import Meaning
 from evlog.projections.search.query import Hit
 from evlog.projections.summary.overview import gist
-from evlog.projections.text.lines import cut, neutral
+from evlog.projections.text.inert import neutral
+from evlog.projections.text.lines import cut
 
 _MOST_HITS = 200
 _MOST_FINDINGS = 30
@@ -52,7 +53,7 @@ def read(uri: str, space: Workspace) -> str:
     for kind in TYPES:
         if kind != "episode" and (newest := browse.latest(space, kind, 15)):
             sections.append(f"### {kind}\n" + "".join(item(m, gist(m, 160)) for m in newest))
-    return frame("".join(sections) or "No memories yet.\n")
+    return wrap("".join(sections) or "No memories yet.\n")
 
 
 def _check(name: str, arguments: dict[str, Any]) -> catalogue.Tool:
@@ -98,7 +99,7 @@ def _recall(
     hits = search.recall(space, asked.query, wanted, limit=limit, meaning=meaning)
     if not hits:
         return "No memory matches."
-    room = 4 * asked.context_budget_tokens - size(frame(""))
+    room = 4 * asked.context_budget_tokens - size(wrap(""))
     entries = _entries(space, hits, room, asked.detail)
     if not entries:
         raise EvlogError("`context_budget_tokens` is too small for one memory; give 50 or more")
@@ -108,7 +109,7 @@ def _recall(
     more = f"{len(hits) - len(entries)} more did not fit `context_budget_tokens`.\n"
     if len(entries) < len(hits) and size(body + more) <= room:
         body += more
-    return frame(body)
+    return wrap(body)
 
 
 def _entries(space: Workspace, hits: list[Hit], room: int, detail: bool) -> list[str]:
@@ -168,4 +169,4 @@ def _lint(space: Workspace, namespace: str) -> str:
     ]
     if len(findings) > _MOST_FINDINGS:
         lines.append(f"And {len(findings) - _MOST_FINDINGS} more.\n")
-    return frame("".join(lines))
+    return wrap("".join(lines))

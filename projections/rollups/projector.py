@@ -12,8 +12,8 @@ from msgspec.structs import replace
 from evlog.eventlog import events
 from evlog.eventlog.record import Entry, make_id
 from evlog.projections.memory import queries
-from evlog.projections.memory.ledger import RULES_VERSION, Change
-from evlog.projections.memory.model import Memory, Note
+from evlog.projections.memory.ledger import RULES_VERSION, Change, shorten
+from evlog.projections.memory.model import NO_PARTS, Memory
 from evlog.projections.rollups import days, notes, work
 from evlog.projections.rollups.days import Day
 from evlog.projections.rollups.days import Item as Item
@@ -39,16 +39,17 @@ class Rollups(Pages):
     """
 
     def keep(self, memory: Memory) -> Memory | None:
-        """A stated memory keeps its text, by which the ledger judges what supersedes it."""
         if memory.is_compaction:
             return None
         if memory.is_turn:
-            return replace(work.condense(memory), records=(), cwd="")
+            return replace(work.condense(memory), records=())
         if memory.is_session:
-            return replace(memory, text="", outcome="", files=())
-        if memory.path and layout.owner_of(memory.path) != self.name:
-            return replace(memory, note=Note())
-        return memory
+            return replace(memory, text="", outcome="", files=(), parts=NO_PARTS)
+        if memory.path and layout.owner_of(memory.path) == self.name:
+            return memory  # What a person wrote in a period's note is written back around ours.
+        if memory.is_failure:
+            memory = replace(memory, parts=NO_PARTS)
+        return shorten(memory)
 
     def apply_batch(self, db: sqlite3.Connection, entries: list[Entry], feed: Feed) -> None:
         super().apply_batch(db, entries, feed)

@@ -59,6 +59,8 @@ def sessions(memories: Iterable[Memory]) -> list[Work]:
     grouped: dict[tuple[str, str], list[Memory]] = {}
     titles: dict[tuple[str, str], str] = {}
     for memory in sorted(memories, key=age):
+        if memory.is_turn and memory.status == "superseded":  # The user rewound it.
+            continue
         # A turn has no note once its session is forgotten.
         if memory.session and memory.name and (memory.is_turn or is_achievement(memory)):
             grouped.setdefault((memory.session, memory.project), []).append(memory)

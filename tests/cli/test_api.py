@@ -1,5 +1,6 @@
-"""The Python API, and the manual's example of a third party's view."""
+"""The Python API, and the manual's examples of what other packages can add."""
 
+import json
 import re
 import subprocess
 import sys
@@ -12,26 +13,65 @@ from play import files_holding
 
 from evlog.cli import api
 from evlog.cli.api import EvlogError, Store
+from evlog.hooks.respond import respond
 
 PAGE = (ROOT / "docs" / "agents.md").read_text(encoding="utf-8")
 
 
-def block(language):
-    return re.search(rf"(?s)```{language}\n(.*?)```", PAGE)[1]
+@pytest.fixture
+def example(tmp_path, monkeypatch):
+    """Lay out one of the page's examples as an installed package, and give its file."""
+    names = []
+
+    def install(name):
+        pattern = rf"(?s) as `{name}.py`:\s+```python\n(.*?)```.*?```toml\n(.*?)```"
+        source, declaration = re.search(pattern, PAGE).groups()
+        info = tmp_path / "site" / f"{name}-1.dist-info"
+        info.mkdir(parents=True)
+        (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: 1\n")
+        [(group, points)] = tomllib.loads(declaration)["project"]["entry-points"].items()
+        (info / "entry_points.txt").write_text(f"[{group}]\n{name} = {points[name]}\n")
+        (info.parent / f"{name}.py").write_text(source)
+        monkeypatch.syspath_prepend(info.parent)
+        names.append(name)
+        return info.parent / f"{name}.py"
+
+    yield install
+    for name in names:
+        sys.modules.pop(name, None)
 
 
 @pytest.fixture
-def builds(tmp_path, monkeypatch):
-    """The example, laid out as an installed package."""
-    info = tmp_path / "site" / "builds-1.dist-info"
-    info.mkdir(parents=True)
-    (info / "METADATA").write_text("Metadata-Version: 2.1\nName: builds\nVersion: 1\n")
-    [(group, points)] = tomllib.loads(block("toml"))["project"]["entry-points"].items()
-    (info / "entry_points.txt").write_text(f"[{group}]\nbuilds = {points['builds']}\n")
-    (info.parent / "builds.py").write_text(block("python"))
-    monkeypatch.syspath_prepend(info.parent)
-    yield info.parent / "builds.py"
-    sys.modules.pop("builds", None)
+def builds(example):
+    return example("builds")
+
+
+def test_the_example_of_a_view_of_memories_follows_their_changes(example, repo, evlog, home):
+    example("hotspots")
+    (repo / "fare.py").touch()
+    old = Store().remember("Floats in fare.py", "decision")
+    Store().remember("Tariffs are a table in fare.py", "decision")
+    assert Path(home.path, "hotspots.txt").read_text() == "fare.py: 2\n"
+
+    Store().forget(old.id)
+
+    assert Path(home.path, "hotspots.txt").read_text() == "fare.py: 1\n"
+    assert "hotspots: equals a fresh replay" in evlog("verify").out
+
+
+def test_the_example_of_a_client_is_recorded_and_answered(example, repo, evlog):
+    example("acme")
+    evlog("remember", "Invoices are rendered with WeasyPrint, from Jinja", "--type", "decision")
+    payload = {"chat": "c", "turn": "1", "text": "How are invoices rendered?"}
+
+    assert "WeasyPrint" in respond(json.dumps(payload).encode(), "acme")
+    assert evlog("list", "--client", "acme", "--type", "episode", "--json").json
+
+
+def test_a_view_that_raises_does_not_fail_a_write(builds, repo, evlog, home):
+    builds.write_text(builds.read_text().replace("rows = db", "rows = 1 / 0 or db"))
+    assert evlog("remember", "Deploys happen on Tuesdays").out.startswith("Remembered")
+    assert "ZeroDivisionError" in Path(home.errors).read_text()
 
 
 def test_the_manuals_example_adds_a_view_that_the_commands_know(builds, repo, evlog, home):

@@ -10,7 +10,9 @@ from evlog.cli.app.workspace import Workspace
 from evlog.cli.mcp import tools
 from evlog.eventlog import events
 from evlog.eventlog.log import Log
+from evlog.hooks.worker import wake
 from evlog.projections.graph.projector import Graph
+from evlog.projections.runtime import reading
 
 
 @pytest.fixture
@@ -38,6 +40,13 @@ def test_a_view_that_is_held_answers_as_it_stands_and_says_so(evlog, lagging, ho
             assert result.err.count("may be missing") == 1, arguments
         assert [memory.id for memory in Store().recall("zebra")] == [lagging]
         assert "crossings" in tools.call("recall", {"query": "zebra"}, Workspace(), None)
+
+
+def test_a_large_lag_is_left_to_the_worker(evlog, lagging, home, monkeypatch):
+    monkeypatch.setattr(reading, "SMALL_LAG", 10)
+    result = evlog("list")
+    assert "finches" not in result.out and "may be missing" in result.err
+    assert wake.pending(home)
 
 
 def test_a_view_that_is_missing_is_built_first(evlog, lagging, home):

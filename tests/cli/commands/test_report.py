@@ -13,7 +13,7 @@ def worked(session, evlog):
     committed = session()
     committed.prompt("can you address the review comment?")
     committed.edit("fare.py")
-    committed.commit("Add night tariff")
+    committed.bash('git commit -m "Add night tariff"', "[main 1a2b3c4] Add night tariff")
     committed.reply("Added the tariff for nights and committed it.")
     committed.say("what does -count=1 do?", "It turns off the test cache.")
 
