@@ -25,11 +25,11 @@ from evlog.projections.search.measures import SHORTLIST, measure
 from evlog.projections.search.query import PROMPT_ROOM
 
 ROOT = Path(__file__).resolve().parent.parent
-NOISE = 0.17  # Of the coding set's silence prompts. The limit is 25%; the rest is a margin.
+NOISE = 0.15  # Of the coding set's silence prompts. The limit is 25%; the rest is a margin.
 CURVE = (5, 10, 15, 20, 25, 30, 50, 100)
 # How much each kind of case counts. A kind that is not listed is one of the other sets.
-RANKING_SHARES = {CODING: 1.5, "stretch": 0.0, "stated": 0.0}
-GATE_SHARES = {CODING: 1.0, "stretch": 1.0, "unanswered": 0.6, "stated": 1.0}
+RANKING_SHARES = {"stretch": 0.0, "stated": 0.0, "paraphrased": 0.0}
+GATE_SHARES = {CODING: 1.0, "stretch": 1.0, "unanswered": 0.6, "stated": 1.5, "paraphrased": 0.3}
 
 
 def newton(derivatives, size, ridge):
@@ -151,7 +151,7 @@ def fit_gate(outcomes):
     usable = [o for o in outcomes if o.evidence and (o.hit or not o.case.answerable)]
     names = list(usable[0].evidence)
     x = np.array([[o.evidence[name] for name in names] for o in usable])
-    y, share = np.array([o.hit for o in usable]), shares([o.case for o in usable], GATE_SHARES, 0.1)
+    y, share = np.array([o.hit for o in usable]), shares([o.case for o in usable], GATE_SHARES, 0.4)
 
     def derivatives(weights):
         p = 1 / (1 + np.exp(-x @ weights))
@@ -184,6 +184,8 @@ def report(title, results):
 
 def fit(cases, lexical):
     """Fit and report one ranking and its gate: with vectors if the `lexical` weights are given."""
+    if not lexical:  # Words alone can find these only by accident.
+        cases = [case for case in cases if not case.group.startswith("paraphrased")]
     pairs = [(case, measured(case, lexical)) for case in cases]
     examples = [
         (case, example(case, measures))

@@ -194,11 +194,24 @@ def _soon_after(query, store):
     return replace(query, now=max((m.time for m in store.memories.values()), default=0) + DAY)
 
 
-def stated(vectors):
-    """Stated memories of a made-up programmer, in the small stores with which everyone begins."""
+def stated(vectors, turns):
+    """Stated memories of a made-up programmer: in small stores, and among real `turns`."""
     rng = random.Random(0)
     history = tomllib.loads(Path(__file__).with_name("stated.toml").read_text(encoding="utf-8"))
     prompts = {str(i): row["prompts"] for i, row in enumerate(history["memories"])}
+
+    def asked(size, store, memory):
+        row = history["memories"][int(memory.id)]
+        for kind, texts in (
+            ("stated", row["prompts"]),
+            ("paraphrased", row.get("paraphrases", ())),
+        ):
+            for text in texts:
+                query = Query(text, "p", NOW)
+                yield Case(
+                    f"{kind}, {size}", store, query, fold_of(memory.id), frozenset([memory.id])
+                )
+
     for size in STATED_SIZES:
         memories = [
             Memory(str(i), row["type"], row["text"], NOW - rng.randrange(size * DAY), project="p")
@@ -207,17 +220,23 @@ def stated(vectors):
         for memory in memories:
             others = rng.sample([m for m in memories if m is not memory], len(memories) - 1)
             store, group = Store([memory, *others[: size - 1]], vectors), f"stated, {size}"
-            for text in prompts[memory.id]:
-                query = Query(text, "p", NOW)
-                yield Case(group, store, query, fold_of(memory.id), frozenset([memory.id]))
+            yield from asked(size, store, memory)
             absent = [rng.choice(prompts[m.id]) for m in others[-3:]]
             for text in absent + rng.sample(history["unrelated"], 3):
                 yield Case(group, store, Query(text, "p", NOW), fold_of(text))
+    turns = [replace(m, project="p", time=NOW - turns[-1].time + m.time) for m in turns]
+    store = Store(turns + memories, vectors)
+    for memory in memories:
+        yield from asked("among turns", store, memory)
+    for text in history["unrelated"]:
+        yield Case("stated, among turns", store, Query(text, "p", NOW), fold_of(text))
 
 
 def gather(data, vectors):
     """Return every case. `data` holds `coding/`, and the other sets under `recall/`."""
-    cases = [*coding(data / CODING, vectors), *stated(vectors)]
+    cases = list(coding(data / CODING, vectors))
+    largest = max((case.store.memories for case in cases), key=len)
+    cases += stated(vectors, list(largest.values()))
     for path in sorted(data.glob("recall/*/queries.jsonl")):
         cases += recall_set(path.parent, vectors)
     return cases

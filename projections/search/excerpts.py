@@ -15,7 +15,7 @@ _GAP = " … "
 _LONGEST = 1100  # Bytes of one excerpt.
 _TITLE = 80
 _FOLLOWS, _PRECEDES = 2.0, 1.0  # Added to the score of a passage beside one that is shown.
-_FAINT = 5.0  # A passage that scores so far below its memory's best is not worth its bytes.
+_FAINT = 2.0  # A passage that scores so far below its memory's best is not worth its bytes.
 
 
 class _Excerpt:
@@ -26,8 +26,14 @@ class _Excerpt:
         best = max(self.scores, key=self.scores.__getitem__)
         self.floor = self.scores[best] - _FAINT
         self.places = [best]
+        self.anchors = {best}  # The places that were chosen for their own sake.
         self.line = self.render(self.places)
         self.refused: set[int] = set()
+        # A question is worth little without its answer.
+        self.answer = None
+        if self.passages[best].role == Role.PROMPT:
+            replies = [p for p in self.scores if self.passages[p].role in (Role.REMARK, Role.REPLY)]
+            self.answer = max(replies, key=self.scores.__getitem__, default=None)
 
     def offer(self) -> tuple[float, int] | None:
         """Return the worth and the place of the passage that would add most."""
@@ -35,13 +41,23 @@ class _Excerpt:
         for place, score in self.scores.items():
             if place in self.places or place in self.refused:
                 continue
-            if place - 1 in self.places:
+            if place == self.answer:
+                offers.append((self.floor + _FAINT + _FOLLOWS, place))
+            elif self._continues(place, place - 1):
                 offers.append((score + _FOLLOWS, place))
-            elif place + 1 in self.places and score + _PRECEDES >= self.floor:
+            elif self._continues(place, place + 1) and score + _PRECEDES >= self.floor:
                 offers.append((score + _PRECEDES, place))
             elif score >= self.floor:
                 offers.append((score, place))
         return max(offers, default=None)
+
+    def take(self, place: int, line: str) -> None:
+        if place == self.answer or self.scores[place] >= self.floor:
+            self.anchors.add(place)
+        self.places, self.line = sorted([*self.places, place]), line
+
+    def _continues(self, place: int, beside: int) -> bool:
+        return beside in self.anchors and self.passages[beside].role == self.passages[place].role
 
     def render(self, places: list[int]) -> str:
         line = "" if places[0] == 0 else self._subject()
@@ -88,11 +104,10 @@ def write(found: Sequence[tuple[Memory, dict[int, float]]], room: int) -> list[s
     while offers and room > 40:
         excerpt = max(offers, key=offers.__getitem__)
         place = offers.pop(excerpt)[1]
-        places = sorted([*excerpt.places, place])
-        line = excerpt.render(places)
+        line = excerpt.render(sorted([*excerpt.places, place]))
         growth = _size(line) - _size(excerpt.line)
         if growth <= room and _size(line) <= _LONGEST:
-            excerpt.places, excerpt.line = places, line
+            excerpt.take(place, line)
             room -= growth
         else:
             excerpt.refused.add(place)

@@ -14,6 +14,7 @@ from evlog.projections.search.signals import Signals
 MAX_INJECTED = 3
 _MARGIN = 3.0  # How far below the best memory's score its companions may be.
 _CLOSE_IN_MEANING = 0.35
+_SAME = 0.6  # An earlier prompt that holds this share of a prompt's weight asked much the same.
 
 
 def confidences(
@@ -65,35 +66,41 @@ def _bears(measures: Measures, n: int) -> bool:
 
 def evidence(measures: Measures, scored: list[Scored], best: list[Scored]) -> Signals:
     """Return what the gate weighs. The best memories count by their share of the likelihood."""
-    topic, mass = measures.topic, measures.topic.mass or 1.0
-    likelihoods = [exp(one.score - best[0].score) for one in best]
-    seen: Signals = {}
-    for one, likelihood in zip(best, likelihoods, strict=True):
-        candidate, passage = measures.found[one.n], measures.passages[one.n][one.best]
-        matches = passage_signals.telling_terms(candidate, one.best, topic)
-        values = {
-            "matches": log1p(matches),
-            "coverage": passage["nearby_words"],
-            "weight": log1p(passage["nearby_words"] * mass),
-            "whole": signals.matched(candidate, topic) / mass,
-            "reasons": passage["reasons"],
-            "prompt": passage["prompt"],
-            "question": passage["question"],
-            "phrase": measures.memories[one.n]["phrase"],
-            "durable": float(signals.is_durable(candidate.document)),
-            "date": float(measures.memories[one.n]["date"] == 1),
-        }
-        if measures.cosines:
-            values["passage_meaning"] = passage["best_meaning"]
-            values["meaning"] = measures.memories[one.n]["meaning"]
-            values["cosine"] = measures.cosines.get(candidate.document.id, (0.0,))[0]
-        for name, value in values.items():
-            seen[name] = seen.get(name, 0.0) + value * likelihood / sum(likelihoods)
-    asked = [p for each in measures.passages.values() for p in each.values() if p["prompt"]]
-    return seen | {
+    seen = {
         "bias": 1.0,
-        "unknown": topic.unknown / mass,
-        "mass": log(mass),
-        "echo": max((p["nearby_words"] for p in asked), default=0.0),
+        # A longer prompt and a larger store both make a match by chance more likely.
+        "prompt_length": log(measures.topic.mass or 1.0),
+        "store": log(measures.scope.size + 30),
         "rivals": log(sum(exp(min(one.score - best[0].score, 0.0)) for one in scored)),
+        # "Review this branch" has been asked often, and its old answers are of no use now.
+        "routine": log(max(sum(map(_asked_the_same, measures.passages.values())), 1)),
     }
+    likelihoods = [exp(one.score - best[0].score) for one in best]
+    for one, likelihood in zip(best, likelihoods, strict=True):
+        for name, value in _of_memory(measures, one).items():
+            seen[name] = seen.get(name, 0.0) + value * likelihood / sum(likelihoods)
+    return seen
+
+
+def _of_memory(measures: Measures, one: Scored) -> Signals:
+    candidate, whole = measures.found[one.n], measures.memories[one.n]
+    durable = float(signals.is_durable(candidate.document))
+    values = {
+        "matches": log1p(passage_signals.subjects_near(candidate, one.best, measures.topic)),
+        "phrase": whole["phrase"],
+        "question": measures.passages[one.n][one.best]["question"],
+        "date": float(whole["date"] == 1),
+        "durable": durable,
+    }
+    if measures.cosines:
+        cosine = measures.cosines.get(candidate.document.id, (0.0,))[0]
+        values |= {
+            "meaning": whole["meaning"],
+            "cosine": cosine,
+            "durable_cosine": durable * cosine,
+        }
+    return values
+
+
+def _asked_the_same(passages: dict[int, Signals]) -> bool:
+    return any(each["prompt"] and each["nearby_words"] >= _SAME for each in passages.values())

@@ -44,7 +44,7 @@ _FUNCTION_WORDS = {
 # Words that English or code shares with those lists. They are no sign of another language.
 _ALSO_ENGLISH = """a ai al also am an as au c car com con d da de del die do dos e en er es est ha
     hat hay i im in io is j l la le lo ma man me men met mi mon mu my n ne no non o of on op os
-    par per plus pour s se sem si sim sin so son su ta te ten to tu um un var w war was we y z"""
+    par per pour s se sem si sim sin so son su ta te ten to tu um un var w war was we y z"""
 _ENOUGH = 2  # Function words that show a text to be in their language.
 
 

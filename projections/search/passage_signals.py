@@ -10,7 +10,7 @@ from evlog.projections.search import index
 from evlog.projections.search.candidates import Candidate
 from evlog.projections.search.passages import Role
 from evlog.projections.search.signals import Signals
-from evlog.projections.search.topic import Topic, is_telling
+from evlog.projections.search.topic import Topic
 
 _K1, _B, _USUAL_TERMS = 0.9, 0.4, 25
 _MOST = 200  # Passages of one memory that are scored. Beyond these, only those that match are.
@@ -39,12 +39,12 @@ def add_meaning(passages: dict[int, Signals], cosines: list[float], of_memory: f
         signals["best_meaning"] = best
 
 
-def telling_terms(candidate: Candidate, place: int, topic: Topic) -> int:
-    """Count the query's telling terms in a passage and the two beside it."""
+def subjects_near(candidate: Candidate, place: int, topic: Topic) -> int:
+    """Count the query's subjects that stand in a passage and the two beside it."""
     if candidate.predecessors:
-        return sum(map(is_telling, candidate.terms))
+        return len(topic.subjects.intersection(candidate.terms))
     nearby = candidate.document.body.split(index.BREAK)[max(place - 1, 0) : place + 2]
-    return sum(map(is_telling, topic.weights.keys() & " ".join(nearby).split()))
+    return len(topic.subjects.intersection(" ".join(nearby).split()))
 
 
 def _of_memory(candidate: Candidate, topic: Topic) -> dict[int, Signals]:
@@ -66,7 +66,6 @@ def _of_memory(candidate: Candidate, topic: Topic) -> dict[int, Signals]:
         measured[place] = {
             "passage": sum([weights[t] * c * (_K1 + 1) / (c + half) for t, c in counts.items()]),
             "nearby_words": sum(map(weights.__getitem__, nearby)) / (topic.mass or 1.0),
-            "opening": float(place == 0 or roles[place - 1] != role),
             "section_length": log(lengths[role]),
             "reasons": log1p(traits >> index.REASONS_SHIFT),
             "code": float(bool(traits & index.CODE)),

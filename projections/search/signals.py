@@ -32,6 +32,8 @@ STATED = {
 
 _DURABLE = frozenset({"decision", "preference", "lesson", "context"})
 _DIGESTS = ("session", "compaction")  # These retell turns, which are memories themselves.
+# These say less of a turn than of a memory that someone wrote, so a turn has a second weight.
+_OTHERWISE_FOR_TURNS = {name: f"turn_{name}" for name in ("age", "length", "paths")}
 _MAX_LENGTH, _MAX_FILES = 100, 20
 _BEFORE, _AFTER = (0.8, 0.7), (0.6, 0.5)
 _OUTSIDE = 0.85  # Enough of a drop that "yesterday" prefers yesterday to this morning.
@@ -72,7 +74,7 @@ def measure(
         age = log1p(max(moment - p.time, 0) / DAY)
         measured[n] = {
             "words": c.score / best,
-            "coverage": matched(c, topic) / (topic.mass or 1.0),
+            "coverage": _matched(c, topic) / (topic.mass or 1.0),
             "rarest": max(map(weights.__getitem__, terms), default=0.0) / heaviest,
             "phrase": sum([w for a, b, s, w in pairs if a in terms and b in terms and s in body])
             / best,
@@ -88,10 +90,11 @@ def measure(
             "breadth": log(min(max(p.files, 2) + 1, _MAX_FILES) / 3),
             # What was decided stays true for longer than what merely happened.
             "age": age * (0.5 if durable else 1.0),
-            "turn_age": age if p.source == "turn" else 0.0,
             "date": _nearness(p.time, topic.period) if topic.period else 0.0,
             **_status_signals(p, query),
         }
+        for name, of_turn in _OTHERWISE_FOR_TURNS.items():
+            measured[n][of_turn] = measured[n][name] if p.source == "turn" else 0.0
         if durable and terms:
             measured[n]["durable"] = c.score / best
         if p.files and any(parts.issubset(p.paths.split()) for parts in open_files):
@@ -101,7 +104,7 @@ def measure(
     return measured
 
 
-def matched(candidate: Candidate, topic: Topic) -> float:
+def _matched(candidate: Candidate, topic: Topic) -> float:
     """The weight of the terms that the candidate holds, in its text or its paths."""
     only_paths = [term for term in candidate.paths if term not in candidate.terms]
     return sum(map(topic.weights.__getitem__, (*candidate.terms, *only_paths)))

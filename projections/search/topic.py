@@ -34,7 +34,7 @@ class Topic(msgspec.Struct, frozen=True):
     early: dict[str, float]  # The weights, fading towards the end of the text.
     pairs: dict[tuple[str, str], float]  # Terms that stand side by side.
     mass: float  # The weight of all terms.
-    unknown: float  # The weight of those that no memory holds.
+    subjects: frozenset[str]  # The terms that name what it is about.
     period: tuple[int, int] | None
     trivial: bool  # It names no subject.
 
@@ -44,7 +44,7 @@ def abridge(text: str) -> str:
     return text if len(text) <= _HEAD + _TAIL else f"{text[:_HEAD]}\n{text[-_TAIL:]}"
 
 
-def is_telling(term: str) -> bool:
+def _is_telling(term: str) -> bool:
     """Whether a term can name a subject."""
     return not (term in _FILLER or term in _COMMON or (len(term) < 3 and term.isdigit()))
 
@@ -76,7 +76,8 @@ def read(query: Query, scope: Scope) -> Topic:
             if a in weights and b in weights
         },
         mass=sum(every.values()),
-        unknown=sum(weight for term, weight in every.items() if term not in frequencies),
+        # "How do I run the tests?" has only everyday words to go by.
+        subjects=frozenset(filter(_is_telling, counts)) or frozenset(counts.keys() & _CHORES),
         period=dates.period(text, query.moment, query.offset),
         trivial=_is_trivial(text, set(counts)),
     )
@@ -87,7 +88,7 @@ def _worth(term: str) -> float:
         return 0.5
     if not term.isascii() and is_paired(term):
         return 0.6  # A word makes several pairs, and some pairs straddle two words.
-    return 1.0 if is_telling(term) else 0.7
+    return 1.0 if _is_telling(term) else 0.7
 
 
 def _is_trivial(text: str, found: set[str]) -> bool:

@@ -180,13 +180,13 @@ def test_why_shows_what_was_given_and_why_the_rest_was_not(session, evlog):
     s.start()
     s.prompt(ASK)
 
-    (given,) = evlog("why", "--json").json["given"]
+    start, given = evlog("why", "--json").json["given"]
     assert (given["prompt"], given["memories"][0]["id"]) == (ASK, webhooks)
     assert "It was given" in evlog("why", webhooks).out
     assert "did not find it" in evlog("why", logo).out
     evlog("forget", logo)
     assert "forgotten" in evlog("why", logo).out
-    assert evlog("status", "--json").json["injected"]["tokens"] == given["tokens"] > 0
+    assert evlog("status", "--json").json["injected"]["tokens"] == start["tokens"] + given["tokens"]
 
 
 def test_where_work_stopped_tells_what_a_table_in_the_reply_said(session):

@@ -37,7 +37,7 @@ def test_a_small_store_answers_what_bears_on_it_and_nothing_else(store, meaning,
     assert set(missed) <= (MISSED_WITH_VECTORS if vectors else MISSED_BY_WORDS)
 
 
-def test_a_programmers_history_speaks_when_it_should(store, meaning, history):
+def test_a_history_that_the_gate_was_not_fitted_on_speaks_when_it_should(store, meaning, history):
     ids = [
         store.add(row["text"], row["type"], days=n, session=str(n % 9))
         for n, row in enumerate(history["memories"])
@@ -51,6 +51,13 @@ def test_a_programmers_history_speaks_when_it_should(store, meaning, history):
     noise = [text for text in history["unrelated"] if store.injected(text, vectors)]
     assert sum(hits) / len(hits) >= (0.85 if vectors else 0.75)
     assert len(noise) / len(history["unrelated"]) <= 0.05, noise
+
+
+def test_a_question_asked_before_gets_its_answer(session):
+    first, asked = session(), "Why do the payment webhooks arrive twice?"
+    first.say(asked, "The provider retries after five seconds.")
+    first.work()
+    assert "retries after five seconds" in session().prompt(asked)
 
 
 def test_an_empty_store_is_silent(store):

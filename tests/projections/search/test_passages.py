@@ -59,7 +59,7 @@ def test_a_fact_deep_in_a_reply_is_told_with_its_reason_and_its_subject(session)
 
     told = session().prompt("Turn the tariff cache on for the kiosk")
 
-    assert "On “Look over the whole service”, Claude: " in told
+    assert "Look over the whole service" in told and "Claude: " in told
     assert "must stay disabled" in told and reason in told and "module 3" not in told
 
 
