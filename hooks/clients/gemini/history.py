@@ -1,0 +1,206 @@
+"""Gemini CLI's session files: lines that add and amend messages, or formerly one JSON document.
+
+A compression removes the old messages and writes the newest again under new ids. The old ones
+happened all the same, so they are kept and the copies are not.
+"""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from evlog.eventlog import disk, encoding, events
+from evlog.hooks.capture.happenings import Happening, Where
+from evlog.hooks.clients import wire
+from evlog.hooks.clients.common.numbering import Numbering
+from evlog.hooks.clients.common.reader import NumberedReader, moment_of
+from evlog.hooks.clients.gemini import CLIENT, messages
+
+_NOT_TYPED = ("<session_context>", "This is the Gemini CLI.", "System: ")
+_CONTINUE = "Please continue."  # What the client says for the user when the model stops early.
+
+
+class _Header(Struct, frozen=True, rename="camel"):
+    session_id: str = ""
+    project_hash: str = ""
+    kind: str = ""
+
+
+class _ToolCall(Struct, frozen=True):
+    name: str = ""
+    args: messages.Arguments = messages.Arguments()
+    status: str = ""
+    timestamp: str = ""
+    result: Any = None
+
+
+class _Message(Struct, frozen=True, rename="camel"):
+    id: str = ""
+    type: str = ""
+    timestamp: str = ""
+    content: Any = None
+    tool_calls: list[_ToolCall] = []
+
+
+class _File(Struct):
+    header: _Header = _Header()
+    messages: dict[str, _Message] = {}
+    rewound: set[str] = set()  # The ids of the messages that the user went back before.
+
+
+class _Step(Struct, frozen=True):
+    """A message's text, or one of its tool calls."""
+
+    moment: int
+    message: _Message
+    call: _ToolCall | None = None
+    subagent: str = ""
+
+
+class Reader(NumberedReader):
+    """One session, with its subagents' tool calls, which hooks report as the session's own."""
+
+    title = "Gemini CLI"
+
+    def happenings(self) -> Iterator[Happening]:
+        file = self._load(self.path)
+        session = file.header.session_id
+        if not session:
+            return
+        self.understood += 1
+        if file.header.kind == "subagent":
+            return
+        self.numbering = Numbering(session)
+        steps = [*_steps(file), *self._subagents_calls(session)]
+        steps.sort(key=lambda step: step.moment)
+        folder = self.launch or self._project_folder(file)
+        if folder:
+            where = Where(session, folder, folder)
+        else:
+            where = Where(session, launch=f"gemini-{file.header.project_hash[:8]}")
+        yield from self._conversation(steps, where, file.rewound)
+
+    def _conversation(
+        self, steps: list[_Step], where: Where, rewound: set[str]
+    ) -> Iterator[Happening]:
+        said, said_where = "", where  # Text that is the reply, unless the turn goes on.
+        for step in steps:
+            message, call = step.message, step.call
+            time = self.time(call.timestamp if call else message.timestamp)
+            here = replace(where, time=time, subagent=step.subagent)
+            text = "" if call else messages.text_of(message.content)
+            if message.type == "user" and (summary := _summary(text)):
+                yield Happening(events.CompactionFinished(summary), here)
+            elif message.type == "user" and _is_prompt(text):
+                if said:
+                    yield self.numbering.reply(said, said_where)
+                said = ""
+                prompt = self.numbering.prompt(messages.typed(text), here)
+                yield prompt
+                if message.id in rewound:
+                    yield Happening(events.TurnsRewound((prompt.key,)), here)
+            elif message.type == "gemini" and (call or text.strip()):
+                if said:
+                    yield self.numbering.remark(said, said_where)
+                said, said_where = text, here
+                if call:
+                    yield from self._tool(call, here)
+        if said and not self.live:  # The client adds a message's tool calls a moment later.
+            yield self.numbering.reply(said, said_where)
+
+    def _tool(self, call: _ToolCall, where: Where) -> list[Happening]:
+        if call.status not in ("success", "error"):
+            return []  # It never ran, so no hook did either.
+        answers = [
+            wire.field(part, "functionResponse", "response") for part in wire.items(call.result)
+        ]
+        result = "".join(wire.text(each, "output") or wire.text(each, "error") for each in answers)
+        made = messages.tool_calls(call.name, call.args, result, call.status == "error", where.cwd)
+        return self.numbering.tool(made, where, call.name)
+
+    def _subagents_calls(self, session: str) -> Iterator[_Step]:
+        folder = os.path.join(os.path.dirname(self.path), wire.label(os.path.basename(session)))
+        for name in disk.names(folder):
+            if name.endswith((".json", ".jsonl")):
+                file = self._load(os.path.join(folder, name))
+                subagent = file.header.session_id or name
+                yield from (replace(step, subagent=subagent) for step in _steps(file) if step.call)
+
+    def _load(self, path: str) -> _File:
+        file = _File()
+        unconfirmed: list[str] = []  # New messages. An ordinary one is followed by a `$set`.
+        for line in self._entries(path):
+            if "sessionId" in line and not file.header.session_id:
+                file.header = wire.convert(line, _Header)
+            for value in wire.items(line, "messages") + wire.items(line, "$set", "messages"):
+                message = wire.convert(value, _Message)
+                file.messages.setdefault(message.id, message)
+            if "id" in line:
+                message = wire.convert(line, _Message)
+                if message.id not in file.messages:
+                    unconfirmed.append(message.id)
+                file.messages[message.id] = message
+                continue
+            if wire.field(line, "$patch", "removeIds"):
+                for copy in unconfirmed:
+                    if not _summary(messages.text_of(file.messages[copy].content)):
+                        del file.messages[copy]
+            unconfirmed = []
+            target, order = wire.text(line, "$rewindTo"), file.messages
+            if target and target in order:
+                file.rewound.update(list(order)[list(order).index(target) :])
+        return file
+
+    def _entries(self, path: str) -> Iterator[wire.Object]:
+        if not path.endswith(".json"):
+            return self.lines(path)
+        data = Path(path).read_bytes()
+        return iter(wire.objects(data.decode(encoding.sniff(data)[1], "replace").encode()))
+
+    def _project_folder(self, file: _File) -> str:
+        """Return the session's folder. Older versions keep only its hash, so look for a match."""
+        marker = disk.read(str(Path(self.path).absolute().parent.parent / ".project_root"))
+        if marker and marker.strip():
+            return wire.label(marker.decode("utf-8-sig", "replace").strip())
+        listed = wire.objects(disk.read(os.path.join(CLIENT.folder(), "projects.json")) or b"")
+        known = [each["projects"] for each in listed if isinstance(each.get("projects"), dict)]
+        paths = [os.getcwd(), *(path for projects in known for path in projects)]
+        for message in file.messages.values():
+            paths += [call.args.file_path or call.args.absolute_path for call in message.tool_calls]
+        for path in map(Path, dict.fromkeys(paths)):
+            for folder in map(str, (path, *path.parents)):
+                digest = hashlib.sha256(folder.encode(errors="replace")).hexdigest()
+                if digest == file.header.project_hash:
+                    return folder
+        return ""
+
+
+def _steps(file: _File) -> Iterator[_Step]:
+    """Yield the steps with moments that never fall, so that sorting keeps the file's order."""
+    moment = 0
+    for message in file.messages.values():
+        moment = max(moment, moment_of(message.timestamp))
+        yield _Step(moment, message)
+        for call in message.tool_calls:
+            moment = max(moment, moment_of(call.timestamp))
+            yield _Step(moment, message, call)
+
+
+def _summary(text: str) -> str:
+    before, found, rest = text.partition(messages.SUMMARY_OPEN)
+    if not found or (before.strip() and not before.lstrip().startswith("<scratchpad>")):
+        return ""
+    return rest.partition(messages.SUMMARY_CLOSE)[0].strip()
+
+
+def _is_prompt(text: str) -> bool:
+    """Say whether the user typed this for the model. Older versions also keep `/commands`."""
+    typed = messages.typed(text)
+    is_command = typed.startswith("/") and typed[1:].isalpha()
+    return (
+        bool(typed) and typed != _CONTINUE and not typed.startswith(_NOT_TYPED) and not is_command
+    )

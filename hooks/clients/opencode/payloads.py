@@ -1,0 +1,93 @@
+"""What `plugin.js` sends. An installed plugin may be older than evlog, so fields are only added."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from evlog.eventlog import events
+from evlog.eventlog.home import Home
+from evlog.hooks.capture.happenings import Happening, Where
+from evlog.hooks.clients import wire
+from evlog.hooks.clients.interface import Hook
+from evlog.hooks.clients.opencode import CLIENT, messages
+from evlog.hooks.worker import wake
+
+_WAKES = {"start": wake.START, "reply": wake.REPLY, "compaction": wake.COMPACTION, "end": wake.END}
+
+
+class Payload(Struct, frozen=True):
+    """One event of a session. A subagent has a session of its own, below ``root``."""
+
+    event: str = ""
+    session: str = ""
+    root: str = ""
+    directory: str = ""
+    turn: str = ""
+    agent: str = ""
+    text: str = ""
+    message: str = ""
+    first_prompt: str = ""
+    permission: Any = None
+    tool: messages.ToolCall = messages.ToolCall()
+
+
+def read(value: wire.Object, home: Home) -> Hook | None:
+    """Return what a payload reports."""
+    payload = wire.convert(value, Payload)
+    session = wire.label(payload.session)
+    root = wire.label(payload.root) or session
+    where = Where(
+        session=root,
+        cwd=wire.label(payload.directory),
+        turn=wire.label(payload.turn),
+        subagent="" if session == root else session,
+    )
+    if payload.event == "tool":
+        return Hook("tool", where, tuple(messages.tool(payload.tool, where)))
+    if where.subagent:
+        return _of_subagent(payload, where)
+    happenings = tuple(_happenings(payload, where))
+    point = _WAKES.get(payload.event, "")
+    return Hook(
+        payload.event[:40], where, happenings, point, CLIENT.database(), _is_scripted(payload)
+    )
+
+
+def render(hook: Hook, text: str, notice: str) -> wire.Object:
+    """Return the plugin's answer. It has no way to show the user a notice."""
+    return {"context": text} if text else {}
+
+
+def _happenings(payload: Payload, where: Where) -> list[Happening]:
+    match payload.event:
+        case "start":  # Also on a resume: the briefing is not stored, so it is needed again.
+            return [Happening(events.SessionStarted("startup"), where)]
+        case "prompt":
+            return messages.prompt(payload.text, where)
+        case "reply":
+            return messages.reply(payload.text, payload.message, where)
+        case "compaction":
+            summary = events.CompactionFinished(payload.text.strip())
+            return [Happening(summary, where), Happening(events.SessionStarted("compact"), where)]
+        case "end":
+            return [Happening(events.SessionEnded("exit"), where)]
+    return []
+
+
+def _of_subagent(payload: Payload, where: Where) -> Hook | None:
+    what: events.Event
+    if payload.event == "start":
+        what = events.SubagentStarted(payload.agent)
+    elif payload.event == "reply":
+        what = events.SubagentStopped(payload.agent, payload.text.strip())
+    else:
+        return None
+    return Hook(payload.event, where, (Happening(what, where),))
+
+
+def _is_scripted(payload: Payload) -> bool:
+    """`opencode run` quotes its prompt, and in version 1 also forbids questions to the user."""
+    rules = [
+        (rule.get("permission"), rule.get("action")) for rule in wire.items(payload.permission)
+    ]
+    return ("question", "deny") in rules or messages.is_quoted(payload.first_prompt)
