@@ -6,7 +6,7 @@ from evlog.eventlog.events.base import Event, Fact, Id, Ids
 
 
 class NoteSaved(Event, frozen=True):
-    """A person's Markdown at ``path``. A generated zone goes between ``text`` and ``after``."""
+    """A person's Markdown at ``path``. A generated block goes between ``text`` and ``after``."""
 
     TAG = "note.saved"
     LIMITS: ClassVar = {"text": 0, "after": 0}
@@ -33,6 +33,8 @@ class AttachmentSaved(Event, frozen=True):
     parts: int = 1
     data: bytes = b""
     removed: bool = False
+    parents: Ids = ()  # The first record of each version that this one replaces,
+    tracked: bool = False  # if they are known. If not, it replaces every older version.
 
 
 class SummaryPlaced(Fact, frozen=True):
@@ -40,7 +42,10 @@ class SummaryPlaced(Fact, frozen=True):
 
     TAG = "summary.placed"
     active: bool = True
-    fixed: bool = False  # The user chose the file, so it is never moved.
+    fixed: bool = False  # The user chose the file.
+    root: Id = ""  # The work tree. Empty in the records of the first release.
+    client: str = ""  # The coding agent that loads the file.
+    hides: tuple[str, ...] = ()  # Files in `root` that the client ignores while this one exists.
 
 
 class VaultMapped(Fact, frozen=True):

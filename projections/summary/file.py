@@ -1,44 +1,127 @@
-"""Writing the summary block into a file of the user's, and nothing outside its markers."""
+"""Writing the summary block into a file that cannot be committed, and nothing outside its markers.
+
+A file that holds nothing but the block is evlog's, and evlog excludes it from git. Any other is
+the user's: it is never excluded, and it gets the block only if they ignore it themselves.
+"""
 
 import os
-from contextlib import suppress
 
 from evlog.eventlog import disk
+from evlog.eventlog.events import SummaryPlaced
 from evlog.eventlog.home import Home
+from evlog.projections.summary import git
 from evlog.projections.text import markers
 
 
-def publish(home: Home, path: str, block: str) -> None:
+def update(home: Home, placed: SummaryPlaced, block: str) -> None:
     """Bring one project's file up to date. A failure is reported, and stops no other project."""
-    root = path.removesuffix(os.path.join(".claude", "rules", "evlog.md"))
-    if not os.path.isdir(os.path.dirname(root)):
+    if not os.path.isdir(root_of(placed)):
         return  # The project was moved or deleted.
     try:
-        write_block(path, block)
-    except (PermissionError, UnicodeError) as error:
-        home.report("summary", f"{path}: {error}")
+        if not block:
+            write_block(placed.key, "")
+        elif block_in(placed.key) == block and looks_private(placed):
+            return
+        elif make_private(placed):
+            write_block(placed.key, block)
+        else:
+            remove_block(placed.key)
+    except (OSError, UnicodeError) as error:
+        home.report("summary", f"{placed.key}: {error}")
+
+
+def publish(home: Home, path: str, block: str) -> None:
+    """Gives way to ``update``."""
+    root = os.path.dirname(path.removesuffix(os.path.join(".claude", "rules", "evlog.md")))
+    update(home, SummaryPlaced(path, root=root), block)
+
+
+def root_of(placed: SummaryPlaced) -> str:
+    """Return the folder that must exist for the file to be written."""
+    return placed.root if placed.root and not placed.fixed else os.path.dirname(placed.key)
+
+
+def looks_private(placed: SummaryPlaced) -> bool:
+    """Say whether the file is still as ``make_private`` left it. This does not run git."""
+    file = git.find(placed.key)
+    if not _is_suitable(placed):
+        return False
+    return file is None or (file.is_excluded() and _is_ours(file))
+
+
+def make_private(placed: SummaryPlaced) -> bool:
+    """Say whether the block may be written to the file, excluding it if it is evlog's own."""
+    if not _is_suitable(placed):
+        return False
+    file = git.find(placed.key)
+    if file is None:
+        return True
+    ignored = file.is_ignored()
+    if ignored is None:
+        return False
+    if not _is_ours(file):
+        return ignored and not file.is_excluded()
+    file.exclude()
+    return ignored or file.is_ignored() is True
+
+
+def _is_suitable(placed: SummaryPlaced) -> bool:
+    path, root = placed.key, root_of(placed)
+    if os.path.isdir(path) or b"\0" in (disk.read(path) or b""):  # No client reads UTF-16.
+        return False
+    if placed.fixed:
+        return True
+    # What a link leads to has other readers: another client, or every project that links to it.
+    if os.path.realpath(path) != os.path.join(os.path.realpath(root), os.path.relpath(path, root)):
+        return False
+    hidden = (os.path.join(root, name) for name in placed.hides)
+    return _has_own_text(path) or not any(map(os.path.lexists, hidden))
+
+
+def _is_ours(file: git.VersionedFile) -> bool:
+    return not any(map(_has_own_text, file.in_every_work_tree()))
+
+
+def _has_own_text(path: str) -> bool:
+    before, _, after = markers.split(_text(path))
+    return bool((before + after).lstrip("\ufeff").strip())
+
+
+def _text(path: str) -> str:
+    return (disk.read(path) or b"").decode(errors="surrogateescape")
+
+
+def block_in(path: str) -> str:
+    """Return the block that a file holds, or nothing."""
+    return (markers.split(_text(path))[1] or "").replace("\r\n", "\n")
+
+
+def remove_block(path: str) -> None:
+    """Take the block out of the file, and then the file out of git's list of exclusions."""
+    write_block(path, "")
+    file = git.find(path)
+    if file and not any(map(block_in, file.in_every_work_tree())):
+        file.include()
 
 
 def write_block(path: str, block: str) -> None:
     """Put the block into the file, or with an empty block take it out again."""
-    present = disk.read(path) or b""
-    if present.startswith((b"\xff\xfe", b"\xfe\xff")):
-        raise UnicodeError("it is UTF-16; save it as UTF-8")
-    text = present.decode(errors="surrogateescape")
-    before, zone, after = markers.split(text)
+    text = _text(path)
+    before, present, after = markers.split(text)
     newline = "\r\n" if "\r\n" in before + after else "\n"
     if block:
-        if zone is None:
-            before, after = before + newline * bool(before), newline
-        text = markers.join(before, block.replace("\n", newline), after)
-    elif zone is not None:
-        last = not after.strip()
-        text = (before.removesuffix(newline) if last else before) + after.removeprefix(newline)
-    data = text.encode(errors="surrogateescape")
-    if data == present:
+        if present is None:
+            before, after = before + newline if before else "", newline
+        wanted = markers.join(before, block.replace("\n", newline), after)
+    elif present is None:
         return
-    if data.strip() or os.path.islink(path):
-        disk.rewrite(path, data)
+    elif after.strip():
+        wanted = before + after.removeprefix(newline)
     else:
-        with suppress(FileNotFoundError):
-            os.unlink(path)
+        wanted = before.removesuffix(newline) + after.removeprefix(newline)
+    if wanted == text:
+        return
+    if wanted.strip() or os.path.islink(path):
+        disk.rewrite(path, wanted.encode(errors="surrogateescape"))
+    else:
+        disk.remove(path)
