@@ -1,28 +1,29 @@
 """Erasing for good."""
 
-import os
+import sys
 from typing import Annotated
 
 import typer
 
-from evlog.cli.app.workspace import Workspace
 from evlog.cli.commands import console
-from evlog.cli.commands.console import count
+from evlog.cli.text import count
+from evlog.cli.upkeep import purge as purging
+from evlog.cli.upkeep import purge_plan, targets
+from evlog.eventlog import encoding
 from evlog.eventlog.errors import EvlogError
 
 app = typer.Typer()
-PANEL = "Upkeep"
 
 _PREVIEW = 20
 _BEYOND_REACH = (
     "backups and snapshots of this disk",
-    "Claude Code's own transcripts",
+    "the coding agents' own transcripts",
     "the history of sync remotes",
     "copies of the vault or of a summary file, in git or elsewhere",
 )
 
 
-@app.command(rich_help_panel=PANEL, epilog="Example: `evlog purge --matching - --dry-run < leak`")
+@app.command(epilog="Example: `evlog purge --matching - --dry-run < leak`")
 def purge(
     ids: Annotated[
         list[str] | None,
@@ -45,54 +46,69 @@ def purge(
     as_json: console.Json = False,
 ) -> None:
     """Erase memories from the disk, with all that was made from them. This cannot be undone."""
-    from evlog.cli.upkeep import purge as purging
-    from evlog.cli.upkeep import targets
-
-    space = Workspace()
+    space = console.workspace()
     space.require_user("purge")
     if sum(choice is not None for choice in (ids or None, session, project, matching)) != 1:
         raise EvlogError("say what to purge: ids, or one of --session, --project and --matching")
+    if matching == "-":
+        matching = encoding.decode(sys.stdin.buffer.read(), "stdin").strip()
     space.refresh(thorough=True)  # The spool and edits of the vault may hold the same text.
     target = targets.choose(space, ids or [], session, project, matching)
-    plan = purging.plan(space, target)
-    holding = purging.files_holding(space.home, target.text) if target.text else []
-    if found := bool(plan.records or holding):
-        for verb, memories in (("erased", plan.erased), ("shortened", plan.changed)):
-            if memories:
-                console.say(f"{count(len(memories), 'memory', 'memories')} will be {verb}:")
-            for memory in memories[:_PREVIEW]:
-                typer.echo(f"  {console.memory_line(memory)}", err=True)
-            if len(memories) > _PREVIEW:
-                console.say(f"  and {len(memories) - _PREVIEW:,} more; --json lists every id")
-        if own := [memory.path for memory in plan.erased if memory.path]:
-            more = f" and {len(own) - _PREVIEW:,} more" * (len(own) > _PREVIEW)
-            console.say(f"All that you wrote in {', '.join(own[:_PREVIEW])}{more} will go.")
-            if target.text:
-                console.say("To keep the rest of a note, take the text out of it before you purge.")
-        console.say(f"{count(plan.records, 'record')} will be erased from the log.")
+    plan = purge_plan.plan(space, target)
+    remaining = purging.files_holding(space, target.text) if target.text else []
+    found = bool(plan.records or remaining)
+    if found:
+        _preview(target, plan)
     else:
         console.say("Nothing holds that; there is nothing to erase.")
-    if done := found and not dry_run:
+    left: list[purging.Leftover] = []
+    done = found and not dry_run
+    if done:
         console.confirm("Erase them for good?", yes)
-        purging.execute(space, plan.event, target.text)
-        holding = purging.files_holding(space.home, target.text) if target.text else []
-        console.say(f"Erased. A purge cannot reach {'; '.join(_BEYOND_REACH)}.")
-        console.say("If this was a credential, revoke it.")
+        purging.execute(space, plan, target.text)
+        left = purging.leftovers(space, target, plan)
+        remaining = [leftover.path for leftover in left if leftover.path]
+        _report(target, plan, left)
         if space.home.settings.sync.remote or space.home.settings.sync.teams:
             console.say("Run `evlog sync` to carry the purge to your remotes and other machines.")
-        for path in holding:
-            # The index splits and stems words, so it may make the text out of another spelling.
-            indexed = path.startswith(space.home.views + os.sep)
-            step = "find its other spellings with `evlog recall`" if indexed else "see to that file"
-            console.say(f"The text is still in {path}; {step}.")
     if as_json:
         console.show_json(
             {
                 "done": done,
+                "complete": done and not left,
                 "records": plan.records,
                 "erased": [memory.id for memory in plan.erased],
                 "shortened": [memory.id for memory in plan.changed],
-                "remaining": holding,
+                "remaining": remaining,
                 "beyond_reach": _BEYOND_REACH,
             }
         )
+
+
+def _preview(target: purge_plan.Target, plan: purge_plan.Plan) -> None:
+    for verb, memories in (("erased", plan.erased), ("shortened", plan.changed)):
+        if memories:
+            console.say(f"{count(len(memories), 'memory', 'memories')} will be {verb}:")
+        for memory in memories[:_PREVIEW]:
+            typer.echo(f"  {console.memory_line(memory)}", err=True)
+        if len(memories) > _PREVIEW:
+            console.say(f"  and {len(memories) - _PREVIEW:,} more; --json lists every id")
+    if own := [memory.path for memory in plan.erased if memory.path]:
+        more = f" and {len(own) - _PREVIEW:,} more" if len(own) > _PREVIEW else ""
+        console.say(f"All that you wrote in {', '.join(own[:_PREVIEW])}{more} will go.")
+        if target.text:
+            console.say("To keep the rest of a note, take the text out of it before you purge.")
+    console.say(f"{count(plan.records, 'record')} will be erased from the log.")
+
+
+def _report(target: purge_plan.Target, plan: purge_plan.Plan, left: list[purging.Leftover]) -> None:
+    console.say("The purge is not complete:" if left else "Erased.")
+    for leftover in left:
+        console.say(f"  {leftover.message}")
+    if target.projects:
+        names = ", ".join(target.projects)
+        console.say(f"The log keeps the project's name ({names}), so that nothing comes back.")
+    if plan.summary_files:
+        console.say("The summary file's path held the text. `evlog init` would store it again.")
+    console.say(f"A purge cannot reach {'; '.join(_BEYOND_REACH)}.")
+    console.say("If this was a credential, revoke it.")

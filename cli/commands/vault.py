@@ -9,31 +9,32 @@ from typing import Annotated
 
 import typer
 
-from evlog.cli.app.workspace import Workspace
 from evlog.cli.commands import console
 from evlog.eventlog import disk
 from evlog.eventlog.errors import EvlogError
 from evlog.eventlog.home import Home
 from evlog.hooks.worker.catch_up import catch_up
 from evlog.projections.runtime import registry
+from evlog.projections.vault import folders
 
 app = typer.Typer()
+_PAUSE = 3  # Seconds after which `watch` looks although nothing woke it.
 
 
-@app.command(rich_help_panel="Views", epilog="Example: `evlog watch`, beside Obsidian.")
+@app.command(epilog="Example: `evlog watch`, beside Obsidian.")
 def watch(as_json: console.Json = False) -> None:
     """Keep the views live: take in each edit of the vault, and show each new memory there."""
-    space = Workspace()
+    space = console.workspace()
     projectors, failure = registry.prompt_views(space.home), ""
     space.log.head()  # Makes the log's folder, so that there is one to watch.
     with suppress(KeyboardInterrupt):
-        for turn, edited in enumerate(_wakings(space.home)):
+        for turn, edited in enumerate(_changes(space.home)):
             try:
                 edits = catch_up(space.log, projectors, thorough=edited)
             except EvlogError as error:
                 if not turn:
                     raise
-                if str(error) != failure:  # It may pass, and the next waking tries again.
+                if str(error) != failure:  # It may pass, and the next change tries again.
                     console.say(f"evlog: {error}")
                 failure = str(error)
                 continue
@@ -47,13 +48,19 @@ def watch(as_json: console.Json = False) -> None:
                     console.show(f"{time.strftime('%H:%M:%S')} {path}: {change}")
 
 
-def _wakings(home: Home) -> Iterator[bool]:
+def _changes(home: Home) -> Iterator[bool]:
     """Yield whenever the log or the vault may have changed: True if it was the vault."""
     import watchfiles
 
     while True:
         root = home.vault
-        os.makedirs(root, exist_ok=True)
+        try:
+            folders.require_folder(home)
+        except folders.UnreachableError:  # Its drive may come back.
+            yield True
+            time.sleep(_PAUSE)
+            continue
+        disk.make_folder(root, 0o777)
         folder, inside = os.stat(root), os.path.join(os.path.realpath(root), "")
         yield True
         # An event is only a hint, so a timeout wakes us too. The first covers the gap until now.
@@ -61,7 +68,7 @@ def _wakings(home: Home) -> Iterator[bool]:
             inside,
             os.path.realpath(home.log),
             watch_filter=lambda _, path: f"{os.sep}.obsidian{os.sep}" not in path,
-            rust_timeout=3000,
+            rust_timeout=_PAUSE * 1000,
             yield_on_timeout=True,
             ignore_permission_denied=True,
         )
@@ -73,7 +80,6 @@ def _wakings(home: Home) -> Iterator[bool]:
 
 
 @app.command(
-    rich_help_panel="Moving in",
     epilog="Example: `evlog migrate ~/Notes --dry-run`. A mapping: "
     '`{"folders": {"Inbox": "captures"}, "tags": {"wip": "draft"}, '
     '"types": {"ADR": "decision"}, "projects": {"Work/Shop": "shop"}, "daily": true}`',
@@ -98,7 +104,7 @@ def migrate(
     from evlog.cli.importers.vault.plan import Plan
     from evlog.cli.importers.vault.source import Source
 
-    space = Workspace()
+    space = console.workspace()
     space.require_user("migrate a vault")
     source, chosen = Source(vault, space.home, space.recorder), None
     if mapping is not None:

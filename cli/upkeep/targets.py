@@ -1,14 +1,10 @@
 """From what the user typed after ``evlog purge`` to exactly one thing each, or an error."""
 
-import sys
-
+from evlog.cli.app import projects
 from evlog.cli.app.workspace import Workspace
-from evlog.cli.upkeep.purge import Target
-from evlog.eventlog import encoding
+from evlog.cli.upkeep.purge_plan import Target
 from evlog.eventlog.errors import EvlogError
-from evlog.eventlog.project import name_of
 from evlog.eventlog.record import ERASED
-from evlog.projections.memory import queries
 
 _SHORTEST = 4
 
@@ -18,15 +14,16 @@ def choose(
 ) -> Target:
     """Return the target that one of the arguments names."""
     if text is not None:
-        if text == "-":
-            text = encoding.decode(sys.stdin.buffer.read(), "stdin").strip()
         if len(text.strip().encode(errors="replace")) < _SHORTEST:
             raise EvlogError("that text would match nearly everything; give more of it")
         return Target(text=text)
     if session is not None:
         return Target(sessions=(_session(space, session.strip()),))
     if project is not None:
-        return Target(projects=_keys(space, project))
+        if not project.strip():
+            raise EvlogError("no project was named; `evlog projects` lists them")
+        held = projects.holdings(space, project)
+        return Target(projects=held.keys, records=held.records)
     # A record's id, as `evlog tail` prints it, reaches what never became a memory.
     found = space.log.find(name for name in ids if name.isascii() and len(name) == 20)
     known = {entry.record.id for entry in found if entry.record.type != ERASED}
@@ -44,18 +41,3 @@ def _session(space: Workspace, prefix: str) -> str:
     if not found:
         raise EvlogError(f"no session has the id {prefix[:60]!r}; find it with `evlog tail --json`")
     return found[0]
-
-
-def _keys(space: Workspace, name: str) -> tuple[str, ...]:
-    held = {e.record.project for e in space.log.read()} - {""}
-    with space.graph() as db:
-        current = {key: queries.canonical(db, key) for key in held}
-        known = set(current.values())
-        meant = space.resolve(db, name) if name else ""
-        if meant not in known:  # Perhaps all its memories are forgotten, or it never had any.
-            named = [key for key in known if name_of(key) == name]
-            meant = named[0] if len(named) == 1 else ""
-        if not meant:
-            raise EvlogError(f"there is no project {name!r}; `evlog status` lists them")
-        aliases = db.execute("SELECT key FROM aliases WHERE canonical = ?", (meant,))
-        return tuple(sorted({meant, *(key for (key,) in aliases)}))

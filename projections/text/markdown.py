@@ -1,6 +1,7 @@
-"""The parts of a note: front matter, the user's text, and at most one generated zone."""
+"""Reading and writing Obsidian's Markdown: front matter, tags, links and escaped text."""
 
 import re
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from evlog.eventlog.errors import EvlogError
@@ -9,6 +10,17 @@ _FRONT_MATTER = re.compile(r"\A\ufeff?---[ \t]*\r?\n(.*?\n)??---[ \t]*(?:\r?\n|\
 _PLAIN = re.compile(r"[a-z][a-z-]*")
 _KEYWORDS = frozenset({"yes", "no", "on", "off", "true", "false", "null", "y", "n"})
 _UNPRINTABLE = re.compile('["\\\\\x00-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]')
+_NOT_IN_TAGS = re.compile(r"[\s\x00-,.:-@\[-^`{-\x9f\u2000-\u200c\u200e-\u206f\u2e00-\u2e7f]+")
+_FENCE = re.compile(r"( *)(`{3,}(?=[^`]*$)|~{3,})")
+_CODE_SPAN = re.compile(r"(?<![`\\])(`+)(?!`).+?(?<!`)\1(?!`)")
+_ENTITY = r"(?=#?\w+;)"
+_NEEDS_ESCAPING = re.compile(r"\[\[|!\[|%%|<[A-Za-z/!?]|&#?\w+;")
+# A terminal obeys control characters, so each becomes its picture, such as ␛.
+_CONTROL_PICTURES = (
+    {code: 0x2400 + code for code in range(0x20) if chr(code) not in "\t\n\r"}
+    | {0x7F: 0x2421}
+    | dict.fromkeys(range(0x80, 0xA0), 0xFFFD)
+)
 
 
 def split_front_matter(text: str) -> tuple[str, str]:
@@ -52,12 +64,14 @@ def problem(text: str) -> str:
     return ""
 
 
-def blocks(text: str) -> dict[str, str]:
+def property_lines(text: str) -> dict[str, str]:
     """Return each property's own lines, as written. One that is broken spoils no other."""
     match = _FRONT_MATTER.match(text)
     found: dict[str, str] = {}
     name = ""
-    for line in re.findall(r".*\n", match[1] or "") if match else ():
+    if not match:
+        return found
+    for line in re.findall(r".*\n", match[1] or ""):
         if line.startswith("#"):
             name = line
         elif line[0] not in " \t\r\n-":
@@ -66,9 +80,9 @@ def blocks(text: str) -> dict[str, str]:
     return found
 
 
-def read_block(block: str) -> Any:
-    """Return the value in one of ``blocks``, or None if it has none or is broken."""
-    return next(iter(read_properties(f"---\n{block}---\n")[0].values()), None)
+def value_of(lines: str) -> Any:
+    """Return the value in one property's lines, or None if it has none or is broken."""
+    return next(iter(read_properties(f"---\n{lines}---\n")[0].values()), None)
 
 
 def tags_of(properties: dict[str, Any]) -> tuple[str, ...]:
@@ -78,6 +92,17 @@ def tags_of(properties: dict[str, Any]) -> tuple[str, ...]:
     return tuple(tag.lstrip("#") for tag in tags if isinstance(tag, str) and tag.lstrip("#"))
 
 
+def valid_tag(text: str) -> str:
+    """Return the nearest tag that Obsidian accepts, or an empty string if there is none.
+
+    It allows letters, digits, emoji, ``_``, ``-`` and ``/``, but not digits alone.
+    """
+    text = text.strip().lstrip("#").replace("+", "-plus").replace("#", "-sharp")
+    levels = (_NOT_IN_TAGS.sub("-", level).strip("-") for level in text.split("/"))
+    tag = "/".join(filter(None, levels))
+    return f"_{tag}" if tag.isdigit() else tag
+
+
 def front_matter(properties: dict[str, Any], extra: str = "") -> str:
     """Write the properties that have a value. They are only strings, flags and lists of strings.
 
@@ -85,8 +110,8 @@ def front_matter(properties: dict[str, Any], extra: str = "") -> str:
     """
     lines = []
     for key, value in properties.items():
-        if isinstance(value, (list, tuple)):
-            lines += [f"{key}:\n", *(f"  - {_scalar(item)}\n" for item in value)] if value else []
+        if value and isinstance(value, (list, tuple)):
+            lines += [f"{key}:\n", *(f"  - {_scalar(item)}\n" for item in value)]
         elif value:
             lines.append(f"{key}: {'true' if value is True else _scalar(value)}\n")
     return f"---\n{''.join(lines)}{extra}---\n"
@@ -101,23 +126,83 @@ def _scalar(text: str) -> str:
     return f'"{escaped}"'
 
 
+def unlinked(text: str) -> str:
+    """Keep captured text from making a wikilink."""
+    return re.sub(r"(?<=\[)\[", r"\\[", text)
+
+
 def escape(text: str) -> str:
-    """Keep captured text from making links or markers in a note. ``unescape`` undoes it."""
-    return text.replace("[[", "[\\[").replace("[[", "[\\[").replace("<!-- evlog", "<\\!-- evlog")
+    """Keep captured text from making HTML, links, images, comments or markers in a note.
+
+    Code is left as it is written. ``unescape`` gives the text back.
+    """
+    if not text.isprintable():
+        text = text.translate(_CONTROL_PICTURES)
+    if _NEEDS_ESCAPING.search(text):
+        text = _outside_code(text, _escape_prose)
+    return text.replace("<!-- evlog", "<\\!-- evlog")
+
+
+def _escape_prose(text: str) -> str:
+    text = re.sub(f"&{_ENTITY}", "&amp;", text)
+    text = re.sub(r"<(?=[A-Za-z/!?])", "&lt;", text)
+    return re.sub(r"(?<=[\[!])\[|(?<=%)%", r"\\\g<0>", text)
 
 
 def unescape(text: str) -> str:
     """Return a note's body as the memory's text."""
-    return re.sub(r"(?<=\[)\\\[", "[", text).replace("<\\!-- evlog", "<!-- evlog")
+    text = re.sub(r"(?<=\[)\\\[", "[", text).replace("<\\!-- evlog", "<!-- evlog")
+    return _outside_code(text, _unescape_prose)
+
+
+def _unescape_prose(text: str) -> str:
+    text = re.sub(r"(?<=!)\\(?=\[)|(?<=%)\\(?=%)", "", text)
+    return re.sub(f"&amp;{_ENTITY}", "&", re.sub(r"&lt;(?=[A-Za-z/!?])", "<", text))
+
+
+def _outside_code(text: str, change: Callable[[str], str]) -> str:
+    return "".join(piece if is_code else change(piece) for piece, is_code in _pieces(text))
+
+
+def _pieces(text: str) -> Iterator[tuple[str, bool]]:
+    """Yield the text in pieces, each with whether it is code. What is in doubt is not code."""
+    indent = fence = ""
+    unpaired = False  # After a stray backtick, any later one in the paragraph may close it.
+    for line in re.findall(r"[^\r\n]*(?:\r\n?|\n|$)", text):
+        bare = line.strip()
+        if fence and (not bare or line.startswith(indent)):
+            if bare.startswith(fence) and not bare.strip(fence[0]):
+                fence = ""
+            yield line, True
+            continue
+        fence = ""
+        if opening := _FENCE.match(line):
+            indent, fence = opening.groups()
+            yield line, False
+            continue
+        unpaired = bool(bare) and (unpaired or "`" in _CODE_SPAN.sub("", line))
+        position = 0
+        if not unpaired:
+            for code in _CODE_SPAN.finditer(line):
+                yield line[position : code.start()], False
+                yield code[0], not (bare.startswith("|") and "|" in code[0])  # A table splits it.
+                position = code.end()
+        yield line[position:], False
 
 
 def inline(text: str) -> str:
-    """Make captured text safe within one line: no links, tags, HTML, comments or mathematics."""
-    pieces = re.split(r"(`[^`]+`)", escape(" ".join(text.split())))
-    for place in range(0, len(pieces), 2):  # Code is shown as it is, so it needs no more.
-        piece = re.sub(r"[`$]|(?<!\S)#|(?<=%)%|(?<=\])\(", r"\\\g<0>", pieces[place])
-        pieces[place] = piece.replace("<", "&lt;")
-    return "".join(pieces)
+    """Make captured text safe within one line: as ``escape`` does, and no tags or mathematics."""
+    line = " ".join(text.split()).translate(_CONTROL_PICTURES)
+    pieces, position = [], 0
+    for code in _CODE_SPAN.finditer(line):
+        pieces += [_escape_inline(line[position : code.start()]), code[0]]
+        position = code.end()
+    pieces.append(_escape_inline(line[position:]))
+    return "".join(pieces).replace("<!-- evlog", "<\\!-- evlog")
+
+
+def _escape_inline(text: str) -> str:
+    return _escape_prose(re.sub(r"[`$\\]|(?<!\S)#|(?<=\])\(", r"\\\g<0>", text))
 
 
 def link(name: str, label: str = "") -> str:
@@ -125,6 +210,7 @@ def link(name: str, label: str = "") -> str:
     if re.search(r"[\[\]|#^]", name):
         return inline(label or name)
     label = " ".join(re.sub(r"[\[\]|<>^\\]|%%", " ", label.replace("`", "")).split())
+    label = label.translate(_CONTROL_PICTURES)
     return f"[[{name}|{label}]]" if label else f"[[{name}]]"
 
 

@@ -1,5 +1,6 @@
 """Where each memory lives in the vault. Names are unique, so links need no folder."""
 
+import os
 import re
 from functools import lru_cache
 
@@ -8,6 +9,10 @@ from evlog.projections.memory.model import Memory
 from evlog.projections.text.lines import project_note
 
 INDEX = "index.md"
+TRASH = ".trash"
+REMOVED = ".removed"  # Marks what evlog put in the trash, as against what the user did.
+# The only hidden files that the log may write: others, such as Obsidian's plugins, are code.
+SETTINGS = tuple(f".obsidian/{name}.json" for name in ("app", "daily-notes", "templates", "types"))
 PERIODS = ("daily/", "weekly/", "monthly/")
 FOLDERS = ("captures/", "decisions/", "lessons/", "meta/", "projects/", *PERIODS)
 # The sections in which a session's or a period's note lists memories.
@@ -39,12 +44,18 @@ def project_path(project: str) -> str:
 
 def path_of(memory: Memory) -> str:
     """Return the note that shows a memory. A turn is shown in its session's note."""
-    if memory.path or memory.place:
-        return memory.path or memory.place
-    kind = "summary" if memory.source == "turn" else memory.type
+    if memory.path or memory.note.moved_to:
+        return memory.path or memory.note.moved_to
+    kind = "summary" if memory.is_turn else memory.type
     if kind in _OWN:
         return f"projects/{project_name(memory.project)}/{_OWN[kind]}/{memory.name}.md"
     return f"{_SHARED.get(kind, 'captures')}/{memory.name}.md"
+
+
+def is_safe(path: str) -> bool:
+    """Say whether a path from the log stays inside the vault, and out of its hidden folders."""
+    hidden = any(part[:1] in ("", ".") for part in path.replace("\\", "/").split("/"))
+    return path in SETTINGS or not (hidden or "\0" in path or os.path.splitdrive(path)[0])
 
 
 def owner_of(path: str) -> str:
@@ -68,4 +79,4 @@ def heading_of(memory: Memory) -> str:
 
 def is_redone(memory: Memory) -> bool:
     """Say whether a memory is a commit that was amended, and so not worth listing twice."""
-    return memory.source == "commit" and memory.status == "superseded"
+    return memory.is_commit and memory.status == "superseded"

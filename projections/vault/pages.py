@@ -1,10 +1,9 @@
 """What the two views that write into the vault share.
 
 A page is marked dirty in the transaction that changes it, and marked clean only once its file is
-written, so a kill in between heals at the next run.
+written. So a kill in between, or a drive that is away, heals at a later run.
 """
 
-import os
 import sqlite3
 from collections.abc import Iterable
 from typing import ClassVar
@@ -16,8 +15,11 @@ from evlog.projections.memory.model import Memory, age
 from evlog.projections.runtime import view
 from evlog.projections.text import markers
 from evlog.projections.text.note_file import NoteFile
-from evlog.projections.vault import layout, manifest
+from evlog.projections.vault import layout
+from evlog.projections.vault import manifest as manifests
+from evlog.projections.vault.folders import UnreachableError
 from evlog.projections.vault.manifest import Manifest, Page
+from evlog.projections.vault.writer import Writer
 
 
 class Pages(Ledger):
@@ -40,12 +42,12 @@ class Pages(Ledger):
     def touch(self, db: sqlite3.Connection, pages: Iterable[tuple[str, str]]) -> None:
         """Mark pages, each a path and what it is rendered from, to be written again."""
         db.executemany(
-            "INSERT INTO pages VALUES (?1, ?2, 1) ON CONFLICT DO UPDATE"
+            "INSERT INTO pages VALUES (?1, ?2, 1) ON CONFLICT(path) DO UPDATE"
             " SET dirty = 1, source = iif(?2 = '', source, ?2)",
             sorted(
-                page
-                for page in set(pages)
-                if manifest.is_safe(page[0]) and layout.owner_of(page[0]) == self.name
+                (path, source)
+                for path, source in set(pages)
+                if layout.is_safe(path) and layout.owner_of(path) == self.name
             ),
         )
 
@@ -57,62 +59,90 @@ class Pages(Ledger):
             db.execute("INSERT INTO notes VALUES (?, ?)", (new.path, new.id))
         self.touch(db, [(memory.path, "") for memory in (old, new) if memory])
 
-    def framed(
-        self, db: sqlite3.Connection, path: str, source: str, head: str, zone: str | None
+    def page_with_block(
+        self, db: sqlite3.Connection, path: str, source: str, head: str, block: str | None
     ) -> Page | None:
-        """Put a generated zone within the user's text for that path, or else under ``head``."""
-        zone = zone and markers.seal(zone)
+        """Put a generated block within the user's text for that path, or else under ``head``."""
         notes = queries.select(db, "id IN (SELECT id FROM notes WHERE path = ?)", path)
-        if note := max(notes, key=age, default=None):
-            before, after, codec = note.frame
-            return Page(NoteFile(before, zone, after, codec).data, source, note.id, note.revisions)
-        return None if zone is None else Page(NoteFile(head, zone).data, source)
+        own = max(notes, key=age, default=None)
+        if block:
+            block = markers.with_checksum(block, own.revisions if own else ())
+        if own:
+            file = NoteFile(own.note.before, block, own.note.after, own.note.codec)
+            return Page(file.data, source, own.id, own.revisions)
+        return None if block is None else Page(NoteFile(head, block).data, source)
+
+    framed = page_with_block
 
     def publish(self, db: sqlite3.Connection, rebuilt: bool) -> None:
-        unused = not os.path.exists(manifest.manifest_path(self.home))
-        if unused and not db.execute("SELECT 1 FROM pages").fetchone():
+        if not manifests.exists(self.home) and not db.execute("SELECT 1 FROM pages").fetchone():
             return
-        with manifest.opened(self.home) as files:
-            if files.fact(self.name) is None:  # The vault was moved or deleted, or is new.
-                db.execute("UPDATE pages SET dirty = 1")
-            ahead = self._follow_edits(db, files)
-            sql = "SELECT path, source FROM pages WHERE dirty AND path > ? ORDER BY path LIMIT 400"
-            last = ""
-            while rows := db.execute(sql, (last,)).fetchall():
-                last = rows[-1][0]
-                self._write(db, files, {p: s for p, s in rows if p not in ahead}, rebuilt)
-            for path in set(files.owned(self.name)) - ahead if rebuilt else ():
-                if not db.execute("SELECT 1 FROM pages WHERE path = ?", (path,)).fetchone():
-                    files.remove(path, trash=True)
-            if files.fact(self.name) is None:
-                files.set_fact(self.name, 1)
+        try:
+            with manifests.held(self.home) as manifest:
+                self._publish(db, manifest, rebuilt)
+        except UnreachableError:  # `update` and `doctor` say so. The pages stay dirty.
+            if rebuilt and manifests.exists(self.home):
+                with manifests.opened(self.home) as manifest:
+                    manifest.set_fact(self.name, None)
 
-    def _follow_edits(self, db: sqlite3.Connection, files: Manifest) -> set[str]:
-        """Mark the pages that were edited. Return those whose edit this view has yet to apply."""
-        sql = "SELECT path, redo FROM files WHERE redo AND owner = ?"
-        edited = dict(files.db.execute(sql, (self.name,)))
-        if not edited:
-            return set()
-        db.execute("BEGIN")
-        self.touch(db, [(path, "") for path in edited])
-        db.execute("COMMIT")
-        cursor, head = view.cursor_of(db), Log(self.home).head()
-        return {path for path, needed in edited.items() if cursor < needed <= head}
+    def _publish(self, db: sqlite3.Connection, manifest: Manifest, rebuilt: bool) -> None:
+        # The fact is missing if the folder is new, was emptied, or was away during a rebuild.
+        first_time = manifest.fact(self.name) is None
+        if first_time:
+            db.execute("UPDATE pages SET dirty = 1")
+        whole = rebuilt or first_time
+        writer = Writer(manifest, self.name)
+        waiting = self._write_dirty(db, writer, restore=whole)
+        if whole:
+            for path in sorted(manifest.owned(self.name) - paths(db) - waiting):
+                self._remove(db, writer, path, "")
+        if writer.has_moved:
+            self._write_dirty(db, writer, restore=whole)
+        if writer.failures or manifest.failures():
+            manifest.set_failures(self.name, writer.failures)
+        if first_time:
+            manifest.set_fact(self.name, 1)
+
+    def _write_dirty(self, db: sqlite3.Connection, writer: Writer, *, restore: bool) -> set[str]:
+        """Write the dirty pages. Return those left because this view has yet to apply an edit."""
+        waiting: set[str] = set()
+        edited, failed = writer.manifest.edited(self.name), writer.manifest.failures()
+        if edited or failed:
+            db.execute("BEGIN")
+            self.touch(db, [(path, "") for path in (*edited, *failed)])
+            db.execute("COMMIT")
+            cursor, head = view.cursor_of(db), Log(self.home).head()
+            waiting = {path for path, needed in edited.items() if cursor < needed <= head}
+        sql = "SELECT path, source FROM pages WHERE dirty AND path > ? ORDER BY path LIMIT 400"
+        last = ""
+        while rows := db.execute(sql, (last,)).fetchall():
+            last = rows[-1][0]
+            self._write(db, writer, {p: source for p, source in rows if p not in waiting}, restore)
+        return waiting
 
     def _write(
-        self, db: sqlite3.Connection, files: Manifest, sources: dict[str, str], rebuilt: bool
+        self, db: sqlite3.Connection, writer: Writer, sources: dict[str, str], restore: bool
     ) -> None:
         db.execute("BEGIN")
         pages = {path: self.render(db, path, source) for path, source in sources.items()}
         wanted = {path: page for path, page in pages.items() if page}
         # Removals come first: where case is ignored, the old and the new name may be one file.
         for path in sorted(pages.keys() - wanted.keys()):
-            row = files.row(path)
-            note = queries.get(db, row.id) if row.id else None
-            moved = bool(note and note.shown) or self.was_moved(db, sources[path])
-            if files.remove(path, trash=not moved):
+            if self._remove(db, writer, path, sources[path]):
                 db.execute("DELETE FROM pages WHERE path = ?", (path,))
-        blocked = files.put(self.name, wanted, restore=rebuilt)
-        clean = [(path,) for path in wanted if path not in blocked]
-        db.executemany("UPDATE pages SET dirty = 0 WHERE path = ?", clean)
+        done = writer.put(wanted, restore=restore)
+        db.executemany("UPDATE pages SET dirty = 0 WHERE path = ?", [(path,) for path in done])
         db.execute("COMMIT")
+
+    def _remove(self, db: sqlite3.Connection, writer: Writer, path: str, source: str) -> bool:
+        """Take away a file that has no page. Only what lives on nowhere else needs the trash."""
+        name = writer.manifest.row(path).id
+        memories = queries.shown(db, [name]) if name else []
+        if memories and layout.path_of(memories[0]) != path:
+            return writer.remove(path, moved_to=layout.path_of(memories[0]), keep=False)
+        return writer.remove(path, keep=not self.was_moved(db, source))
+
+
+def paths(db: sqlite3.Connection) -> set[str]:
+    """Return the path of every page of a view."""
+    return {path for (path,) in db.execute("SELECT path FROM pages")}

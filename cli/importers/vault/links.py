@@ -103,7 +103,7 @@ class Relinker:
 def rename_tags(text: str, rename: Callable[[str], str]) -> str:
     """Rename the tags in a note's front matter and in its prose, leaving every other byte."""
     head, body = markdown.split_front_matter(text)
-    if block := markdown.blocks(head).get("tags"):
+    if block := markdown.property_lines(head).get("tags"):
         name, _, values = block.partition(":")
         values = re.sub(r"""[^\s,\[\]"'#]+""", lambda match: rename(match[0]), values)
         head = head.replace(f"\n{block}", f"\n{name}:{values}", 1)

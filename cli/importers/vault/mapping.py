@@ -10,7 +10,7 @@ import msgspec
 from evlog.eventlog import encoding
 from evlog.eventlog.errors import EvlogError
 from evlog.projections.memory.model import TYPES
-from evlog.projections.vault import manifest
+from evlog.projections.vault import layout
 
 _TYPES = tuple(kind for kind in TYPES if kind not in ("episode", "summary"))
 _MOMENT = {"YYYY": "%Y", "YY": "%y", "MMMM": "%B", "MMM": "%b", "MM": "%m", "M": "%m"}
@@ -67,7 +67,7 @@ def parse(data: bytes, name: str) -> Mapping:
         for table in (mapping.folders, mapping.types, mapping.projects)
     )
     for folder in folders.values():
-        if _folder(folder) and not manifest.is_safe(_folder(folder)):
+        if _folder(folder) and not layout.is_safe(_folder(folder)):
             raise EvlogError(f"{name}: {folder!r} is hidden, or not in the vault; name another")
     for kind in types.values():
         if kind not in _TYPES:

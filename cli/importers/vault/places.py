@@ -14,7 +14,7 @@ from evlog.cli.importers.vault.mapping import Mapping, below, nearest, place
 from evlog.cli.importers.vault.source import Source, is_note
 from evlog.eventlog import disk
 from evlog.eventlog.errors import EvlogError
-from evlog.hooks.reactors.vault_edits import attachments, notes, scan
+from evlog.hooks.reactors.vault_edits import attachments, note_history, notes, scan
 from evlog.projections.memory import queries
 from evlog.projections.text import note_file
 from evlog.projections.vault import layout
@@ -33,12 +33,12 @@ class Places:
         *,
         remap: bool,
     ) -> None:
-        self._root, self._scribe, self._source = space.home.vault, space.recorder, source
+        self._root, self._recorder, self._source = space.home.vault, space.recorder, source
         for folder in (*mapping.folders, *mapping.types) if remap else ():
             if all(below(path, folder) is None for path in source.files):
                 raise EvlogError(f"{source.root} has no folder {folder!r}; correct the mapping")
         ours = {path for path, _ in scan.walk(self._root, "")}
-        ours |= {note.path for note in notes.every(db) if note.shown}
+        ours |= {note.path for note in note_history.every_note(db) if note.shown}
         self._taken, self._claimed = set(map(scan.fold, ours)), set[str]()
         self.moves: dict[str, str] = {}
         self.renamed: dict[str, str] = {}
@@ -60,10 +60,10 @@ class Places:
             return False
         data = self._source.read(path)
         if not is_note(path):
-            return present in (data, attachments.redacted(self._scribe, data))
+            return present in (data, attachments.redacted(self._recorder, data))
         theirs = note_file.read(data)
-        texts = (theirs, notes.redacted(theirs, self._scribe.redact))
-        return any(notes.same(note_file.read(present), text) for text in texts)
+        texts = (theirs, notes.redacted(theirs, self._recorder.redact))
+        return any(note_history.same(note_file.read(present), text) for text in texts)
 
     def _choose(self, path: str, mapping: Mapping, placed: tuple[str, str] | None) -> str:
         """Return the mapping's place for a file, or one beside it if another file has that."""
@@ -82,9 +82,9 @@ class Places:
     def _is_free(self, path: str, to: str) -> bool:
         if scan.fold(to) not in self._taken or self.holds(path, to):
             return True
-        # A page that holds only a zone has room for a note around it.
+        # A page that holds only a block has room for a note around it.
         page = self.read(to) if layout.is_page(to) else None
-        return page is not None and not notes.has_own_text(note_file.read(page), paged=True)
+        return page is not None and not notes.has_own_text(note_file.read(page), is_page=True)
 
 
 class Projects:

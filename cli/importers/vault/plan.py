@@ -21,13 +21,13 @@ from evlog.cli.importers.vault.source import Source, is_note
 from evlog.eventlog import events
 from evlog.eventlog.errors import EvlogError
 from evlog.eventlog.record import Record, make_id
-from evlog.hooks.reactors.vault_edits import attachments, notes
+from evlog.hooks.reactors.vault_edits import attachments, note_history, notes
 from evlog.projections.memory import queries
 from evlog.projections.memory.model import Memory
 from evlog.projections.memory.rules.notes import note_id, type_of
 from evlog.projections.text import markdown, note_file
 from evlog.projections.text.note_file import NoteFile
-from evlog.projections.vault import manifest
+from evlog.projections.vault import layout
 
 _SOURCE = "migrate"
 # SuperBrain's working papers hold what it turned down, or had not yet accepted.
@@ -76,11 +76,10 @@ class Plan:
             self._note(path, to) if is_note(path) else self._file(path, to)
             for path, to in self.places.moves.items()
         ]
-        for path in filter(source.settings, manifest.SETTINGS):
+        for path in filter(source.settings, layout.SETTINGS):
             present = self.places.read(path)  # The user's own settings here come first.
-            if present is None or (path, attachments.fingerprint(present)) == self._copied.get(
-                path
-            ):
+            copied = self._copied.get(path)
+            if present is None or (path, attachments.fingerprint(present)) == copied:
                 self._file(path, path)
 
     def records(self) -> Iterator[list[Record]]:
@@ -103,17 +102,17 @@ class Plan:
         memory = queries.get(self.db, note_id(self._name(path)))
         if memory is None:
             return None
-        versions = notes.versions(self.space.log, memory)
+        versions = note_history.versions(self.space.log, memory)
         return memory, *([v for v in versions if v[1].source == _SOURCE] or versions)[-1]
 
     def _note(self, path: str, to: str) -> Item:
-        frame = note_file.read(self.source.read(path))
-        original = frame.before + frame.after  # Another evlog's zone holds nothing of the user's.
+        parts = note_file.read(self.source.read(path))
+        original = parts.before + parts.after  # Another evlog's block holds nothing of the user's.
         text = self.recorder.redact(original)
         self.redacted += text != original
-        if problem := markdown.problem(note_file.readable(text, frame.codec)):
+        if problem := markdown.problem(note_file.readable(text, parts.codec)):
             self.problems[path] = f"{problem}; the note is kept as it is"
-        properties = markdown.read_properties(note_file.readable(text, frame.codec))[0]
+        properties = markdown.read_properties(note_file.readable(text, parts.codec))[0]
         self.superbrain |= properties.get("superbrain") == "true"
         self.tags.update(markdown.tags_of(properties))
         digest, text = make_id(text), self.relinker.note(text, path)
@@ -124,7 +123,7 @@ class Plan:
         kind = kind if folder is None else self.mapping.types[folder]
         project = self.projects.of(path, properties)
         event = events.NoteSaved(
-            to, self._name(path), text, "", frame.codec, kind, _SOURCE, path, digest
+            to, self._name(path), text, "", parts.codec, kind, _SOURCE, path, digest
         )
         if earlier := self._earlier[path]:
             # A project that was only a name is found once its repository is known.
@@ -136,7 +135,8 @@ class Plan:
         else:
             time = notes.modified(self.source.files[path].st_mtime_ns)
             record = self.recorder.record(event, project=project, key=event.note, time=time)
-            self._notes += (new := self.space.log.unknown([record]))
+            new = self.space.log.unknown([record])
+            self._notes += new
             action = "add" if new else "forgotten"  # It was purged.
         return Item(path, to, action, kind or type_of(to, properties), project or None)
 
@@ -154,16 +154,20 @@ class Plan:
         if event.text == last.text or (event.digest == last.digest and not self._remap):
             if (event.path, event.type, project) == (memory.path, last.type, record.project):
                 return "unchanged"
-            if memory.frame[:2] != (last.text, ""):  # It moves with the edits made here.
-                before, after, codec = memory.frame
-                event = replace(event, text=before, after=after, codec=codec, source="vault")
-        elif memory.frame[:2] != (last.text, ""):
+            if (memory.note.before, memory.note.after) != (
+                last.text,
+                "",
+            ):  # It moves with the edits made here.
+                note = memory.note
+                event = replace(event, text=note.before, after=note.after, codec=note.codec)
+                event = replace(event, source="vault")
+        elif (memory.note.before, memory.note.after) != (last.text, ""):
             parents = (record.id,)  # Not the edit made here since, so both texts are kept.
         self._notes.append(self.recorder.record(replace(event, parents=parents), project=project))
         return "update"
 
     def _content(self, path: str) -> bytes:
-        if path in manifest.SETTINGS:
+        if path in layout.SETTINGS:
             return attachments.redacted(self.recorder, self._settings(path))
         data = attachments.redacted(self.recorder, self.source.read(path))
         if path.endswith(".canvas"):

@@ -12,8 +12,9 @@ from evlog.eventlog import disk, encoding
 from evlog.eventlog.errors import EvlogError
 from evlog.eventlog.home import Home
 from evlog.eventlog.recorder import Recorder
+from evlog.hooks.reactors.vault_edits.copies import has_conflict_name
 from evlog.hooks.reactors.vault_edits.scan import walk
-from evlog.projections.vault import manifest
+from evlog.projections.vault import layout
 
 LARGEST = 100 << 20
 
@@ -35,8 +36,10 @@ class Source:
         for path, entry in sorted(walk(self.root, "", self.skipped), key=lambda pair: pair[0]):
             if entry.is_symlink() and not _within(os.path.realpath(entry.path), self.root):
                 self.skipped[path] = "it is a link to a file outside the vault"
-            elif recorder.redact(path) != path or not manifest.is_safe(path):
+            elif recorder.redact(path) != path or not layout.is_safe(path):
                 self.skipped[recorder.redact(path)] = "its name cannot be stored; rename it"
+            elif has_conflict_name(path):
+                self.skipped[path] = "it is a sync conflict copy; merge and delete it, or rename it"
             elif not os.access(entry.path, os.R_OK):
                 self.skipped[path] = "it cannot be read; check its permissions"
             elif entry.stat().st_size > LARGEST:

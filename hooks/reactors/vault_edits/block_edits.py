@@ -1,4 +1,4 @@
-"""What a person did inside a generated zone: the boxes ticked and the lines typed."""
+"""What a person did inside a generated block: the boxes ticked and the lines typed."""
 
 import re
 from collections import Counter
@@ -15,60 +15,57 @@ _NOISE = re.compile(r"(?<=\[\[)[^\[\]|]*\||\s✅ \d{4}-\d\d-\d\d|^\s*[-*+] (?:\[
 
 
 def ticks(was: str, now: str) -> dict[str, bool]:
-    """Return the notes whose boxes changed between two texts of a zone, and whether now ticked."""
+    """Return the notes whose boxes changed between two texts of a block, and whether now ticked."""
     before, after = _boxes(was), _boxes(now)
     return {name: done for name, done in after.items() if before.get(name, done) != done}
 
 
-def _boxes(zone: str) -> dict[str, bool]:
+def _boxes(block: str) -> dict[str, bool]:
     found = {}
-    for line in zone.split("\n"):
+    for line in block.split("\n"):
         if (box := _BOX.match(line)) and (names := markdown.links(line)):
             found[names[0]] = box[1] in "xX-"
     return found
 
 
-def typed(frame: NoteFile, was: str) -> NoteFile:
-    """Move the lines of a zone that evlog did not write, ``was``, to the end of the note."""
-    ours = Counter(map(_gist, was.split("\n")))
-    kept, theirs, joined = list[str](), list[str](), False
-    for line in markers.unseal(frame.zone or "")[0].removesuffix("\n").split("\n"):
-        if not line.strip():
-            (theirs if joined else kept).append(line)
-        elif joined := ours[_gist(line)] <= 0:
-            theirs.append(line)
-        else:
-            ours[_gist(line)] -= 1
-            kept.append(line)
+def move_typed_lines(parts: NoteFile, was: str) -> NoteFile:
+    """Move the lines of a block that evlog did not write, ``was``, to the end of the note."""
+    ours = Counter(map(_comparable, was.split("\n")))
+    kept, theirs, is_theirs = list[str](), list[str](), False
+    for line in markers.without_checksum(parts.block or "").removesuffix("\n").split("\n"):
+        if line.strip():  # A blank line goes with the line before it.
+            is_theirs = ours[_comparable(line)] <= 0
+            ours[_comparable(line)] -= 1
+        (theirs if is_theirs else kept).append(line)
     if not theirs:
-        return frame
+        return parts
     text = "\n" + "\n".join(theirs).rstrip("\n") + "\n"
-    text = text if frame.after.endswith("\n") else "\n" + text
-    if frame.codec == note_file.LEGACY:
+    text = text if parts.after.endswith("\n") else "\n" + text
+    if parts.codec == note_file.LEGACY:
         text = text.encode().decode(note_file.LEGACY)
-    if "\r\n" in frame.before + frame.after:
+    if "\r\n" in parts.before + parts.after:
         text = text.replace("\n", "\r\n")
-    return replace(frame, zone=markers.seal("\n".join(kept) + "\n"), after=frame.after + text)
+    block = markers.with_checksum("\n".join(kept) + "\n", markers.written_from(parts.block))
+    return replace(parts, block=block, after=parts.after + text)
 
 
-def _gist(line: str) -> str:
+def _comparable(line: str) -> str:
     return "".join(_NOISE.sub("", line).split())
 
 
-def mend(frame: NoteFile, was: str) -> NoteFile:
-    """Find a zone again after one of its markers was deleted, lest our lines pass for theirs."""
-    lines = frame.before.splitlines(keepends=True)
+def restore_markers(parts: NoteFile, was: str) -> NoteFile:
+    """Find a block that has lost a marker, so that its lines are not taken for the user's."""
+    lines = parts.before.splitlines(keepends=True)
     words = [line.strip() for line in lines]
-    if frame.zone is not None or not (
-        START in words or END in words or "evlog:sum" in frame.before
-    ):
-        return frame
+    has_traces = START in words or END in words or "evlog:sum" in parts.before
+    if parts.block is not None or not has_traces:
+        return parts
     ours = {line.strip() for line in was.split("\n")} - {""} | {START, END}
     places = [place for place, word in enumerate(words) if word in ours]
     if not places:
-        return frame
+        return parts
     first, last = places[0], places[-1] + 1
     inside = [line for line in lines[first:last] if line.strip() not in (START, END)]
-    zone = note_file.readable("".join(inside), frame.codec).removesuffix("\n") + "\n"
-    newline = "\r\n" if "\r\n" in frame.before else "\n"
-    return NoteFile("".join(lines[:first]), zone, newline + "".join(lines[last:]), frame.codec)
+    block = note_file.readable("".join(inside), parts.codec).removesuffix("\n") + "\n"
+    newline = "\r\n" if "\r\n" in parts.before else "\n"
+    return NoteFile("".join(lines[:first]), block, newline + "".join(lines[last:]), parts.codec)

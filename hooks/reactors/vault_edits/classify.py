@@ -11,15 +11,24 @@ from msgspec.structs import replace
 
 from evlog.eventlog import disk, events
 from evlog.eventlog.log import Log
-from evlog.hooks.reactors.vault_edits import attachments, memories, notes, scan
-from evlog.hooks.reactors.vault_edits.intake import File, Intake
+from evlog.hooks.reactors.vault_edits import (
+    attachments,
+    copies,
+    memories,
+    note_history,
+    notes,
+    scan,
+)
+from evlog.hooks.reactors.vault_edits.edits import TAKEN_ANYWAY, Edits, File
 from evlog.projections.memory import queries
 from evlog.projections.memory.model import Memory
 from evlog.projections.runtime import registry, runner, view
-from evlog.projections.text import markdown, note_file
-from evlog.projections.text.note_file import NoteFile
-from evlog.projections.vault import layout, manifest
-from evlog.projections.vault.manifest import GONE, REMOVED, TRASH, Page, Row
+from evlog.projections.text import note_file
+from evlog.projections.vault import layout, memory_note
+from evlog.projections.vault import manifest as manifests
+from evlog.projections.vault.attachments import SOURCE
+from evlog.projections.vault.layout import REMOVED, TRASH
+from evlog.projections.vault.manifest import GONE, Row, digest, settled, stamp
 
 _LARGEST = 10 << 20  # Of a new file. The log keeps every version for good.
 _CANDIDATES = 200  # Missing notes that a new one is compared with, word by word.
@@ -27,152 +36,186 @@ _CANDIDATES = 200  # Missing notes that a new one is compared with, word by word
 
 def run(log: Log, wait: float) -> list[tuple[str, str]]:
     """Take in every edit. Return each path, with what happened to it."""
-    told: list[tuple[str, str]] = []
+    report: list[tuple[str, str]] = []
+    may_be_old = False
     for last_chance in (False, True):
         # Before the vault is held: a view's lock is always taken first.
-        runner.update(log, registry.built_in(log.home, "graph"))
-        with manifest.opened(log.home, wait) as files:
-            if (db := view.open_view(log.home, "graph")) is None:
+        runner.update(log, registry.built_in(log.home, "graph"), wait=wait)
+        with manifests.held(log.home, wait) as manifest:
+            graph = view.open_view(log.home, "graph")
+            if graph is None:
                 break
-            with closing(db):
-                survey = _Survey(Intake(log, db, files), last_chance)
-                survey.run()
-        told += survey.work.told
-        if not survey.undecided:
+            with closing(graph):
+                edits = Edits(log, graph, manifest)
+                edits.folder_replaced = may_be_old
+                classifier = _Classifier(edits, last_chance)
+                classifier.run()
+        report += edits.report
+        if not classifier.undecided:
             break
         # With no manifest, only the views know what they would have written in these files.
+        may_be_old = edits.files_may_be_old
         runner.update(log, registry.built_in(log.home, "vault", "rollups"))
-    return told
+    return report
 
 
-class _Survey:
-    def __init__(self, work: Intake, last_chance: bool) -> None:
-        self.work, self.files, self.db = work, work.files, work.db
+class _Classifier:
+    """Goes through the changes that one scan finds."""
+
+    def __init__(self, edits: Edits, last_chance: bool) -> None:
+        self.edits, self.manifest, self.graph = edits, edits.manifest, edits.graph
         self.last_chance = last_chance
         self.undecided = False
         self.gone: dict[str, Row] = {}  # Missing files that nothing has been matched with yet.
         self.by_digest: dict[str, list[str]] = {}
         self.just_gone: list[str] = []
+        self.restored: set[str] = set()  # Memories whose notes were taken out of the trash.
         self._discarded: dict[str, tuple[str, str]] = {}
         self._released: list[str] = []
-        self.restored: set[str] = set()  # Memories whose notes were taken out of the trash.
 
     def run(self) -> None:
-        files = self.files
-        files.db.execute("BEGIN IMMEDIATE")
-        if self.work.adopting:
+        manifest, edits = self.manifest, self.edits
+        manifest.begin()
+        if edits.no_manifest:
             self._seed()
-        changes = scan.look(files)
-        for path in changes.missing:
-            if path.startswith(TRASH) or not (files.row(path).digest or files.row(path).id):
-                self.restored.add(files.row(path).id)
-                files.drop(path)
-            else:
-                files.note(path, stamp=GONE, blocked=0, problem="")
-                self.just_gone.append(path)
-        if changes.changed:
-            sql = "SELECT * FROM files WHERE stamp = ? AND digest || id != ''"
-            for found in files.db.execute(sql, (GONE,)):
-                if not os.path.exists(files.file((row := Row(*found)).path)):
-                    self.gone[row.path] = row
-                    self.by_digest.setdefault(row.digest, []).append(row.path)
+        changes = scan.look(manifest)
+        edits.folder_replaced |= copies.folder_was_replaced(manifest, changes.changed)
+        self._note_missing(changes)
         # What is found again in the vault was not thrown away, whatever the trash holds.
         for path in sorted(changes.changed, key=lambda path: path.startswith(TRASH)):
             self._visit(path)
-        self.work.flush()
-        for path, (stamp, name) in self._discarded.items():
-            files.note(path, stamp=stamp, id=name)
+        edits.flush()
+        for path, (seen, name) in self._discarded.items():
+            manifest.update(path, stamp=seen, id=name)
+        if edits.folder_replaced:  # What the copy lacks is written again.
+            self._released += [path for path in self.just_gone if path in self.gone]
         for path in self._released:
-            files.drop(path)
-            files.note(path, stamp=GONE, owner=layout.owner_of(path), redo=self.work.cursor)
-        scan.done(files, changes)
-        files.db.execute("COMMIT")
+            manifest.drop(path)
+            manifest.update(path, stamp=GONE, owner=layout.owner_of(path), redo=edits.cursor)
+        scan.done(manifest, changes)
+        manifest.commit()
 
     def _seed(self) -> None:
         """Give a new manifest the notes that the log has. Forgotten ones may still have a file."""
-        for note in notes.every(self.db):
-            there = note.shown or os.path.exists(self.files.file(note.path))
-            if manifest.is_safe(note.path) and there and not self.files.row(note.path).digest:
-                base = NoteFile(note.frame[0], None, *note.frame[1:]).data
-                self.files.note(note.path, id=note.id, parents=" ".join(note.revisions), base=base)
+        for note in note_history.every_note(self.graph):
+            there = note.shown or os.path.exists(self.manifest.file(note.path))
+            if layout.is_safe(note.path) and there and not self.manifest.row(note.path).digest:
+                base, parents = note_history.text_of(note).data, " ".join(note.revisions)
+                self.manifest.update(note.path, id=note.id, parents=parents, base=base)
+
+    def _note_missing(self, changes: scan.Changes) -> None:
+        for path in changes.missing:
+            row = self.manifest.row(path)
+            if path.startswith(TRASH) or not (row.digest or row.id):
+                if not self.edits.folder_replaced:
+                    self.restored.add(row.id)
+                self.manifest.drop(path)
+            else:
+                self.manifest.update(path, stamp=GONE, blocked=0, problem="")
+                self.just_gone.append(path)
+        if changes.changed:
+            for row in self.manifest.gone():
+                if not os.path.exists(self.manifest.file(row.path)):
+                    self.gone[row.path] = row
+                    self.by_digest.setdefault(row.digest, []).append(row.path)
 
     def _visit(self, path: str) -> None:
-        row = self.files.row(path)
+        row, edits = self.manifest.row(path), self.edits
         try:
-            status = os.stat(self.files.file(path))
+            status = os.stat(self.manifest.file(path))
         except FileNotFoundError:
             return
-        large = status.st_size > _LARGEST and not (row.digest or self.gone or self.work.adopting)
+        large = status.st_size > _LARGEST and not (row.digest or self.gone or edits.no_manifest)
         try:
-            data = None if large else disk.read(self.files.file(path))
+            data = None if large else disk.read(self.manifest.file(path))
         except PermissionError:
-            self.work.leave(path, status, "it cannot be read; check its permissions")
+            edits.leave(path, status, "it cannot be read; check its permissions")
             return
         file = File(path, data or b"", status)
         if path.startswith(TRASH):
-            self._discarded[path] = (manifest.stamp(status), self._discard(file))
-        elif data is not None and manifest.digest(data) in (row.digest, row.next):
-            self.files.note(path, stamp=manifest.settled(status), blocked=0)
-        elif self.work.recorder.redact(path) != path or not manifest.is_safe(path):
-            self.work.leave(path, status, "its name cannot be stored; rename it")
+            seen_before = row.stamp and edits.folder_replaced
+            self._discarded[path] = (stamp(status), row.id if seen_before else self._discard(file))
+        elif data is not None and row.explains(data):
+            problem = row.problem if row.problem.endswith(TAKEN_ANYWAY) else ""
+            self.manifest.update(path, stamp=settled(status), blocked=0, problem=problem)
+        elif edits.recorder.redact(path) != path or not layout.is_safe(path):
+            edits.leave(path, status, "its name cannot be stored; rename it")
+        elif not (row.digest or row.id) and copies.is_conflict_copy(self.manifest, file):
+            edits.leave(path, status, copies.CONFLICT)
         elif not path.endswith(".md"):
             self._attachment(file, row)
         elif status.st_size > _LARGEST and not row.digest:
-            self.work.leave(path, status, "it is over 10 MB, and was not taken in; split it")
+            edits.leave(path, status, "it is over 10 MB, and was not taken in; split it")
         elif data is not None:
             self._note(file, row)
 
     def _note(self, file: File, row: Row) -> None:
-        if not row.digest and (found := self._identify(file, row)) is not row:
+        if not row.digest:
+            found = self._identify(file, row)
             if found is None:
                 return
             row = found
         if row.id and row.source == f"memory:{row.id}":
-            if memory := queries.get(self.db, row.id):
-                memories.take(self.work, file, row, memory)
-            elif view.cursor_of(self.db) >= self.work.log.head():
-                self._stray(file)
-        elif not notes.take(self.work, file, row, last_chance=self.last_chance):
-            self.files.note(file.path, blocked=1)
+            if memory := queries.get(self.graph, row.id):
+                memories.take(self.edits, file, row, memory)
+            elif view.cursor_of(self.graph) >= self.edits.log.head():
+                self._leave_unknown(file)
+        elif not notes.take(self.edits, file, row, last_chance=self.last_chance):
+            self.manifest.update(file.path, blocked=1)
             self.undecided = True
 
     def _identify(self, file: File, row: Row) -> Row | None:
         """Return what was known of a file that has no accounted text, or None to leave it be."""
-        if not row.id and (old := self._twin(file)) and not old.source.startswith("memory:"):
+        old = None if row.id else self._same_bytes(file)
+        if old and not old.source.startswith("memory:"):
             return self._moved(old)
         name = _id_in(file)
-        memory = queries.get(self.db, name) if name else None
-        if not name and self.work.adopting:
-            memory = notes.by_name(self.db, file.path.removesuffix(".md"))
+        memory = queries.get(self.graph, name) if name else None
+        if not name and self.edits.no_manifest:
+            memory = notes.by_name(self.graph, file.path.removesuffix(".md"))
             memory = memory if memory and layout.path_of(memory) == file.path else None
-        if row.id and not (memory and memory.source == "session"):
+        if row.id and not (memory and memory.is_session):
             return row
-        if memory is None or memory.path or memory.source == "turn":
-            if name and memory is None:
-                self._stray(file)
-                return None
-            old = self._likest(file)
+        if name and memory is None:
+            self._leave_unknown(file)
+            return None
+        if memory is None or memory.path or memory.is_turn:
+            old = self._most_alike(file)
             return self._moved(old) if old else row
+        return self._identify_generated(file, row, memory)
 
-        home, whole = layout.path_of(memory), memory.source != "session"
+    def _identify_generated(self, file: File, row: Row, memory: Memory) -> Row:
+        """Say what a note that evlog wrote is now: the memory's, moved, or the user's own copy."""
         known = replace(row, source=f"memory:{memory.id}")
-        known = replace(known, id=memory.id, parents=" ".join(memory.revisions)) if whole else known
+        if not memory.is_session:
+            known = replace(known, id=memory.id, parents=" ".join(memory.revisions))
         if not memory.shown:
             return row if memory.id in self.restored or REMOVED in file.path else known
-        ours = file.path.startswith(layout.FOLDERS) and file.path.endswith(f"{memory.id[:8]}.md")
-        if file.path == home or (ours and self.work.adopting):
+        place = layout.path_of(memory)
+        if file.path == place or self._was_put_there_by_evlog(file, memory):
             return known
-        if os.path.exists(self.files.file(home)) or layout.is_page(file.path) or row.id:
+        if os.path.exists(self.manifest.file(place)) or layout.is_page(file.path) or row.id:
             return row  # A copy, which is the user's own note from now on.
-        if not self.work.adopting and home not in self.gone:
+        if not self.edits.no_manifest and place not in self.gone:
             return row  # The second of two copies.
-        self.work.mark(file.path, "moved", memory, events.MemoryMoved(memory.id, path=file.path))
-        old = self.gone.get(home)
+        self.edits.mark(file.path, "moved", memory, events.MemoryMoved(memory.id, path=file.path))
+        old = self.gone.get(place)
         return replace(self._release(old), source=known.source) if old else known
 
-    def _stray(self, file: File) -> None:
+    def _was_put_there_by_evlog(self, file: File, memory: Memory) -> bool:
+        """Say whether a note lies where it belonged in another state of its memory."""
+        state = memory_note.state_in(note_file.text_of(file.data))
+        if state and state.marked < memory.marked and self.edits.folder_replaced:
+            return True
+        ours = file.path.startswith(layout.FOLDERS) and file.path.endswith(f"{memory.id[:8]}.md")
+        if not ours or self.edits.files_may_be_old:
+            return ours
+        base = self.manifest.row(layout.path_of(memory)).base or b""
+        return state != memory_note.state_in(note_file.text_of(base))
+
+    def _leave_unknown(self, file: File) -> None:
         problem = "the log has no memory with its `id`; delete that line to keep it as your own"
-        self.work.leave(file.path, file.status, problem)
+        self.edits.leave(file.path, file.status, problem)
 
     def _moved(self, old: Row) -> Row:
         """Hand a note over to its new path. A generated page stays where it was, too."""
@@ -184,87 +227,84 @@ class _Survey:
         self._released.append(old.path)
         return old
 
-    def _twin(self, file: File) -> Row | None:
+    def _same_bytes(self, file: File) -> Row | None:
         """Return a missing file with the same bytes, of the same name if there is one."""
-        paths = [p for p in self.by_digest.get(manifest.digest(file.data), ()) if p in self.gone]
-        paths.sort(key=lambda path: _stem(path) != _stem(file.path))
-        named = paths and (file.data.strip() or _stem(paths[0]) == _stem(file.path))
+        paths = [p for p in self.by_digest.get(digest(file.data), ()) if p in self.gone]
+        paths.sort(key=lambda path: _name(path) != _name(file.path))
+        named = paths and (file.data.strip() or _name(paths[0]) == _name(file.path))
         return self.gone[paths[0]] if named else None
 
-    def _likest(self, file: File) -> Row | None:
+    def _most_alike(self, file: File) -> Row | None:
         """Return the note that has just gone and shares most of its words with this one."""
         rows = [self.gone[path] for path in self.just_gone if path in self.gone]
         rows = [row for row in rows if row.id and not row.source]
-        rows.sort(key=lambda row: _stem(row.path) != _stem(file.path))
+        rows.sort(key=lambda row: _name(row.path) != _name(file.path))
         scored = [(_likeness(file, row), row.path) for row in rows[:_CANDIDATES]]
         score, path = max(scored, default=(0, ""))
-        return (
-            self.gone[path] if score >= (0.5 if _stem(path) == _stem(file.path) else 0.7) else None
-        )
+        enough = 0.5 if _name(path) == _name(file.path) else 0.7
+        return self.gone[path] if score >= enough else None
 
     def _attachment(self, file: File, row: Row) -> None:
-        if self.work.adopting and not self.last_chance:
+        if self.edits.no_manifest and not self.last_chance:
             self.undecided = True
             return
-        old = None if row.digest else self._twin(file)
+        old = None if row.digest else self._same_bytes(file)
         if file.status.st_size > _LARGEST and not (row.digest or old):
             problem = "it is over 10 MB, so the log has no copy of it; back it up yourself"
-            self.work.leave(file.path, file.status, problem)
+            self.edits.leave(file.path, file.status, problem)
             return
-        data = attachments.redacted(self.work.recorder, file.data)
-        records = attachments.records(self.work.recorder, file.path, data)
+        is_new = attachments.take(self.edits, file, row, moved=bool(old))
         if old:
-            records.append(attachments.removal(self.work.recorder, self._release(old).path))
-        self.work.add(file.path, "moved" if old else "saved", *records)
-        self.work.account(file, Page(data, "file:"))
+            self._release(old)
+        if old and is_new:
+            self.edits.add(file.path, "moved", attachments.take_removal(self.edits, old))
 
     def _discard(self, file: File) -> str:
         """Forget what a file in the trash held, if it is missing from the vault. Return its id."""
         name = _id_in(file) if file.path.endswith(".md") else ""
-        memory = queries.get(self.db, name) if name else None
-        old = self._twin(file)
+        memory = queries.get(self.graph, name) if name else None
+        old = self._same_bytes(file)
         if not old and memory:
-            home = layout.path_of(memory)
-            absent = self.work.adopting and not os.path.exists(self.files.file(home))
-            old = self.gone.get(home, Row(home) if absent else None)
-            old = old and replace(old, source=f"memory:{memory.id}")
-        if not old and not (old := self._namesake(file)):
+            place = layout.path_of(memory)
+            absent = self.edits.no_manifest and not os.path.exists(self.manifest.file(place))
+            if absent or place in self.gone:
+                old = replace(self.gone.get(place, Row(place)), source=f"memory:{memory.id}")
+        old = old or self._same_name(file)
+        if not old:
             return name
         self._release(old)
-        if old.source == "file:":
-            self.work.add(old.path, "removed", attachments.removal(self.work.recorder, old.path))
-        doomed = queries.shown(self.db, dict.fromkeys([old.id, old.source.removeprefix("memory:")]))
-        for each in [*doomed, *(turn for memory in doomed for turn in self._turns(memory))]:
-            self.work.mark(old.path, "forgotten", each, events.MemoryForgotten(each.id))
+        if old.source == SOURCE:
+            self.edits.add(old.path, "removed", attachments.take_removal(self.edits, old))
+        shown = queries.shown(
+            self.graph, dict.fromkeys([old.id, old.source.removeprefix("memory:")])
+        )
+        for each in [*shown, *(turn for memory in shown for turn in self._turns(memory))]:
+            self.edits.mark(old.path, "forgotten", each, events.MemoryForgotten(each.id))
         return name
 
-    def _namesake(self, file: File) -> Row | None:
+    def _same_name(self, file: File) -> Row | None:
         """Return the missing file that this one was, although it was edited on its way."""
-        stem = _stem(file.path)
+        stem = _name(file.path)
         names = (stem, re.sub(r" \d+(?=\.\w+$)", "", stem))  # Obsidian numbers a second one.
-        rows = [row for row in self.gone.values() if _stem(row.path) in names]
+        rows = [row for row in self.gone.values() if _name(row.path) in names]
         scored = [(_likeness(file, row), row.path) for row in rows]
         score, path = max(scored, default=(0, ""))
-        recent = len(rows) == 1 and path in self.just_gone and not self.work.adopting
+        recent = len(rows) == 1 and path in self.just_gone and not self.edits.files_may_be_old
         return self.gone[path] if score >= 0.7 or recent else None
 
     def _turns(self, memory: Memory) -> list[Memory]:
         """Return the turns that a session's note shows, which have no note of their own."""
-        if memory.source != "session":
+        if not memory.is_session:
             return []
-        found = queries.select(self.db, "session = ? AND shown", memory.session)
-        return [m for m in found if m.source == "turn" and m.project == memory.project]
+        found = queries.select(self.graph, "session = ? AND shown", memory.session)
+        return [m for m in found if m.is_turn and m.project == memory.project]
 
 
 def _id_in(file: File) -> str:
-    """Return the memory that a note names in front matter of evlog's making."""
-    text = note_file.readable(*note_file.decode(file.data))
-    head = markdown.split_front_matter(text)[0] or (text if markdown.problem(text) else "")
-    match = re.search(r"""(?m)^id: *["']?([0-9a-f]{20})\b""", head)
-    return match[1] if match and re.search(r"(?m)^(checksum:|type: summary)", head) else ""
+    return memory_note.id_in(note_file.text_of(file.data))
 
 
-def _stem(path: str) -> str:
+def _name(path: str) -> str:
     return path.rpartition("/")[2]
 
 

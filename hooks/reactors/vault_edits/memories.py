@@ -1,4 +1,9 @@
-"""An edit of the note that evlog wrote for one memory."""
+"""An edit of the note that evlog wrote for one memory.
+
+The note is compared with what it was edited from, never with the log's present state. That is the
+manifest's text, if the note still names the same state, and otherwise the state that it names.
+Only the differences become events, merged with whatever has happened to the memory since.
+"""
 
 import re
 
@@ -6,14 +11,21 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from evlog.eventlog import events
-from evlog.hooks.reactors.vault_edits.intake import File, Intake
+from evlog.eventlog.record import erased, make_id
+from evlog.hooks.reactors.vault_edits.edits import Edits, File
 from evlog.projections.memory.model import TYPES, Memory
-from evlog.projections.text import markdown, markers, note_file
-from evlog.projections.vault import projector as vault
+from evlog.projections.memory.rules import marks
+from evlog.projections.text import markdown, markers, merging, note_file
+from evlog.projections.vault import memory_note
 from evlog.projections.vault.manifest import Page, Row
+from evlog.projections.vault.memory_note import State
 
 _BOX = re.compile(r"\s*- \[([ xX])\] ?")
 _LAST_PROPERTY = re.compile(r"(?m)^checksum: .*\n(?:-+[ \t]*\n)?")
+_AHEAD = (
+    "it holds an edit from another machine; run `evlog sync` on both, "
+    "or delete its `written_from` line to take it in as it is"
+)
 
 
 class Reading(Struct, frozen=True):
@@ -33,54 +45,102 @@ class Reading(Struct, frozen=True):
         return self.body, self.type, self.tags, self.properties
 
 
-def take(work: Intake, file: File, row: Row, memory: Memory) -> None:
-    """Record how the note differs from the text that was last accounted for."""
-    raw = note_file.readable(*note_file.decode(file.data))
-    text, source = work.recorder.redact(raw), f"memory:{memory.id}"
-    problem = markdown.problem(text)
-    if not markdown.split_front_matter(text)[0] and _LAST_PROPERTY.search(text):
-        problem = problem or "the front matter has no opening `---`"
-    now, present = _read(text, memory), _of(memory)
-    parents = tuple(row.parents.split())
-    if row.base is not None:
-        was = _read(work.recorder.redact(note_file.readable(*note_file.decode(row.base))), memory)
+def take(edits: Edits, file: File, row: Row, memory: Memory) -> None:
+    """Record how the note differs from what it was edited from."""
+    raw = note_file.text_of(file.data)
+    text = edits.recorder.redact(raw)
+    now, state = _read(text, memory), memory_note.state_in(raw)
+    if _follows_the_manifest(edits, file, row, raw):
+        was = _read(edits.recorder.redact(note_file.text_of(row.base or b"")), memory)
+        parents = row.versions
     else:
-        now, was = _without_base(work, raw, now, memory)
+        history = _History(edits, memory, raw)
+        missing = set(state.revisions if state else ()) - history.revisions.keys()
+        if missing and edits.log.purged(map(erased, missing)):
+            was, parents = now, memory.revisions  # Nothing of a purged edit may come back.
+        elif missing and not edits.no_manifest:
+            edits.leave(file.path, file.status, _AHEAD)
+            return
+        elif state and not missing:
+            was, parents = history.at(state, now)
+        else:
+            was, parents = history.guess(now)
 
     if not now.body.strip():
         now = replace(now, body=was.body)  # An editor may be halfway through saving.
-    if now.content == present.content:
-        parents = memory.revisions
-    elif now.content != was.content and memory.shown:
-        event = events.MemoryRevised(
-            memory.id, (), now.body, now.tags, now.type, now.properties, parents
-        )
-        parents = (work.mark(file.path, "edited", memory, event).id,)
+    parents = _revise(edits, file, memory, now, was, parents)
     # What broken front matter did not say counts as unset, so mending it undoes nothing.
     for before, after in ((was.ticked, now.ticked), (was.done, now.done)):
         if after is not None and after != bool(before):
-            work.close_task(file.path, replace(memory, type=now.type), after)
+            edits.close_task(file.path, replace(memory, type=now.type), after)
             break
     if now.pinned is not None and now.pinned not in (bool(was.pinned), memory.pinned):
         pin = events.MemoryPinned(memory.id, pinned=now.pinned)
-        work.mark(file.path, "pinned" if now.pinned else "unpinned", memory, pin)
-    page = Page(text.encode(), source, memory.id, parents)
-    work.account(file, page, problem=problem and f"{problem}; its text was taken in all the same")
+        edits.mark(file.path, "pinned" if now.pinned else "unpinned", memory, pin)
+
+    problem = markdown.problem(text)
+    if not markdown.split_front_matter(text)[0] and _LAST_PROPERTY.search(text):
+        problem = problem or "the front matter has no opening `---`"
+    # Another machine that shares the folder knows more. Its note stands until our log has news.
+    ahead = bool(state and state.marked > memory.marked and not edits.no_manifest)
+    page = Page(text.encode(), f"memory:{memory.id}", memory.id, parents)
+    edits.account(file, page, render=not ahead, problem=problem)
+
+
+def _follows_the_manifest(edits: Edits, file: File, row: Row, raw: str) -> bool:
+    """Say whether the file is an edit of the text that the manifest has."""
+    if row.base is None:
+        return False
+    if not memory_note.checksum_in(raw):  # The user replaced or broke the front matter.
+        return True
+    same_state = memory_note.state_in(raw) == memory_note.state_in(note_file.text_of(row.base))
+    return same_state and not edits.may_be_old(file, row)
+
+
+def _revise(
+    edits: Edits, file: File, memory: Memory, now: Reading, was: Reading, parents: tuple[str, ...]
+) -> tuple[str, ...]:
+    """Record any change of content. Return the revisions that the file now shows."""
+    present = _of(memory)
+    if now.content == present.content:
+        return memory.revisions
+    if now.content == was.content or not memory.shown:
+        return parents
+    body = merging.merge_lines(now.body, was.body, present.body)
+    wanted = Reading(
+        now.body if body is None else body,
+        present.type if now.type == was.type else now.type,
+        present.tags if now.tags == was.tags else now.tags,
+        present.properties if now.properties == was.properties else now.properties,
+    )
+    if wanted.content == present.content:
+        return parents
+    # Where the same lines were changed, both revisions stay, and the memory shows both texts.
+    seen = parents if body is None else memory.revisions
+    spellings = {markdown.valid_tag(tag): tag for tag in memory.tags}
+    tags = tuple(spellings.get(tag, tag) for tag in wanted.tags)
+    event = events.MemoryRevised(
+        memory.id, text=wanted.body, tags=tags, type=wanted.type, properties=wanted.properties
+    )
+    # Two machines that share the folder give one edit the same id.
+    key = make_id("revision", memory.id, repr(wanted.content), *seen)
+    record = edits.mark(file.path, "edited", memory, replace(event, parents=seen), key)
+    return (record.id,) if wanted.body == now.body else parents
 
 
 def _of(memory: Memory) -> Reading:
-    body = note_file.readable(vault.body_of(memory).removeprefix(vault.box(memory)))
-    return Reading(body, memory.type, markdown.tags_of({"tags": memory.tags}), memory.properties)
+    body = note_file.readable(memory_note.body_of(memory))
+    return Reading(body, memory.type, memory_note.tags_of(memory), memory.note.properties)
 
 
 def _read(text: str, memory: Memory) -> Reading:
     head, body = markdown.split_front_matter(text)
     if not head and (last := _LAST_PROPERTY.search(text)):
         body = text[last.end() :]
-    blocks = markdown.blocks(head)
+    lines = markdown.property_lines(head)
     values = {
-        name: markdown.read_block(blocks.get(name, ""))
-        for name in ("type", "tags", "status", "pinned")
+        name: markdown.value_of(lines.get(name, ""))
+        for name in ("type", "tags", "status", "pinned", "client")
     }
     kind = values["type"] if values["type"] in TYPES else memory.type
     box = _BOX.match(body) if "task" in (kind, memory.type) else None
@@ -89,32 +149,85 @@ def _read(text: str, memory: Memory) -> Reading:
         found = replace(found, ticked=box[1] != " ")
     if not head:
         return found
-    if "tags" not in blocks or values["tags"] is not None:
-        found = replace(found, tags=markdown.tags_of(values))
+    if "tags" not in lines or values["tags"] is not None:
+        tags = filter(None, map(markdown.valid_tag, markdown.tags_of(values)))
+        found = replace(found, tags=tuple(dict.fromkeys(tags)))
+    ours = memory_note.PROPERTIES
+    if values["client"] == memory.client:
+        ours |= {"client"}
     return replace(
         found,
-        properties="".join(lines for name, lines in blocks.items() if name not in vault.PROPERTIES),
+        properties="".join(lines[name] for name in lines if name not in ours),
         done=values["status"] != "active" if values["status"] in ("active", "done") else None,
         pinned=values["pinned"] == "true",
     )
 
 
-def _without_base(work: Intake, raw: str, now: Reading, memory: Memory) -> tuple[Reading, Reading]:
-    """Return the note's reading and what it was edited from, with no manifest to say.
+class _History:
+    """Works out from the log what a note was edited from, where the manifest cannot say."""
 
-    The log may have moved on since the file was written, so differing from it proves no edit.
-    """
-    was = _of(memory)
-    sum_given = markdown.read_block(markdown.blocks(raw).get("checksum", ""))
-    generated = sum_given == markers.checksum(_read(raw, memory).body)
-    revisions = (events.decode(entry.record) for entry in work.log.find(memory.records))
-    earlier = {event.text for event in revisions if isinstance(event, events.MemoryRevised)}
-    if generated or now.body in earlier:
-        latest = now.body == was.body and len(earlier) < 2
-        now = replace(now, body=was.body)
-        if memory.revisions and not (latest and not generated):
-            was = now
-    # evlog writes the box and the status alike, so only where they disagree was one changed.
-    if now.ticked is not None and now.done is not None and now.ticked != now.done:
-        return replace(now, ticked=memory.own_status != "done", done=None), was
-    return now, replace(was, ticked=now.ticked, done=now.done, pinned=now.pinned)
+    def __init__(self, edits: Edits, memory: Memory, raw: str) -> None:
+        self.memory, self.raw = memory, raw
+        self.revisions: dict[str, events.MemoryRevised] = {}
+        for entry in edits.log.find(memory.records):
+            event = events.decode(entry.record)
+            if isinstance(event, events.MemoryRevised):
+                self.revisions[entry.record.id] = event
+
+    def at(self, state: State, now: Reading) -> tuple[Reading, tuple[str, ...]]:
+        """Return the note as it was written in that state, and the revisions that it showed."""
+        body, parents = self._body(now.body, state.revisions)
+        was = replace(_of(self.memory), body=body)
+        found = memory_note.fingerprints(now.type, now.tags, now.properties)
+        kind, tags, properties = (a == b for a, b in zip(found, state.fingerprints, strict=True))
+        return Reading(
+            body,
+            now.type if kind else was.type,
+            now.tags if tags else was.tags,
+            now.properties if properties else was.properties,
+            ticked=state.closed,
+            done=state.closed,
+            pinned=state.pinned,
+        ), parents
+
+    def guess(self, now: Reading) -> tuple[Reading, tuple[str, ...]]:
+        """Return the same for a note that names no state, as those of the first release do."""
+        memory = self.memory
+        body, parents = self._body(now.body, ())
+        was = replace(now, body=body)
+        if parents == memory.revisions:  # So its properties were once those of the memory.
+            present = _of(memory)
+            was = replace(was, type=present.type, tags=present.tags, properties=present.properties)
+            known = [(e.type, e.tags, e.properties) for e in self.revisions.values()]
+            if (now.type, now.tags, now.properties) in known:
+                was = replace(now, body=body)
+        # evlog writes the box and the status alike, so only where they disagree was one changed.
+        if now.ticked is not None and now.done is not None and now.ticked != now.done:
+            done = memory.own_status == "done"
+            was = replace(was, ticked=done, done=done)
+        return was, parents
+
+    def _body(self, body: str, named: tuple[str, ...]) -> tuple[str, tuple[str, ...]]:
+        """Return the body that this one was edited from, and its revisions.
+
+        That is the one which the note names, or a later one: an editor that has not loaded the
+        note again saves one edit after another under the same state.
+        """
+        if not named and self._is_generated(body):
+            return body, ()
+        if named:
+            first = marks.merge(self.revisions[name].text for name in named)
+        else:
+            first = memory_note.generated_body(self.memory)
+        parents = {name: event.parents for name, event in self.revisions.items()}
+        earlier = merging.ancestors(named, parents)
+        bodies = {"": first}
+        for name in reversed(self.revisions):
+            if name not in earlier:
+                bodies[name] = self.revisions[name].text
+        name = merging.closest(body, bodies)
+        return note_file.readable(bodies[name]), (name,) if name else named
+
+    def _is_generated(self, body: str) -> bool:
+        bodies = (body, _read(self.raw, self.memory).body)
+        return memory_note.checksum_in(self.raw) in map(markers.checksum, bodies)

@@ -1,22 +1,21 @@
-"""A person's own text: a note of theirs, or what they wrote around and within a generated zone."""
+"""A person's own text: a note of theirs, or what they wrote around and within a generated block."""
 
 import re
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from itertools import count
 from typing import Any
 
 from msgspec.structs import replace
 
 from evlog.eventlog import clock, events
-from evlog.eventlog.log import Log
 from evlog.eventlog.project import name_of
 from evlog.eventlog.record import BASE, Record, make_id
-from evlog.hooks.reactors.vault_edits import block_edits
-from evlog.hooks.reactors.vault_edits.intake import File, Intake
+from evlog.hooks.reactors.vault_edits import block_edits, note_history
+from evlog.hooks.reactors.vault_edits.edits import Edits, File
+from evlog.hooks.reactors.vault_edits.note_history import Version, same
 from evlog.projections.memory import queries
 from evlog.projections.memory.model import Memory
-from evlog.projections.memory.rules import streams
 from evlog.projections.memory.rules.notes import name_for, note_id
 from evlog.projections.text import markdown, markers, note_file
 from evlog.projections.text.lines import plain
@@ -25,109 +24,154 @@ from evlog.projections.vault import layout
 from evlog.projections.vault.manifest import Page, Row
 
 _GENERATED = {"type", "key", "period", "id", "session", "created", "directory"}
-_SEAM = "\n\x00\n"
+_SEPARATOR = "\n\x00\n"
 
 
-def take(work: Intake, file: File, row: Row, *, last_chance: bool) -> bool:
+def take(edits: Edits, file: File, row: Row, *, last_chance: bool) -> bool:
     """Record the file's own text and ticks. Return False if its view must be asked first.
 
     ``row`` is what was known of it, perhaps under another path.
     """
-    frame = note_file.read(file.data)
-    paged = bool(row.source) or layout.is_page(file.path)
-    bases = (note_file.read(base).zone for base in (row.base, row.next_base) if base)
+    parts = note_file.read(file.data)
+    is_page = bool(row.source) or layout.is_page(file.path)
+    bases = (note_file.read(base).block for base in (row.base, row.next_base) if base)
     base = next(filter(None, bases), None)
-    if paged and base:
-        frame = block_edits.mend(frame, base)
-    if frame.zone is not None:
-        now, sealed = markers.unseal(frame.zone)
-        if paged and sealed is None and base is None and not last_chance:
+    if is_page and base:
+        parts = block_edits.restore_markers(parts, base)
+    if parts.block is not None:
+        now, generated = markers.without_checksum(parts.block), markers.as_generated(parts.block)
+        if is_page and generated is None and base is None and not last_chance:
             return False
-        was = sealed or (base and markers.unseal(base)[0])
-        for name, done in block_edits.ticks(was or "", now).items():
-            if task := _linked(work, name):
-                work.close_task(file.path, task, done)
-        if paged and was:
-            frame = frame if sealed else block_edits.typed(frame, was)
-        else:  # A copy of one of our pages: the zone is no memory, unless it was written in.
-            own = now if sealed is None and now != frame.zone else ""
-            frame, paged = NoteFile(frame.before + own + frame.after, codec=frame.codec), False
-    if paged and frame != note_file.read(file.data):
-        file = work.rewrite(file, frame.data)
-    _save(work, file, row, frame, paged=paged and bool(row.source or frame.zone))
+        was = generated or markers.without_checksum(base or "")
+        # A block that was typed in gives its ticks only by comparison with the same block.
+        if generated or markers.same_origin(parts.block, base):
+            for name, done in block_edits.ticks(was, now).items():
+                if task := _linked(edits, name):
+                    edits.close_task(file.path, task, done)
+        if not (is_page and was):  # A copy of a page. Its block counts only if it was typed in.
+            typed = now if generated is None and now != parts.block else ""
+            parts, is_page = NoteFile(parts.before + typed + parts.after, codec=parts.codec), False
+        elif not generated:
+            parts = block_edits.move_typed_lines(parts, was)
+    if is_page and parts != note_file.read(file.data):
+        file = edits.rewrite(file, parts.data)
+    _save(edits, file, row, parts, is_page=is_page and bool(row.source or parts.block))
     return True
 
 
-def _save(work: Intake, file: File, row: Row, frame: NoteFile, *, paged: bool) -> None:
-    stored = redacted(frame, work.recorder.redact)
-    note = queries.get(work.db, row.id) if row.id else None
-    own = has_own_text(frame, paged=paged)
-    page = Page(stored.data, row.source if paged else "", row.id, tuple(row.parents.split()))
-    text = note_file.readable(stored.before, stored.codec)
-    problem = markdown.problem(text)
-    if (
-        note
-        and note.path == file.path
-        and same(stored, NoteFile(note.frame[0], None, *note.frame[1:]))
-    ):
-        page = replace(page, parents=note.revisions)
-    elif note and _is_known(work.log, file.path, stored, row, note):
-        pass
-    elif own or (note and note.shown):
-        note = note if note and note.shown else None
-        record = _record(work, file, row, stored, note, removed=paged and not own)
-        page = replace(page, id=note_id(record.data["note"]), parents=(record.id,))
-        what = "added" if not note else "edited" if note.path == file.path else "moved"
-        work.add(file.path, what, record)
-    else:
-        page = replace(page, id="", parents=())
-    problem = problem and f"{problem}; its text was taken in all the same"
-    work.account(file, page, render=paged or bool(page.id), problem=problem)
+def _save(edits: Edits, file: File, row: Row, parts: NoteFile, *, is_page: bool) -> None:
+    stored = redacted(parts, edits.recorder.redact)
+    own = has_own_text(parts, is_page=is_page)
+    note = queries.get(edits.graph, row.id) if row.id else None
+    may_be_old = _may_be_old(edits, file, row, parts, note)
+    if may_be_old and own and not (note and note.shown):
+        note = edits.former_places.find(file.path, stored) or note
+    known = note_history.versions(edits.log, note) if note else []
+    shown = _unedited(file, row, stored, note, known, may_be_old) if note else None
+    name = note.id if note else ""
+    if note and shown is None and not own and is_page and may_be_old:
+        shown = ()  # The page is from before the user wrote in it.
+    if note and shown is None and note.shown:
+        remove = is_page and not own
+        shown = _add_version(edits, file, row, stored, note, known, may_be_old, remove)
+    elif shown is None and own:
+        event = events.NoteSaved(note=_free_name(edits.graph, file.path))
+        record = _record(edits, file, row, stored, event, None, modified(file.status.st_mtime_ns))
+        edits.add(file.path, "added", record)
+        name, shown = note_id(event.note), (record.id,)
+    elif shown is None:
+        name, shown = "", ()
+    page = Page(stored.data, row.source if is_page else "", name, shown)
+    problem = markdown.problem(note_file.readable(stored.before, stored.codec))
+    edits.account(file, page, render=is_page or bool(name), problem=problem)
+
+
+def _may_be_old(edits: Edits, file: File, row: Row, parts: NoteFile, note: Memory | None) -> bool:
+    """Say whether the file may come from an earlier version than the one in the manifest."""
+    named = markers.written_from(parts.block)
+    if parts.block is None or named is None:
+        was = markers.written_from(note_file.read(row.base or b"").block)
+        return edits.may_be_old(file, row) or (parts.block is not None and was is not None)
+    if note and named == note.revisions:
+        return False
+    was = markers.written_from(note_file.read(row.base or b"").block)
+    return named != was or edits.may_be_old(file, row)
+
+
+def _unedited(
+    file: File, row: Row, stored: NoteFile, note: Memory, known: list[Version], may_be_old: bool
+) -> tuple[str, ...] | None:
+    """Return the versions that the file shows, or None if it holds an edit."""
+    if note.path == file.path and same(stored, note_history.text_of(note)):
+        return note.revisions
+    if row.digest and row.path == file.path and same(stored, note_file.read(row.base or b"")):
+        return row.versions
+    matching = note_history.matching(known, file.path, stored)
+    # Going back to an earlier text is an edit too, if that is what the user did in this file.
+    undone = note_history.ancestors(known, row.versions) if not may_be_old else set()
+    if matching and undone.isdisjoint(matching):
+        return (matching[-1],)
+    return None
+
+
+def _add_version(
+    edits: Edits,
+    file: File,
+    row: Row,
+    stored: NoteFile,
+    note: Memory,
+    known: list[Version],
+    may_be_old: bool,
+    remove: bool,
+) -> tuple[str, ...]:
+    """Record an edit, merged with any since. Return the versions that the file now shows."""
+    seen = row.versions
+    if markers.written_from(stored.block) == note.revisions:
+        seen = note.revisions
+    elif may_be_old:
+        seen = (note_history.closest(known, stored),)
+    text, path, parents = stored, file.path, seen
+    if len(seen) == 1 and seen != note.revisions and not remove:
+        merged = note_history.merge(known, stored, seen[0], note)
+        if merged is not None:
+            text, parents = merged, note.revisions
+            if any(record.id == seen[0] and event.path == path for record, event in known):
+                path = note.path  # It was edited here, and moved elsewhere.
+    if path == note.path and text != stored and same(text, note_history.text_of(note)):
+        return seen
+    latest, event = known[-1]
+    event = replace(event, note=event.note or name_for(event.path), removed=remove, parents=parents)
+    place = File(path, file.data, file.status)
+    record = _record(edits, place, row, text, event, note, clock.after(latest.time))
+    edits.add(file.path, "edited" if path == note.path else "moved", record)
+    return (record.id,) if text == stored else seen
 
 
 def _record(
-    work: Intake, file: File, row: Row, frame: NoteFile, note: Memory | None, *, removed: bool
+    edits: Edits,
+    file: File,
+    row: Row,
+    text: NoteFile,
+    event: events.NoteSaved,
+    note: Memory | None,
+    time: int,
 ) -> Record:
-    if note:
-        event, parents = versions(work.log, note)[-1][1], tuple(row.parents.split())
-        name, time = event.note or name_for(event.path), None
-    else:
-        event, parents = events.NoteSaved(), ()
-        name, time = _free_name(work.db, file.path), modified(file.status.st_mtime_ns)
     event = replace(
-        event,
-        path=file.path,
-        note=name,
-        text=frame.before,
-        after=frame.after,
-        codec=frame.codec,
-        source="vault",
-        removed=removed,
-        parents=parents,
+        event, path=file.path, text=text.before, after=text.after, codec=text.codec, source="vault"
     )
-    properties = markdown.read_properties(note_file.readable(frame.before, frame.codec))[0]
-    shown = queries.get(work.db, row.source.removeprefix("memory:"))
-    project = shown.project if shown else ""
-    project = project or find_project(names_in(file.path, properties), queries.projects(work.db))
+    properties = markdown.read_properties(note_file.readable(text.before, text.codec))[0]
+    subject = queries.get(edits.graph, row.source.removeprefix("memory:"))
+    project = subject.project if subject else ""
+    if not project:
+        project = find_project(names_in(file.path, properties), queries.projects(edits.graph))
     # The id follows from the text, so a purged note cannot come back from a stray copy of its file.
-    return work.recorder.record(
+    return edits.recorder.record(
         event,
         project=project or (note.project if note else ""),
-        key=make_id("note", name, file.path, frame.before, frame.after, *parents),
+        key=make_id("note", event.note, file.path, text.before, text.after, *event.parents),
         time=time,
         namespace=note.namespace if note else BASE,
     )
-
-
-def every(db: sqlite3.Connection) -> Iterator[Memory]:
-    """Yield each person's note that the log has, the forgotten ones first."""
-    return queries.select(db, "stream >= ?1 AND stream < ?1 || '~' ORDER BY shown", streams.NOTE)
-
-
-def versions(log: Log, note: Memory) -> list[tuple[Record, events.NoteSaved]]:
-    """Return a note's records, oldest first."""
-    found = ((entry.record, events.decode(entry.record)) for entry in log.find(note.records))
-    return [(record, event) for record, event in found if isinstance(event, events.NoteSaved)]
 
 
 def modified(nanoseconds: int) -> int:
@@ -135,12 +179,12 @@ def modified(nanoseconds: int) -> int:
     return nanoseconds // 1000 if clock.DAY < nanoseconds // 1000 < clock.now() else clock.now()
 
 
-def redacted(frame: NoteFile, redact: Callable[[str], str]) -> NoteFile:
-    """Redact both sides of a zone as one text, since a private span may reach across it."""
-    if not frame.after:
-        return replace(frame, before=redact(frame.before))
-    before, _, after = redact(frame.before + _SEAM + frame.after).partition(_SEAM)
-    return replace(frame, before=before, after=after)
+def redacted(parts: NoteFile, redact: Callable[[str], str]) -> NoteFile:
+    """Redact both sides of a block as one text, since a private span may reach across it."""
+    if not parts.after:
+        return replace(parts, before=redact(parts.before))
+    before, _, after = redact(parts.before + _SEPARATOR + parts.after).partition(_SEPARATOR)
+    return replace(parts, before=before, after=after)
 
 
 def names_in(path: str, properties: dict[str, Any]) -> list[str]:
@@ -173,33 +217,18 @@ def _free_name(db: sqlite3.Connection, path: str) -> str:
     return name_for(path, attempt)
 
 
-def has_own_text(frame: NoteFile, *, paged: bool) -> bool:
-    """Say whether a file holds more than a zone and the front matter that evlog gives a page."""
-    head, body = markdown.split_front_matter(note_file.readable(frame.before + frame.after))
-    names = markdown.blocks(head).keys()
-    ours = names <= _GENERATED and (paged or bool(names & {"key", "period"}))
+def has_own_text(parts: NoteFile, *, is_page: bool) -> bool:
+    """Say whether a file holds more than a block and the front matter that evlog gives a page."""
+    head, body = markdown.split_front_matter(note_file.readable(parts.before + parts.after))
+    names = markdown.property_lines(head).keys()
+    ours = names <= _GENERATED and (is_page or bool(names & {"key", "period"}))
     return bool(body.strip() or (head and not ours))
 
 
-def same(one: NoteFile, other: NoteFile) -> bool:
-    """Compare a file's own text with the log's, to which a zone may have added line ends."""
-    return replace(other, zone=one.zone).data == one.data
-
-
-def _is_known(log: Log, path: str, frame: NoteFile, row: Row, note: Memory) -> bool:
-    """Say whether the text is unedited, and merely older than the log's."""
-    if row.digest:
-        return row.path == path and same(frame, note_file.read(row.base or b""))
-    return any(
-        event.path == path and same(frame, NoteFile(event.text, None, event.after, event.codec))
-        for _, event in versions(log, note)
-    )
-
-
-def _linked(work: Intake, name: str) -> Memory | None:
-    if known := work.files.row(f"{name}.md").id:
-        return queries.get(work.db, known)
-    return by_name(work.db, name)
+def _linked(edits: Edits, name: str) -> Memory | None:
+    if known := edits.manifest.row(f"{name}.md").id:
+        return queries.get(edits.graph, known)
+    return by_name(edits.graph, name)
 
 
 def by_name(db: sqlite3.Connection, name: str) -> Memory | None:

@@ -1,55 +1,66 @@
-"""The reactor's door. When nothing has changed it takes no lock and loads no more code."""
+"""Where the vault reactor starts. If nothing has changed, it takes no lock and imports no more."""
 
-import os
 import sqlite3
 
 from evlog.eventlog.errors import BusyError
 from evlog.eventlog.home import Home
 from evlog.eventlog.log import Log
 from evlog.hooks.reactors.vault_edits import scan
-from evlog.projections.vault import manifest
+from evlog.projections.vault import folders
+from evlog.projections.vault import manifest as manifests
 
-_WAIT = 5.0  # A replay may hold the vault for minutes. An edit can wait: nothing overwrites it.
 
+def take_in(log: Log, *, thorough: bool, wait: float = 5.0) -> list[tuple[str, str]]:
+    """Turn the vault's edits into events. Return each path, with what happened to it.
 
-def take_in(log: Log, *, thorough: bool) -> list[tuple[str, str]]:
-    """Turn the vault's edits into events. Return each path, with what happened to it."""
+    If another process holds the vault for over ``wait`` seconds, the edits are left for later.
+    Nothing writes over them meanwhile.
+    """
     home = log.home
     try:
-        if manifest.is_empty(home.vault):
+        folders.require(home)
+        if folders.is_empty(home.vault) or not _has_changed(home, thorough):
             return []
-        with manifest.connected(home) as files:
-            if files.fact("history") == manifest.history_of(home):
-                if not (thorough or scan.is_due(files)):
-                    return []
-                changes = scan.look(files)
-                if not (changes.changed or changes.missing):
-                    scan.done(files, changes)
-                    return []
         from evlog.hooks.reactors.vault_edits import classify
 
-        with home.lock("edits", _WAIT):
-            return classify.run(log, _WAIT)
-    except BusyError:
+        with home.lock("edits", wait):
+            return classify.run(log, wait)
+    except (BusyError, folders.UnreachableError):
         return []
     except (OSError, sqlite3.Error) as error:  # A vault that is out of reach must not stop recall.
         home.report("vault", error)
         return []
 
 
+def _has_changed(home: Home, thorough: bool) -> bool:
+    with manifests.opened(home) as manifest:
+        if manifest.fact("history") != manifests.generation_of(home):
+            return True
+        if not (thorough or scan.is_due(manifest)):
+            return False
+        changes = scan.look(manifest)
+        if changes.changed or changes.missing:
+            return True
+        scan.done(manifest, changes)
+        return False
+
+
 def is_held_back(home: Home) -> bool:
     """Say whether a view has met an edit that it may not write over."""
-    return bool(_select(home, "SELECT path, 1 FROM files WHERE blocked LIMIT 1"))
+    if not manifests.exists(home):
+        return False
+    with manifests.opened(home) as manifest:
+        return manifest.has_blocked()
 
 
 def problems(home: Home) -> dict[str, str]:
-    """Return the files that could not be taken in whole, each with the reason."""
-    sql = "SELECT path, problem FROM files WHERE problem != '' ORDER BY path"
-    return _select(home, sql)
-
-
-def _select(home: Home, sql: str) -> dict[str, str]:
-    if not os.path.exists(manifest.manifest_path(home)):
-        return {}
-    with manifest.connected(home) as files:
-        return dict(files.db.execute(sql))
+    """Return the files that could not be taken in or written, or the folder, with the reason."""
+    found, written = {}, False
+    if manifests.exists(home):
+        with manifests.opened(home) as manifest:
+            found, written = manifest.problems(), manifest.has_files()
+    try:
+        folders.require(home, written=written)
+    except folders.UnreachableError as error:
+        return {home.vault: str(error)}
+    return found

@@ -13,10 +13,11 @@ from msgspec import Struct
 
 from evlog.eventlog import clock
 from evlog.projections.vault import layout
-from evlog.projections.vault.manifest import GONE, REMOVED, TRASH, Manifest, stamp
+from evlog.projections.vault.layout import REMOVED, TRASH
+from evlog.projections.vault.manifest import GONE, Manifest, stamp
 
 CHEAP = 1000  # Files that can be looked at in a few milliseconds.
-_REST = 3000  # Microseconds between scans for each file: five minutes for 100,000.
+_PAUSE = 3000  # Microseconds between scans for each file: five minutes for 100,000.
 # What Obsidian shows beside notes. Anything else in a vault, such as code, is not ours to copy.
 _KINDS = (
     *(".md", ".base", ".canvas", ".pdf", ".avif", ".bmp", ".gif", ".jpeg", ".jpg", ".png", ".svg"),
@@ -32,27 +33,27 @@ class Changes(Struct, frozen=True):
     size: int
 
 
-def is_due(files: Manifest) -> bool:
+def is_due(manifest: Manifest) -> bool:
     """Say whether to scan although nobody asked for it."""
-    size, scanned = files.fact("size") or 0, files.fact("scanned") or 0
-    if size <= CHEAP or not 0 <= clock.now() - scanned < size * _REST:
+    size, scanned = manifest.fact("size") or 0, manifest.fact("scanned") or 0
+    if size <= CHEAP or not 0 <= clock.now() - scanned < size * _PAUSE:
         return True
-    return bool(files.db.execute("SELECT 1 FROM files WHERE blocked").fetchone())
+    return manifest.has_blocked()
 
 
-def done(files: Manifest, changes: Changes) -> None:
+def done(manifest: Manifest, changes: Changes) -> None:
     """Note that a scan's findings have been dealt with. A small vault is spared the write."""
-    if max(changes.size, files.fact("size") or 0) > CHEAP or files.fact("scanned") is None:
-        files.set_fact("size", changes.size)
-        files.set_fact("scanned", clock.now())
+    if max(changes.size, manifest.fact("size") or 0) > CHEAP or manifest.fact("scanned") is None:
+        manifest.set_fact("size", changes.size)
+        manifest.set_fact("scanned", clock.now())
 
 
-def look(files: Manifest) -> Changes:
+def look(manifest: Manifest) -> Changes:
     """Compare every file's stamp with the manifest's."""
-    known = dict(files.db.execute("SELECT path, iif(blocked, '', stamp) FROM files"))
+    known = manifest.stamps()
     size, changed, new = len(known), [], {}
     # The trash comes last, so that a file on its way there is not missed in both places.
-    for path, entry in (*walk(files.root, ""), *walk(files.file(TRASH), f"{TRASH}/")):
+    for path, entry in (*walk(manifest.root, ""), *walk(manifest.file(TRASH), f"{TRASH}/")):
         if path not in known:
             if _is_wanted(path):
                 new[path] = fold(path)
@@ -64,13 +65,13 @@ def look(files: Manifest) -> Changes:
     missing, aliases = list[str](), set[str]()
     for path, was in known.items():
         try:  # The walk passes over hidden and linked folders, and spells names as the disk does.
-            now = stamp(os.stat(files.file(path)))
+            now = stamp(os.stat(manifest.file(path)))
             aliases.add(fold(path))
         except OSError:
             now = GONE
         if now != was:
             (missing if now == GONE else changed).append(path)
-    changed += [spelling(files.root, path) for path, name in new.items() if name not in aliases]
+    changed += [spelling(manifest.root, path) for path, name in new.items() if name not in aliases]
     return Changes(sorted(changed), sorted(missing), size + len(new))
 
 
@@ -88,9 +89,7 @@ def walk(
         skipped[prefix] = "it cannot be read; check its permissions"
         return
     for entry in entries:
-        name = os.fsencode(entry.name).decode(
-            errors="surrogateescape"
-        )  # As `Manifest.file` has it.
+        name = os.fsencode(entry.name).decode(errors="surrogateescape")
         if entry.is_file(follow_symlinks=False) or os.path.isfile(entry.path):
             yield prefix + name, entry
         elif entry.is_dir(follow_symlinks=False) and entry.name != "node_modules":

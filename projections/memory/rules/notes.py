@@ -7,11 +7,12 @@ from typing import Any
 
 from evlog.eventlog import clock, events
 from evlog.eventlog.record import Record, make_id
-from evlog.projections.memory.model import TYPES, Memory
+from evlog.projections.memory.model import SOURCES, TYPES, Memory, Note
 from evlog.projections.memory.rules.marks import merge
-from evlog.projections.text import markdown, note_file
+from evlog.projections.text import markdown, merging, note_file
 from evlog.projections.text.lines import cut, prose
 
+_Version = tuple[Record, events.NoteSaved]
 _FOLDERS = {"decisions": "decision", "lessons": "lesson", "projects": "context"}
 _ALIASES = {"capture": "observation", "project": "context", "person": "context"}
 _PAGE_KEYS = {"key", "period", "session", "checksum"}
@@ -28,12 +29,11 @@ def note_id(name: str) -> str:
     return make_id("note", name)
 
 
-def derive(versions: list[tuple[Record, events.NoteSaved]]) -> list[Memory]:
+def derive(versions: list[_Version]) -> list[Memory]:
     """Return the note's memory, given its versions from oldest to newest."""
     if not versions:
         return []
-    seen = {parent for _, event in versions for parent in event.parents}
-    heads = [pair for pair in reversed(versions) if pair[0].id not in seen] or versions[-1:]
+    heads = _heads(versions)
     kept = [pair for pair in heads if not pair[1].removed]
     record, newest = (kept or heads)[0]
     before, after = newest.text, newest.after
@@ -70,7 +70,7 @@ def derive(versions: list[tuple[Record, events.NoteSaved]]) -> list[Memory]:
             status=status,
             own_status=status,
             ref=newest.ref,
-            source=newest.source,
+            source=SOURCES.get(newest.source, "vault"),
             trust=record.trust,
             author=record.author,
             namespace=record.namespace,
@@ -80,9 +80,17 @@ def derive(versions: list[tuple[Record, events.NoteSaved]]) -> list[Memory]:
             records=tuple(r.id for r, _ in versions),
             revisions=tuple(r.id for r, _ in heads),
             path=newest.path,
-            frame=(before, after, newest.codec),
+            note=Note(before, after, newest.codec),
         )
     ]
+
+
+def _heads(versions: list[_Version]) -> list[_Version]:
+    """Return the versions that no other replaces, newest first."""
+    by_id = {record.id: (record, event) for record, event in versions}
+    parents = {record.id: event.parents for record, event in versions}
+    contents = {r.id: (event.path, event.text, event.after, event.removed) for r, event in versions}
+    return [by_id[name] for name in merging.heads(parents, contents)]
 
 
 def _is_inert(path: str, body: str) -> bool:

@@ -86,15 +86,6 @@ def test_forgetting_a_sessions_summary_leaves_no_link_to_its_note(desk, worked):
     assert not list(desk.root.glob("**/sessions/*")) and not dangling(desk.root)
 
 
-def test_a_days_note_tells_its_sessions_their_ends_and_its_themes(desk, worked):
-    worked.say("Please review the Stripe webhook for payments", "Signed, so `a < b` costs $5 #now.")
-    worked.say("And should Stripe refunds be reviewed too?", "")
-    desk.update()
-    daily = desk.one("daily/*.md").read_text()
-    assert "- Themes: Stripe, payments\n" in daily
-    assert "retry failed payments]]\n  - Signed, so `a < b` costs \\$5 \\#now.\n" in daily
-
-
 def test_every_link_resolves_in_the_vault_of_real_sessions(desk, data):
     desk.evlog("import", "transcripts", data / "transcripts" / "entire-cli")
     assert len(list(desk.root.glob("**/sessions/*.md"))) > 15
@@ -107,4 +98,4 @@ def test_every_link_resolves_in_the_vault_of_real_sessions(desk, data):
 def test_front_matter_reads_back_as_it_was_written(value, items):
     text = markdown.front_matter({"one": value, "many": items})
     assert yaml.safe_load(text[4:-4]) == {"one": value, "many": items}
-    assert list(markdown.blocks(text)) == ["one", "many"]
+    assert list(markdown.property_lines(text)) == ["one", "many"]

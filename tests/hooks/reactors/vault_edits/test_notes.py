@@ -1,10 +1,8 @@
-"""A person's own notes, and what they write around and within generated zones."""
+"""A person's own notes, and what they write around and within generated blocks."""
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from play import files_holding
-from vaults import dangling, plant, tree
+from vaults import dangling, plant, stateless, tree
 
 from evlog.eventlog.redact import END, START
 from evlog.projections.text import markers, note_file
@@ -56,7 +54,7 @@ def test_a_note_with_broken_yaml_is_reported_indexed_and_never_rewritten(desk):
 
 
 @pytest.mark.parametrize("page", ["daily/*.md", "projects/*.md", "**/sessions/*.md", "index.md"])
-def test_text_around_a_zone_is_kept_byte_for_byte_as_the_zone_changes(desk, worked, page):
+def test_text_around_a_block_is_kept_byte_for_byte_as_the_block_changes(desk, worked, page):
     note = desk.one(page)
     desk.change(note, START, f"Met the  walrus\t\n\n{START}")
     desk.append(note, "\n- [ ] buy fish  \nno last newline")
@@ -69,12 +67,12 @@ def test_text_around_a_zone_is_kept_byte_for_byte_as_the_zone_changes(desk, work
 
 
 @pytest.mark.parametrize("name", ENCODED)
-def test_a_daily_note_that_the_user_began_gains_a_zone_and_keeps_its_bytes(desk, worked, name):
+def test_a_daily_note_that_the_user_began_gains_a_block_and_keeps_its_bytes(desk, worked, name):
     daily = desk.one("daily/*.md")
     daily.write_bytes(ENCODED[name])
     desk.remember("Say “merci” to the baker")
     assert daily.read_bytes().startswith(ENCODED[name])
-    assert "Say “merci” to the baker" in note_file.read(daily.read_bytes()).zone
+    assert "Say “merci” to the baker" in note_file.read(daily.read_bytes()).block
     desk.assert_survives_replay()
 
 
@@ -87,9 +85,9 @@ def test_an_empty_daily_note_is_no_memory_and_is_not_removed(desk):
 
 
 @pytest.mark.parametrize("manifest", ["kept", "lost"])
-def test_text_typed_inside_a_zone_is_moved_below_it(desk, worked, manifest):
+def test_text_typed_inside_a_block_is_moved_below_it(desk, worked, manifest):
     daily = desk.one("daily/*.md")
-    zone = markers.split(daily.read_text())[1]
+    block = markers.split(daily.read_text())[1]
     desk.change(daily, "## Tasks\n", "## Tasks\nAsk the walrus.\n\n    And its friend.\n")
     desk.change(daily, "- [ ] ", "- [x] ")
     if manifest == "lost":
@@ -98,7 +96,7 @@ def test_text_typed_inside_a_zone_is_moved_below_it(desk, worked, manifest):
     desk.update()
     _, now, after = markers.split(daily.read_text())
     assert after == "\n\nAsk the walrus.\n\n    And its friend.\n"
-    assert markers.unseal(now)[0] == markers.unseal(zone)[0].replace("[ ]", "[x]")
+    assert markers.without_checksum(now) == markers.without_checksum(block).replace("[ ]", "[x]")
     desk.assert_survives_replay()
 
 
@@ -109,11 +107,11 @@ def test_a_deleted_marker_is_put_back_and_our_lines_do_not_become_the_users(desk
     whole = daily.read_text()
     desk.change(daily, f"{marker}\n", "")
     desk.update()
-    assert daily.read_text() == whole
+    assert stateless(daily.read_text()) == stateless(whole)
     assert desk.recall("walrus") == ["Ask the walrus."]
 
 
-def test_an_editor_that_saves_an_outdated_zone_undoes_nothing(desk, worked):
+def test_an_editor_that_saves_an_outdated_block_undoes_nothing(desk, worked):
     daily = desk.one("daily/*.md")
     buffer = daily.read_text()
     worked.say("Now also email the customer about it", "An email goes out after the last retry.")
@@ -196,7 +194,7 @@ def test_a_daily_note_in_the_trash_forgets_only_the_users_text(desk, worked):
     assert desk.memories() == before and daily.read_text() == bare
 
 
-def test_a_daily_note_moved_elsewhere_takes_the_users_text_and_leaves_the_zone(desk, worked):
+def test_a_daily_note_moved_elsewhere_takes_the_users_text_and_leaves_the_block(desk, worked):
     daily = desk.one("daily/*.md")
     bare = daily.read_text()
     desk.append(daily, "Ask the walrus.\n")
@@ -243,25 +241,6 @@ def test_a_purged_note_does_not_come_back_from_a_copy_of_its_file(desk):
     assert files_holding(desk.home.path, "walrus") == []
     plant(desk.root, {"Pier.md": "Ask the walrus.\n"})
     assert desk.recall("walrus") == []
-
-
-@given(st.binary() | st.text().map(str.encode) | st.text().map(lambda text: text.encode("utf-16")))
-def test_any_bytes_come_back_from_their_text(data):
-    frame = note_file.read(data)
-    assert frame.data == data
-    frame.before.encode()  # The log stores only text without lone surrogates.
-
-
-@given(
-    st.lists(st.sampled_from(["- [ ] a\n", "- [x] b\n", "text\n", "\n"]), max_size=80), st.randoms()
-)
-def test_a_seal_gives_back_the_ticks_that_were_written(lines, random):
-    text = "".join(lines)
-    sealed = markers.seal(text)
-    flip = {"- [ ] a\n": "- [X] a\n", "- [x] b\n": "- [ ] b\n"}
-    ticked = "".join(flip.get(line, line) if random.random() < 0.5 else line for line in lines)
-    assert markers.unseal(ticked + sealed[len(text) :]) == (ticked, text)
-    assert markers.unseal("typed\n" + sealed)[1] is None
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from play import files_holding
-from vaults import plant, targets, tree
+from vaults import Desk, plant, targets, tree
 
 from evlog.cli.importers.vault import links
 from evlog.cli.importers.vault.mapping import Daily
@@ -51,6 +51,11 @@ MAPPING = {
     "projects": {"Trips": "shop"},
     "daily": True,
 }
+
+
+@pytest.fixture
+def desk(home, evlog, repo):
+    return Desk(home, evlog)
 
 
 @pytest.fixture

@@ -17,7 +17,7 @@ from vaults import dangling, plant, tree
 from evlog.eventlog import clock, events
 from evlog.eventlog.log import Log
 from evlog.eventlog.recorder import Recorder
-from evlog.hooks.reactors.vault_edits import scan
+from evlog.hooks.reactors.vault_edits import classify, scan
 from evlog.hooks.worker.catch_up import catch_up
 from evlog.projections.runtime import registry
 from evlog.projections.vault import layout, manifest
@@ -67,7 +67,7 @@ def test_edits_made_while_the_bookkeeping_is_lost_are_taken_in(desk, worked):
 
 
 def test_a_damaged_manifest_is_made_again(desk, worked):
-    with open(manifest.manifest_path(desk.home), "wb") as file:
+    with open(manifest.path_of(desk.home, desk.home.vault), "wb") as file:
         file.write(b"not a database" * 100)
     files = tree(desk.root)
     assert desk.update() == []
@@ -95,11 +95,11 @@ def test_a_kill_between_the_log_and_the_manifest_repeats_no_event(desk, worked, 
 def large(desk, monkeypatch):
     """Make the vault count as large. Return a function that catches up as the worker does."""
     monkeypatch.setattr(scan, "CHEAP", 0)
-    monkeypatch.setattr(scan, "_REST", 3600 * clock.SECOND)
+    monkeypatch.setattr(scan, "_PAUSE", 3600 * clock.SECOND)
     return lambda: catch_up(Log(desk.home), registry.prompt_views(desk.home))
 
 
-def test_in_a_large_vault_the_worker_rests_between_scans_and_a_command_does_not(
+def test_in_a_large_vault_the_worker_pauses_between_scans_and_a_command_does_not(
     desk, large, monkeypatch
 ):
     _, note = desk.remember("Cache for one hour")
@@ -131,11 +131,11 @@ def test_an_unchanged_vault_costs_no_heavy_import(desk, worked):
     time.sleep(0.03)  # Only a file that has stood still for a moment is trusted by its stamp.
     desk.update()
     code = (
-        "import sys; from evlog.hooks.catch_up import catch_up, Log;"
+        "import sys; from evlog.hooks.worker.catch_up import catch_up, Log;"
         "from evlog.eventlog.home import Home; catch_up(Log(Home()), [], thorough=True);"
-        "print(*{'yaml', 'difflib', 'markdown_it', 'evlog.hooks.edits.survey'} & {*sys.modules})"
+        "print(*{'yaml', 'difflib', 'markdown_it', sys.argv[1]} & {*sys.modules})"
     )
-    assert subprocess.check_output([sys.executable, "-I", "-c", code]).strip() == b""
+    assert not subprocess.check_output([sys.executable, "-c", code, classify.__name__]).strip()
 
 
 def test_the_log_cannot_write_outside_the_vault_or_into_obsidians_plugins(desk):

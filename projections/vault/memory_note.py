@@ -1,0 +1,162 @@
+"""The note of one memory: its text under generated front matter.
+
+Any edit of the body is an edit of the memory. The property ``written_from`` names the state that
+the note was written from, so that an old copy of it is not taken for a new edit.
+"""
+
+import re
+import sqlite3
+import zlib
+
+from msgspec import Struct
+
+from evlog.eventlog.record import BASE
+from evlog.projections.memory import queries
+from evlog.projections.memory.model import Memory
+from evlog.projections.text import markdown, markers
+from evlog.projections.text.markdown import escape, link, unlinked
+from evlog.projections.vault import layout
+
+# The properties that evlog writes. Any other is the user's, and so is a `client` of theirs.
+PROPERTIES = frozenset(
+    {"id", "type", "status", "project", "session", "session_note", "created", "directory", "branch"}
+    | {"tags", "files", "source", "trust", "author", "namespace", "pinned", "supersedes"}
+    | {"superseded_by", "written_from", "checksum"}
+)
+_STATE = re.compile(
+    r"""(?m)^written_from: *["']?([0-9a-f]{1,16})-([0-3])-([0-9a-f]{18})((?:-[0-9a-f]{20})*)\b"""
+)
+_BOX = re.compile(r"\A- \[([ x])\] ")
+_ID = re.compile(r"""(?m)^id: *["']?([0-9a-f]{20})\b""")
+
+
+class State(Struct, frozen=True):
+    """What a memory was like when its note was written."""
+
+    marked: int
+    closed: bool
+    pinned: bool
+    fingerprints: tuple[str, ...]  # Of its type, its tags and the user's own properties.
+    revisions: tuple[str, ...]
+
+    def __str__(self) -> str:
+        flags = self.closed + 2 * self.pinned
+        fields = (f"{max(self.marked, 0):x}", str(flags), "".join(self.fingerprints))
+        return "-".join(fields + self.revisions)
+
+
+def state_of(memory: Memory) -> State:
+    """Return the state that a memory is in."""
+    found = fingerprints(memory.type, tags_of(memory), memory.note.properties)
+    return State(memory.marked, memory.status != "active", memory.pinned, found, memory.revisions)
+
+
+def fingerprints(kind: str, tags: tuple[str, ...], properties: str) -> tuple[str, ...]:
+    """Return a short fingerprint of each."""
+    texts = (kind, " ".join(tags), properties)
+    return tuple(f"{zlib.crc32(text.encode(errors='replace')):08x}"[:6] for text in texts)
+
+
+def state_in(text: str) -> State | None:
+    """Return the state that a note names. The first release wrote none."""
+    if not (match := _STATE.search(_head(text))):
+        return None
+    flags, found = int(match[2]), tuple(re.findall(".{6}", match[3]))
+    revisions = tuple(match[4].split("-")[1:])
+    return State(int(match[1], 16), bool(flags & 1), bool(flags & 2), found, revisions)
+
+
+def id_in(text: str) -> str:
+    """Return the memory that a note, or a session's page, names in front matter of evlog's."""
+    head = _head(text)
+    match = _ID.search(head)
+    return match[1] if match and re.search(r"(?m)^(checksum:|type: summary)", head) else ""
+
+
+def checksum_in(text: str) -> str:
+    """Return the checksum of the body that evlog generated, as the note gives it."""
+    match = re.search(r"""(?m)^checksum: *["']?([0-9a-f]{8})\b""", _head(text))
+    return match[1] if match else ""
+
+
+def is_unedited(text: str) -> bool:
+    """Say whether a memory's note is as evlog generated it, going by the file alone."""
+    head, body = markdown.split_front_matter(text)
+    ticked = _BOX.match(body)
+    if checksum_in(text) not in map(markers.checksum, (body, _BOX.sub("", body))):
+        return False
+    values = markdown.read_properties(head)[0]
+    closed = values.get("status") != "active"
+    if values.keys() - PROPERTIES - {"client"} or (ticked and (ticked[1] == "x") != closed):
+        return False
+    state = state_in(text)
+    found = fingerprints(str(values.get("type")), markdown.tags_of(values), "")
+    pinned = values.get("pinned") == "true"
+    return state is None or state == State(state.marked, closed, pinned, found, state.revisions)
+
+
+def _head(text: str) -> str:
+    """Return the front matter, or the whole text if that is too broken to be found."""
+    return markdown.split_front_matter(text)[0] or (text if markdown.problem(text) else "")
+
+
+def tags_of(memory: Memory) -> tuple[str, ...]:
+    """Return a memory's tags as Obsidian accepts them."""
+    return tuple(dict.fromkeys(filter(None, map(markdown.valid_tag, memory.tags))))
+
+
+def box(memory: Memory) -> str:
+    """Return the checkbox with which a task starts."""
+    return f"- [{' ' if memory.status == 'active' else 'x'}] " if memory.type == "task" else ""
+
+
+def generated_body(memory: Memory) -> str:
+    """Return the body from before any edit, without a task's box."""
+    start = "- " if memory.type == "task" else ""  # After a box, ``` opens no code block.
+    return escape(start + (memory.note.original or memory.text))[len(start) :] + "\n"
+
+
+def body_of(memory: Memory) -> str:
+    """Return the body of a memory's note, without a task's box."""
+    return memory.note.body if memory.note.original else generated_body(memory)
+
+
+def render(db: sqlite3.Connection, memory: Memory) -> str:
+    """Return the whole note."""
+    own = memory.note.properties
+    properties = {
+        "id": memory.id,
+        "type": memory.type,
+        "status": memory.status,
+        "project": memory.project and link(layout.project_name(memory.project)),
+        "session": memory.session,
+        "session_note": _session_link(db, memory),
+        "client": "" if "client" in markdown.property_lines(f"---\n{own}---\n") else memory.client,
+        "created": memory.at,
+        "directory": unlinked(memory.cwd),
+        "branch": unlinked(memory.branch),
+        "tags": tags_of(memory),
+        "files": [unlinked(path) for path in memory.files],
+        "source": memory.source_name,
+        "trust": memory.trust,
+        "author": memory.author,
+        "namespace": "" if memory.namespace == BASE else memory.namespace,
+        "pinned": memory.pinned,
+        "supersedes": _links(db, memory.supersedes),
+        "superseded_by": _links(db, memory.superseded_by),
+        "written_from": str(state_of(memory)),
+        "checksum": markers.checksum(generated_body(memory)),
+    }
+    return markdown.front_matter(properties, own) + box(memory) + body_of(memory)
+
+
+def _links(db: sqlite3.Connection, ids: tuple[str, ...]) -> list[str]:
+    return [link(other.name) for other in queries.shown(db, ids) if other.name]
+
+
+def _session_link(db: sqlite3.Connection, memory: Memory) -> str:
+    if not memory.session:
+        return ""
+    where = f"session = ? AND +type = 'summary' AND +project = ? AND shown {queries.OLDEST}"
+    summaries = queries.select(db, where, memory.session, memory.project)
+    return next((link(summary.name) for summary in summaries if summary.is_session), "")

@@ -1,0 +1,1 @@
+from vaults import desk, worked  # noqa: F401
