@@ -7,9 +7,9 @@ import sqlite3
 from collections.abc import Iterable
 
 # In a view that keeps a ledger, these depend on how the records were batched.
-_ROW_NUMBERS = ("n", "shelf", "collection")
+_ROW_NUMBERS = ("n", "collection")
 _CACHES = ("pages", "days", "unstored", "sqlite_sequence")
-_COUNTERS = ("projects", "shelves", "collections", "listing_groups")  # Emptied rows may stay.
+_COUNTERS = ("projects", "collections", "listing_groups")  # Emptied rows may stay.
 
 
 def is_intact(db: sqlite3.Connection) -> bool:

@@ -64,7 +64,7 @@ def test_views_that_differ_are_named_and_rebuilt(repo, evlog, home):
     summary = repo / "CLAUDE.md"
     Log(home).append([Recorder(home).record(events.SummaryPlaced(str(summary)), project=str(repo))])
     evlog("remember", "Cap the retries", "--type", "task")
-    tamper(home, "graph", "UPDATE passages SET body = 'other words'")
+    tamper(home, "graph", "UPDATE documents SET body = 'other words'")
     tamper(home, "rollups", "DELETE FROM memories")
     Path(view.current(home, "vault")).write_bytes(b"not a database" * 100)
     summary.write_text(summary.read_text().replace("Cap", "Lift"))
