@@ -66,7 +66,8 @@ def measure(
         p, terms = c.document, c.terms
         if n not in wanted:
             continue
-        title, body = p.title.split(), f" {p.body} ".replace(BREAK, " ")
+        title = [] if p.source in _DIGESTS else p.title.split()
+        body = f" {p.body} ".replace(BREAK, " ")
         previous = found.get(p.previous or 0)
         asked = [(previous, 1.0)] if previous and previous.document.asking else []
         paths = sum([topic.early[t] for t in c.paths]) / best / (1 + p.paths.count(" ") / 20)
