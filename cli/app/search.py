@@ -18,11 +18,12 @@ from evlog.projections.memory.model import Memory
 from evlog.projections.search import rank
 from evlog.projections.search.meaning import Meaning
 from evlog.projections.search.query import Hit, Query
-from evlog.projections.text.lines import prose
+from evlog.projections.text.lines import cut, prose
 
 DEFAULT_LIMIT = 10
 _COUNTED = 3  # Of the memories that a search shows, so many are taken to have been wanted.
 _PASSAGE_BYTES = 620
+_SESSION_BYTES = 330  # Twenty sessions then fit the usual budget of the MCP tool.
 _RECORD_WAIT = 0.3
 # A question made of these words alone asks for a stretch of time, and for no subject within it.
 _ABOUT_TIME = re.compile(
@@ -56,9 +57,9 @@ def recall(
         if before is None and (memory := _named(space, db, text)):
             return _as_hits([memory])
         if period := _period_asked(text, asked.moment):
-            found = _of_period(db, _within(_within(wanted, *period), None, before))
-            if found:
-                return _as_hits(found[:limit])
+            hits = _of_period(db, _within(_within(wanted, *period), None, before))
+            if hits:
+                return hits[:limit]
         return rank.search(db, asked, meaning)
 
 
@@ -138,20 +139,25 @@ def _within(wanted: Filter, start: int | None, end: int | None) -> Filter:
     return replace(wanted, since=max(starts, default=None), until=min(ends, default=None))
 
 
-def _of_period(db: sqlite3.Connection, wanted: Filter) -> list[Memory]:
-    """Return the summary of each session that was active then, and what was stated outside any."""
+def _of_period(db: sqlite3.Connection, wanted: Filter) -> list[Hit]:
+    """Return each session that was active then, and after those what was stated outside any."""
+    from evlog.projections.rollups import work
+
     found = list(listing.memories(db, wanted, oldest_first=True))
     if wanted.types and "summary" not in wanted.types:
-        return found
-    if wanted.types:  # A session's summary has the time of its end, which may be a later day.
-        with_turns = replace(wanted, types=("summary", "episode"))
-        found = list(listing.memories(db, with_turns, oldest_first=True))
-    summaries = []
-    for session, project in dict.fromkeys((m.session, m.project) for m in found if m.session):
-        of_session = listing.of_sessions(db, session)
-        summaries += [m for m in of_session if (m.session, m.project) == (session, project)]
-    summarised = {summary.session for summary in summaries}
-    return summaries + [memory for memory in found if memory.session not in summarised]
+        return _as_hits(found)
+    # A session's summary has the time of its end, which may be a later day. So turns are read.
+    activity = listing.memories(db, replace(wanted, types=())) if wanted.types else found
+    hits = []
+    for session in work.sessions(map(work.condense, activity)):
+        for summary in listing.of_sessions(db, session.session):
+            if (summary.session, summary.project) == (session.session, session.project):
+                done = "; ".join(outcome.text for outcome in session.outcomes)
+                title = cut(summary.title, _SESSION_BYTES // 3)
+                passage = cut(f"{title} → {done}" if done else summary.title, _SESSION_BYTES)
+                hits.append(Hit(summary, 0.0, {}, passage=passage))
+    told = {hit.memory.session for hit in hits}
+    return hits + _as_hits([memory for memory in found if memory.session not in told])
 
 
 def _as_hits(memories: list[Memory]) -> list[Hit]:

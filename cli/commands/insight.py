@@ -47,7 +47,7 @@ def briefing(project: console.Project = None, as_json: console.Json = False) -> 
 
 @app.command(epilog="Examples: `evlog why`, `evlog why 3fa1`")
 def why(
-    name: Annotated[str | None, typer.Argument(metavar="[ID]", help="A memory.")] = None,
+    name: Annotated[str | None, typer.Argument(metavar="ID", help="A memory.")] = None,
     session: Annotated[str, typer.Option(metavar="ID", help="Default: the latest.")] = "",
     project: console.Project = None,
     as_json: console.Json = False,

@@ -14,7 +14,7 @@ from evlog.projections.memory.model import TYPES, Memory
 app = typer.Typer()
 
 Ids = Annotated[
-    list[str], typer.Argument(metavar="ID...", help="Ids, their starts, or the names of notes.")
+    list[str], typer.Argument(metavar="ID", help="Ids, their starts, or the names of notes.")
 ]
 Tags = Annotated[list[str] | None, typer.Option("--tag", metavar="TAG", help="May be repeated.")]
 Everywhere = Annotated[bool, typer.Option("--all", "--all-projects", help="Of every project.")]

@@ -33,7 +33,7 @@ class _Line(msgspec.Struct):
     epilog='Examples: `evlog recall "why sqlite" --file db.py`, `evlog recall last tuesday`'
 )
 def recall(
-    words: Annotated[list[str] | None, typer.Argument(metavar="[QUERY]", help="Any text.")] = None,
+    words: Annotated[list[str] | None, typer.Argument(metavar="QUERY", help="Any text.")] = None,
     kinds: console.Types = None,
     since: console.Since = "",
     until: console.Until = "",

@@ -20,9 +20,9 @@ Agent = Annotated[str, typer.Argument(metavar="AGENT", help="As in EVLOG_AGENT."
 )
 def config(
     key: Annotated[
-        str, typer.Argument(metavar="[KEY]", autocompletion=lambda: list(configure.DEFAULTS))
+        str, typer.Argument(metavar="KEY", autocompletion=lambda: list(configure.DEFAULTS))
     ] = "",
-    value: Annotated[str | None, typer.Argument(metavar="[VALUE]", help="As in TOML.")] = None,
+    value: Annotated[str | None, typer.Argument(metavar="VALUE", help="As in TOML.")] = None,
     unset: Annotated[bool, typer.Option("--unset", help="Go back to the default.")] = False,
     as_json: console.Json = False,
 ) -> None:

@@ -5,11 +5,12 @@ give it a row here. A command with no row still runs, but only after every modul
 """
 
 import os
+import re
 from importlib import import_module
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperGroup
+from typer.core import TyperCommand, TyperGroup
 
 from evlog.cli.commands import direct
 
@@ -69,6 +70,13 @@ class _Program(TyperGroup):
         return help_page()
 
 
+class _Command(TyperCommand):
+    def get_help(self, ctx: Any) -> str:
+        """Blank out the Python type that typer prints after an argument's name."""
+        page = super().get_help(ctx)
+        return re.sub(r"(?m)^(  [^\s-]+)( <\S+>)", lambda m: m[1] + " " * len(m[2]), page)
+
+
 def run(words: list[str]) -> int:
     """Run the command that the words ask for, and return its exit status."""
     if words and words[0] in DIRECT:
@@ -123,8 +131,10 @@ def _all_modules() -> list[str]:
 
 
 def _commands_of(module: str) -> typer.Typer:
-    commands = getattr(import_module(f"{__package__}.{module}"), "app", None)
-    return commands or typer.Typer()
+    app = getattr(import_module(f"{__package__}.{module}"), "app", None) or typer.Typer()
+    for command in app.registered_commands:
+        command.cls = _Command
+    return app
 
 
 def _show_version(asked: bool) -> None:

@@ -13,7 +13,7 @@ app = typer.Typer()
 Views = Annotated[
     list[str] | None,
     typer.Argument(
-        metavar="[VIEW]...",
+        metavar="VIEW",
         help="graph, vectors, vault, summary, rollups, or an added one. Default: all.",
         autocompletion=lambda: list(registry.BUILT_IN),
     ),

@@ -39,16 +39,15 @@ class Rollups(Pages):
     """
 
     def keep(self, memory: Memory) -> Memory | None:
-        if memory.is_compaction:
+        if memory.is_compaction or memory.is_failure or (memory.is_todo and memory.minor):
             return None
         if memory.is_turn:
-            return replace(work.condense(memory), records=())
+            names = tuple(path.rpartition("/")[2] for path in memory.files)
+            return replace(work.condense(memory), records=(), files=names, author="")
         if memory.is_session:
             return replace(memory, text="", outcome="", files=(), parts=NO_PARTS)
         if memory.path and layout.owner_of(memory.path) == self.name:
             return memory  # What a person wrote in a period's note is written back around ours.
-        if memory.is_failure:
-            memory = replace(memory, parts=NO_PARTS)
         return shorten(memory)
 
     def apply_batch(self, db: sqlite3.Connection, entries: list[Entry], feed: Feed) -> None:

@@ -13,7 +13,7 @@ from evlog.projections.search import english
 _MOST = 6
 _ORDINARY = frozenset(
     f"{english.STOP} {english.FILLER} {english.CHORES} {english.COMMON} base common core doc feat"
-    " helper index init integration lib master readme spec src util"
+    " helper index init integration lib master plan readme spec src util"
     f" {english.IRREGULAR.replace(':', ' ')}".split()
 )
 

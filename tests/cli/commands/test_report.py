@@ -88,3 +88,13 @@ def test_a_report_keeps_to_its_time_and_its_project(repo, evlog, tmp_path, monke
     assert decided("--all-projects", *monday) == [["Post on Mondays"], ["Ship from Leeds"]]
     result = evlog("report", "--until=2026-01-01")
     assert result.out == "" and "Nothing was recorded" in result.err
+
+
+def test_an_outcome_stays_text_in_a_note(session, evlog, home):
+    talk = session()
+    talk.prompt("Sign the webhooks")
+    for subject in ("Add signatures", "Charge $5 #now if `a < b` in [[shop]]"):
+        talk.bash(f"git commit -m '{subject}'", f"[main {len(subject):07d}] {subject}")
+    evlog("update")
+    (note,) = Path(home.vault, "daily").iterdir()
+    assert "\n  - Charge \\$5 \\#now if `a < b` in [\\[shop]]\n" in note.read_text()

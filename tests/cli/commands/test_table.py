@@ -7,6 +7,7 @@ from importlib import import_module
 
 import pytest
 import typer
+from checkout import ROOT
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -27,7 +28,7 @@ def test_help_is_one_screen_with_the_daily_commands_first(evlog):
     assert set(table.MODULES) - set(words) == set(table.UNLISTED)
     assert words.index("recall") < words.index("init")
     assert evlog(fails=True).out == page
-    assert "<bool>" not in evlog("list", "--help").out
+    assert "<" not in evlog("recall", "--help").out
 
 
 def test_the_shell_completes_any_command(evlog, monkeypatch):
@@ -85,3 +86,8 @@ def test_arguments_read_directly_are_those_that_typer_gives(name):
 
     check()
     assert len(read) > 3
+
+
+def test_the_manual_lists_every_setting(evlog):
+    manual = (ROOT / "docs" / "manual.md").read_text(encoding="utf-8")
+    assert [key for key in evlog("config", "--json").json if f"| `{key}` |" not in manual] == []
