@@ -65,9 +65,18 @@ def init(
         console.say(title)
         for line in lines:
             console.say(f"  {line}")
+    for path in done.files:
+        console.say(f"Changed:  {path}")
     console.say(f"Memory:   {space.home.path}")
-    if done.summary:
-        console.say(f"Summary:  {done.summary}, once there is something to tell")
+    for path in done.summaries:
+        console.say(f"Summary:  {path}, once there is something to tell")
+    if not done.summaries:
+        console.say("Summary:  in no file; each session is told it when it starts")
+    if done.refused:
+        console.warn(
+            f"{done.refused} could be committed, so it gets no summary; "
+            "have git ignore it and run this again"
+        )
     _offer_distiller(space, chosen, wanted=distill, ask=not yes)
     for client in chosen:
         if not yes:
@@ -77,7 +86,7 @@ def init(
     try:
         embed.fetch(space.home, progress=True)
     except EvlogError as error:
-        console.say(f"evlog: {error}")
+        console.warn(str(error))
     space.refresh()  # The worker computes the embeddings, so nobody waits for them.
     titles = " or ".join(done.lines)
     console.say(f"Ready. Start {titles} as usual; `evlog doctor` checks the whole path.")
@@ -165,7 +174,7 @@ def _offer_notes(space: Workspace, client: "Client", *, ask: bool) -> None:
         try:
             bring_in(space, lambda _: auto_memory.records(space, "", "", client.name), False, False)
         except EvlogError as error:
-            console.say(f"evlog: {error}")
+            console.warn(str(error))
 
 
 @app.command(epilog="Example: `evlog uninstall --client codex`")
@@ -188,6 +197,6 @@ def uninstall(
         console.say("There was nothing to remove.")
     console.say(f"Your memory is still in {space.home.path}; delete that folder to erase it.")
     for problem in done.problems:
-        console.say(f"evlog: {problem}")
+        console.warn(problem)
     if done.problems:
         raise typer.Exit(1)

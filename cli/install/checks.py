@@ -94,23 +94,3 @@ def _round_trip(space: Workspace, client: Client) -> Finding | None:
     if hook.returncode or (hook.stdout.strip() and not wire.objects(hook.stdout)):
         return fault("the hook command fails or prints stray text", again)
     return fine(f"an event went through in {took * 1000:.0f} ms, and was stored")
-
-
-class Hookup:
-    """The former way to ``examine``."""
-
-    def __init__(self, space: Workspace) -> None:
-        self.found = dict(examine(space))
-
-    def registration(self) -> Finding:
-        return self.found.get("registration", fine("with another client"))
-
-    def round_trip(self) -> Finding:
-        return self.found.get("hook", warning("not tried", "mend the registration first"))
-
-
-def client_version() -> Finding:
-    """The former way to ``examine``."""
-    from evlog.hooks.clients.claude_code import checks
-
-    return checks.version()

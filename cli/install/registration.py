@@ -11,21 +11,22 @@ from evlog.cli.app.workspace import Workspace
 from evlog.cli.upkeep import sqlite
 from evlog.eventlog import disk, events
 from evlog.eventlog.errors import EvlogError
-from evlog.eventlog.project import locate
 from evlog.hooks import clients
 from evlog.hooks.clients.changes import Changes
 from evlog.hooks.clients.interface import Client, Setup
 from evlog.hooks.reactors import summary_file
 from evlog.projections.memory import queries
 from evlog.projections.runtime import view
-from evlog.projections.summary.file import write_block
+from evlog.projections.summary.file import remove_block
 
 
 class Registered(Struct, frozen=True):
     """What ``register`` did."""
 
     lines: dict[str, list[str]]  # What each client has to say of it, by the client's title.
-    summary: str  # The file that will carry the summary block, if any.
+    files: list[str]  # The files that were changed.
+    summaries: list[str]  # The files that will carry the summary block.
+    refused: str  # The file that the user named for it, if git could commit that.
 
 
 class Unregistered(Struct):
@@ -49,13 +50,14 @@ def register(
     setup, changes = Setup(home, space.place, scope, mode == "resident"), Changes()
     lines = {client.title: client.install(setup, changes) for client in chosen}
     config = disk.read(home.config)
-    changes.apply()
+    files = changes.apply()
     try:
         if mode != home.settings.hooks:
             configure.change(home, ("hooks",), mode)
         for path in changes.private_files():
-            summary_file.keep_out_of_git(locate(os.path.dirname(path)), path)
-        return Registered(lines, _place_summary(space, chosen, summary))
+            summary_file.exclude(path)
+        with space.graph() as db:
+            summaries = summary_file.install(space.log, db, space.place, chosen, summary)
     except BaseException:
         changes.undo()
         with suppress(OSError):
@@ -64,21 +66,7 @@ def register(
             else:
                 disk.rewrite(home.config, config)
         raise
-
-
-def _place_summary(space: Workspace, chosen: list[Client], named: str) -> str:
-    if not named and not any(client.summary_files for client in chosen):
-        return ""
-    with space.graph() as db:
-        placed = summary_file.placed(db, space.place)
-    kept = next((fact.key for fact in placed if fact.fixed), "")
-    path = named or kept or summary_file.choose(space.place)
-    fixed = bool(named or kept)
-    if placed != [events.SummaryPlaced(path, fixed=fixed)]:
-        if named:
-            disk.make_folder(os.path.dirname(named), 0o777)
-        summary_file.move(space.log, space.place, [fact.key for fact in placed], path, fixed=fixed)
-    return path
+    return Registered(lines, files, summaries, refused="" if summary in summaries else summary)
 
 
 def unregister(space: Workspace, names: list[str], scope: str) -> Unregistered:
@@ -95,9 +83,7 @@ def unregister(space: Workspace, names: list[str], scope: str) -> Unregistered:
             if names or is_registered(space, client):
                 done.problems.append(str(error))
     staying = [c for c in clients.every() if c not in leaving and is_registered(space, c)]
-    for fact in _summaries(space, everywhere=scope != "project"):
-        if not any(_needs(client, fact) for client in staying):
-            _remove_summary(space, fact.key, done)
+    _remove_summaries(space, staying, done, everywhere=scope != "project")
     return done
 
 
@@ -114,26 +100,34 @@ def _needs(client: Client, summary: events.SummaryPlaced) -> bool:
     return summary.fixed or summary.key.endswith(endings)
 
 
-def _summaries(space: Workspace, *, everywhere: bool) -> list[events.SummaryPlaced]:
-    """Return the files that carry a summary block, from the view as it stands if need be."""
+def _remove_summaries(
+    space: Workspace, staying: list[Client], done: Unregistered, *, everywhere: bool
+) -> None:
+    """Remove the blocks that no remaining client needs. If need be, the view is used as it is."""
     with suppress(EvlogError, OSError, sqlite3.Error), space.graph():
-        pass
+        pass  # This catches the view up.
     db = view.open_view(space.home, "graph")
     if db is None:
-        return []
+        return
     with closing(db):
         if everywhere:
-            return [fact for _, fact in queries.facts(db, events.SummaryPlaced) if fact.active]
-        return summary_file.placed(db, space.place)
+            facts = [fact for _, fact in queries.facts(db, events.SummaryPlaced) if fact.active]
+        else:
+            facts = summary_file.placed(db, space.place)
+        for fact in facts:
+            if not any(_needs(client, fact) for client in staying):
+                _remove_summary(space, db, fact, done)
 
 
-def _remove_summary(space: Workspace, path: str, done: Unregistered) -> None:
-    existed, place = os.path.exists(path), locate(os.path.dirname(path))
+def _remove_summary(
+    space: Workspace, db: sqlite3.Connection, fact: events.SummaryPlaced, done: Unregistered
+) -> None:
+    path, existed = fact.key, os.path.exists(fact.key)
     try:
         try:
-            summary_file.move(space.log, place, [path], "")
+            summary_file.uninstall(space.log, db, fact)
         except EvlogError:  # The log cannot take the event, but the block can still go.
-            write_block(path, "")
+            remove_block(path)
     except (OSError, UnicodeError) as error:
         done.problems.append(f"the summary block is still in {path} ({error}); delete it there")
         return

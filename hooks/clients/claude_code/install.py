@@ -64,9 +64,8 @@ def install(setup: Setup, changes: Changes) -> list[str]:
     allowed = settings.array("permissions", "allow")
     allowed += [rule for rule in ALLOWED if rule not in allowed]
     lines = [
-        f"Hooks:    {settings.path} ({'resident' if setup.resident else 'command'})",
-        f"Server:   {state.path}",
-        f"Allowed:  evlog's tools {', '.join(commands.ALLOWED_TOOLS)}; forget still asks you",
+        f"It has {'resident' if setup.resident else 'command'} hooks and the MCP server.",
+        f"It may use evlog's tools {', '.join(commands.ALLOWED_TOOLS)}; forget still asks you.",
     ]
     if local:
         changes.private.append(settings.path)

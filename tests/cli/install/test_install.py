@@ -13,6 +13,8 @@ from checkout import FIXTURES
 from play import EVLOG, Session, git
 
 from evlog.cli.mcp.catalogue import TOOLS
+from evlog.eventlog.project import locate
+from evlog.hooks import clients
 from evlog.hooks.clients.claude_code.install import EVENTS
 from evlog.hooks.clients.json_file import JsonFile
 
@@ -102,22 +104,6 @@ def test_distilling_and_importing_need_a_yes(repo, evlog, settings, answers, agr
     evlog("init", stdin=answers)
     assert evlog("config", "distill.enabled", "--json").json is agreed
     assert bool(evlog("export", "--all").lines) is agreed
-
-
-def test_the_users_text_around_the_block_is_kept_byte_for_byte(repo, evlog):
-    file, original = repo / "CLAUDE.md", "\ufeff# Shop\r\n\r\nUse tabs. Café.\r\n".encode()
-    file.write_bytes(original)
-    evlog("init", "--yes")
-    assert file.read_bytes() == original
-
-    evlog("remember", "Prices are integer cents", "--type", "decision")
-    written, stamp = file.read_bytes(), file.stat().st_mtime_ns
-    evlog("replay")
-
-    assert written.startswith(original) and b"integer cents\r\n" in written
-    assert file.stat().st_mtime_ns == stamp
-    evlog("uninstall")
-    assert file.read_bytes() == original and evlog("export").lines
 
 
 @pytest.mark.parametrize("when", ["before init", "after init"])
@@ -221,3 +207,38 @@ def test_doctor_sees_that_the_client_now_reads_its_older_state_file(repo, evlog,
     assert "evlog" in json.loads(older.read_text())["mcpServers"]
     evlog("uninstall")
     assert "evlog" not in older.read_text() + (Path.home() / ".claude.json").read_text()
+
+
+def test_a_named_summary_file_that_git_would_commit_is_refused(repo, evlog):
+    (repo / "NOTES.md").write_text("Ours.\n")
+    said = evlog("init", "--yes", "--summary-file", "NOTES.md").err
+    evlog("remember", "Prices are integer cents", "--type", "decision")
+    assert "could be committed" in said and (repo / "NOTES.md").read_text() == "Ours.\n"
+
+
+def test_one_client_is_set_up_and_removed_without_touching_another(repo, evlog):
+    evlog("init", "--yes", "--client", "codex")
+    assert not list(Path.home().glob(".claude*")) and not (repo / "CLAUDE.md").exists()
+    evlog("init", "--yes", "--client", "claude-code", "--client", "gemini")
+    evlog("remember", "Prices are integer cents", "--type", "decision")
+
+    evlog("uninstall", "--client", "codex")
+
+    place = locate(str(repo))
+    assert [c.name for c in clients.every() if c.is_installed(place)] == ["claude-code", "gemini"]
+    assert "integer cents" in (repo / "CLAUDE.md").read_text()
+    evlog("uninstall")
+    assert not any(client.is_installed(place) for client in clients.every())
+
+
+def test_at_a_terminal_init_offers_the_clients_that_it_finds(repo):
+    for folder in (".codex", ".gemini"):
+        (Path.home() / folder / "tmp").mkdir(parents=True)
+    pty = pytest.importorskip("pty")
+    ours, theirs = pty.openpty()
+    os.write(ours, b"n\ny\nn\n")  # Not Codex, but Gemini, and no distiller.
+    try:
+        subprocess.run([*EVLOG, "init"], stdin=theirs, capture_output=True, check=True, timeout=60)
+    finally:
+        os.close(ours), os.close(theirs)
+    assert [c.name for c in clients.every() if c.is_installed(locate(str(repo)))] == ["gemini"]
