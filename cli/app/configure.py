@@ -41,11 +41,17 @@ def set_value(space: Workspace, key: str, text: str | None) -> None:
     check_key(key)
     if key in _OWN_COMMANDS:
         raise EvlogError(f"{key} has its own command: `evlog {_OWN_COMMANDS[key]}`")
-    if key == "vault":
-        space.refresh()  # Edits in the old folder become events before it is left.
-    change(space.home, tuple(key.split(".")), None if text is None else _parse(text, DEFAULTS[key]))
-    if key == "vault":
-        space.refresh()
+    value = None if text is None else _parse(text, DEFAULTS[key])
+    if key != "vault":
+        change(space.home, tuple(key.split(".")), value)
+        return
+    from evlog.hooks.reactors.vault_edits import moving
+
+    space.refresh()  # Edits in the old folder become events before it is left.
+    former = space.home.vault
+    change(space.home, (key,), value)
+    moving.start_vault(space.home, former)
+    space.refresh()
 
 
 def _parse(text: str, default: Any) -> Any:

@@ -17,14 +17,15 @@ from evlog.projections.graph import listing
 from evlog.projections.memory import links
 from evlog.projections.memory.model import TYPES, Memory
 from evlog.projections.memory.rules.topics import RIVAL_TECHNOLOGIES
+from evlog.projections.search import english
 from evlog.projections.search.terms import terms
-from evlog.projections.search.topic import is_telling
 from evlog.projections.text.lines import cut, plain
 
 _NEWEST = 2000  # So many memories are looked at.
 _STALE = 14 * clock.DAY
 _KINDS = ("conflict", "duplicate", "stale-task", "deleted-files", "orphan")
 _NEGATIONS = frozenset({"not", "never", "no", "avoid", "don", "without"})
+_NO_SUBJECT = frozenset(terms(f"{english.FILLER} {english.CHORES} {english.COMMON}"))
 _HISTORY = ("episode", "summary", "milestone")  # What happened stays true.
 
 
@@ -159,4 +160,5 @@ def _conflict(old: Memory, new: Memory, a: frozenset[str], b: frozenset[str]) ->
     negated = bool(x & _NEGATIONS) != bool(y & _NEGATIONS)
     figures = all(any(word[0].isdigit() for word in only) for only in (x - y, y - x))
     alike = len(a & b) >= 0.5 * len(a | b)
-    return (rivals and any(map(is_telling, a & b))) or (alike and (negated or figures))
+    same_subject = any(not term.isdigit() for term in (a & b) - _NO_SUBJECT)
+    return (rivals and same_subject) or (alike and (negated or figures))

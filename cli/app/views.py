@@ -5,6 +5,8 @@ from contextlib import AbstractContextManager
 
 from evlog.cli.app.workspace import Workspace
 from evlog.eventlog.errors import EvlogError
+from evlog.hooks import clients
+from evlog.hooks.reactors import summary_file
 from evlog.hooks.reactors.vault_edits import reactor
 from evlog.hooks.worker.catch_up import catch_up
 from evlog.projections.runtime import registry
@@ -42,6 +44,14 @@ def build(
     if Vectors.name in names or (not names and embed.available(home)):
         with progress("Embedding") as report:
             catch_up(space.log, [Vectors(home, report)], rebuild=rebuild)
+
+
+def ensure_summary_file(space: Workspace) -> None:
+    """Choose a file for the summary block of the caller's work tree, unless it has one."""
+    with space.graph() as db:
+        if not summary_file.placed(db, space.place):
+            space.require_user("choose a summary file")
+            summary_file.install(space.log, db, space.place, [clients.get()])
 
 
 def _warn_of_notes(space: Workspace) -> None:

@@ -173,7 +173,7 @@ class Workspace:
             return False
         from evlog.hooks.reactors.vault_edits import reactor
 
-        edits = reactor.take_in(self.log, thorough=self._thorough)
+        edits = reactor.take_in(self.log, thorough=self._thorough, wait=0)
         self._thorough = False
         return bool(edits)
 

@@ -6,13 +6,12 @@ from typing import Annotated
 
 import typer
 
-from evlog.cli.app import browse, memories
+from evlog.cli.app import browse, memories, views
 from evlog.cli.commands import console
 from evlog.cli.commands.memories import show_changed
 from evlog.cli.commands.views import build
 from evlog.eventlog.errors import EvlogError
 from evlog.eventlog.home import Home
-from evlog.hooks.reactors import summary_file
 from evlog.projections.vault.layout import INDEX
 
 app = typer.Typer()
@@ -67,12 +66,7 @@ def summarize_session(project: console.Project = None, as_json: console.Json = F
 @app.command(hidden=True, epilog="Example: `evlog update-claude-md`")
 def update_claude_md() -> None:
     """Write this project's summary block, like `update summary`, choosing a file if none is."""
-    space = console.workspace()
-    with space.graph() as db:
-        placed = summary_file.placed(db, space.place)
-    if not placed and (path := summary_file.choose(space.place)):
-        space.require_user("choose a summary file")
-        summary_file.move(space.log, space.place, [], path)
+    views.ensure_summary_file(console.workspace())
     build(["summary"])
     console.say("The summary block is up to date.")
 

@@ -80,7 +80,7 @@ class Rollups(Pages):
             prose = "" if kind_of(source) == "daily" else _describe(db, source, found)[2]
             text = notes.compose(source, found, prose)
         head = front_matter({"type": path.partition("/")[0], "period": source})
-        return self.framed(db, path, source, head, text)
+        return self.page_with_block(db, path, source, head, text)
 
 
 def periods(db: sqlite3.Connection) -> list[str]:
