@@ -6,12 +6,14 @@ import time
 import pytest
 from sites import Site
 
+from evlog.projections.search import embed
+
 ROWS = pytest.StashKey[list[str]]()
 
 
 def pytest_addoption(parser):
     parser.addoption("--events", type=int, default=1_000_000, help="size of the large store")
-    parser.addoption("--transcripts", help="a folder of real transcripts, for the log's size")
+    parser.addoption("--transcripts", help="a folder of real transcripts")
 
 
 def pytest_configure(config):
@@ -77,6 +79,24 @@ def site(tmp_path_factory):
         return made[events]
 
     return make
+
+
+@pytest.fixture(scope="session")
+def transcripts(request):
+    folder = request.config.getoption("transcripts")
+    if not folder:
+        pytest.skip("name a folder of real transcripts with --transcripts")
+    return request.config.invocation_params.dir / folder
+
+
+@pytest.fixture(scope="session")
+def real(transcripts, tmp_path_factory):
+    """A store of the real transcripts, all in one project, with the model's own vectors."""
+    store = Site(tmp_path_factory.mktemp("real"), 0)
+    store.evlog("import", "transcripts", transcripts, "--project", store.project)
+    embed.fetch(store.home, progress=False)
+    store.evlog("update", "vectors")
+    return store
 
 
 @pytest.fixture

@@ -58,6 +58,9 @@ class History:
     def rare(self) -> str:
         return self.vocabulary[int(len(_COMMON) * 200 ** self.rng.random())]
 
+    def file(self) -> str:
+        return self._favourite(self._paths)
+
     def name(self) -> str:
         return self._favourite(self._names)
 
@@ -101,20 +104,20 @@ class History:
         )
 
     def _failure(self, turn: str, files: list[str]) -> Iterator[events.Event]:
-        fault = self._favourite(self._faults)
-        command, output = "ruff check .", f"{files[0]}:{self.rng.randint(1, 900)}:5: F821 {fault}"
+        words = self._favourite(self._faults)
+        command, fault = "ruff check .", events.Fault(rule="F821", error=words, file=files[0])
         if self.rng.random() < 0.15:
             command = "pytest -q 2>&1 | tail -15"
-            output = f"FAILED tests/test_app.py::test_{fault.replace(' ', '_')} - assert 1 == 2"
-        output += f"\n{self.text(120)}"
-        yield events.ToolUsed("Bash", turn, command=command, failed=True, output=output)
-        yield events.ToolUsed("Edit", turn, path=self.rng.choice(files))
-        yield events.ToolUsed("Bash", turn, command=command)
+            fault = events.Fault(f"tests/test_app.py::test_{words.replace(' ', '_')}", "", "1 == 2")
+        output = f"{fault.test or fault.file}: {fault.error}"
+        yield _shell(turn, command, failed=True, output=output, faults=(fault,))
+        yield events.ToolUsed("Edit", turn, path=self.rng.choice(files), kind="edit")
+        yield _shell(turn, command, passed=True)
 
     def turn(self, cwd: str = "", branch: str = "main", tasks: int = 0) -> Iterator[events.Event]:
         """Yield one prompt, the work that answers it, and the reply."""
         rng, turn = self.rng, f"{self.rng.getrandbits(144):036x}"
-        files = [self._favourite(self._paths) for _ in range(4)]
+        files = [self.file() for _ in range(4)]
         yield events.PromptSubmitted(self.prompt(), turn=turn, cwd=cwd, branch=branch)
         if rng.random() < 0.05:
             yield events.PlanApproved(f"# Plan: {self.words(6)}\n\n{self.text(3000)}", turn)
@@ -124,22 +127,27 @@ class History:
             item = events.TaskItem(key, self.words(6), self.text(50), "created")
             yield events.TasksChanged((item,), turn=turn)
         for tool in rng.choices(list(_TOOLS), list(_TOOLS.values()), k=self._size(8, 90)):
+            if rng.random() < 0.1:
+                yield events.RemarkMade(self.text(self._size(120, 900)), turn)
             if tool != "Bash":
                 path = rng.choice(files) if tool in ("Read", "Edit") else ""
-                yield events.ToolUsed(tool, turn, path=path)
+                yield events.ToolUsed(tool, turn, path=path, kind=tool.lower() if path else "other")
             elif rng.random() < 0.07:
                 yield from self._failure(turn, files)
             else:
-                yield events.ToolUsed(tool, turn, command=self.command())
+                yield _shell(turn, self.command())
         for key in map(str, range(tasks)):
             if rng.random() < 0.9:
                 yield events.TasksChanged((events.TaskItem(key, status="completed"),), turn=turn)
         if rng.random() < 0.13:
-            subject = self.words(7).capitalize()
-            command = f"git commit -m \"$(cat <<'EOF'\n{subject}\n\n{self.text(220)}\nEOF\n)\""
-            output = f"[{branch} {rng.getrandbits(28):07x}] {subject}"
-            yield events.ToolUsed("Bash", turn, command=command, output=output)
-        yield events.ReplyGiven(self.text(min(self._size(826, 4274), 10_000)), turn)
+            subject, body = self.words(7).capitalize(), self.text(220)
+            command = f"git commit -m \"$(cat <<'EOF'\n{subject}\n\n{body}\nEOF\n)\""
+            commit = events.Commit(f"{subject}\n\n{body}", f"{rng.getrandbits(28):07x}", branch)
+            yield _shell(turn, command, commits=(commit,))
+        reply = self.text(min(self._size(826, 4274), 9000))
+        if rng.random() < 0.1:
+            reply += f"\n\nNoted ({rng.choice(('decision', 'lesson'))}): {self.words(24)}."
+        yield events.ReplyGiven(reply, turn)
         if rng.random() < 0.045:
             yield events.CompactionFinished(self.text(5500), turn)
 
@@ -170,8 +178,9 @@ class History:
         trust = "user" if isinstance(event, (events.PromptSubmitted, events.Mark)) else "agent"
         if isinstance(event, events.PromptSubmitted):
             self._episodes.append(make_id(name, "episode"))
+        client = "claude-code" if session else ""
         where = (time, 60, project, session, BASE, trust)
-        return Record(name, "0123456789ab", "dev", *where, event.TAG, 1, _encode(event))
+        return Record(name, "0123456789ab", "dev", *where, event.TAG, 1, _encode(event), client)
 
     def records(self, count: int) -> Iterator[Record]:
         """Yield ``count`` records, oldest first."""
@@ -186,6 +195,11 @@ class History:
                 time, rest = time + self.rng.randint(1, 66 * clock.SECOND), rest + pause
                 yield self.record(event, project, session, time)
             time += rest
+
+
+def _shell(turn: str, command: str, **fields: object) -> events.ToolUsed:
+    status = 1 if fields.get("failed") else 0
+    return events.ToolUsed("Bash", turn, command=command, kind="shell", status=status, **fields)
 
 
 _encode = msgspec.msgpack.Encoder().encode

@@ -110,7 +110,7 @@ def bm25(memories: list[Row]) -> Ranker:
 
 
 def cosine(memories: list[Row], home: Home) -> Ranker:
-    """Plain cosine over the vectors that `evlog update vectors` stored."""
+    """Plain cosine over the memories' vectors, as `evlog update vectors` stored them."""
     import numpy as np
 
     with closing(view.connect(view.current(home, "vectors"))) as db:

@@ -10,9 +10,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import history
+import msgspec
 
-from evlog.cli.install import entries
+from evlog.eventlog import clock, disk
 from evlog.eventlog.home import Home
+from evlog.eventlog.log import Log
+from evlog.hooks.clients.commands import HOOK_TOOL, hook_line
+from evlog.hooks.worker import wake
 
 EVLOG = [sys.executable, "-I", "-m", "evlog.cli.main"]
 BARE = [sys.executable, "-c", "pass"]
@@ -26,6 +30,7 @@ class Site:
         self.home = Home(str(folder / "store"))
         self.env = {"PATH": os.defpath, "HOME": str(folder), "EVLOG_HOME": self.home.path}
         subprocess.run(["git", "init", "-q", "-b", "main", self.project], check=True)
+        self.env["CLAUDE_CONFIG_DIR"] = str(folder / ".claude")
         self.history = history.fill(self.home, events, 0, str(self.project))
         self.session = str(uuid.uuid4())
 
@@ -59,9 +64,16 @@ class Site:
             tool_response={"stdout": self.history.text(1400), "stderr": ""},
         )
 
-    def prompt(self):
-        """A prompt that has a subject, and so is searched for. A session has about four."""
-        if self.history.rng.random() < 0.25:
+    def file_read(self):
+        """A read of one of the project's files, each in a session that has not seen it."""
+        self.session = str(uuid.uuid4())
+        path = str(self.project / self.history.file())
+        call = {"tool_name": "Read", "tool_use_id": uuid.uuid4().hex, "tool_response": {}}
+        return self.payload("PostToolUse", tool_input={"file_path": path}, **call)
+
+    def prompt(self, in_a_session=4):
+        """A prompt that has a subject, and so is searched for. Real sessions have about four."""
+        if self.history.rng.random() < 1 / in_a_session:
             self.session = str(uuid.uuid4())
         while len(text := self.history.prompt()) < 20:
             continue
@@ -69,7 +81,26 @@ class Site:
 
     def hook(self, payload):
         """Run the very line that `init` installs, shell and all."""
-        return self.run(["sh", "-c", entries.hook_command(self.home)], json.dumps(payload).encode())
+        return self.run(["sh", "-c", hook_line(self.home)], json.dumps(payload).encode())
+
+    def append_turns(self, session, count):
+        history, now = self.history, clock.now()
+        events = [event for _ in range(count) for event in history.turn(str(self.project))]
+        self.append(session, events, now)
+
+    def append(self, session, events, time):
+        history = self.history
+        records = (
+            history.record(e, history.projects[0], session, time + n) for n, e in enumerate(events)
+        )
+        Log(self.home).append(records)
+
+    def leave_job(self, session):
+        job = wake.Job(wake.REPLY, session, cwd=str(self.project))
+        disk.write(self.home.state("wake", "job"), msgspec.msgpack.encode(job))
+
+    def work(self):
+        self.run([sys.executable, "-I", "-m", "evlog.hooks.worker"])
 
     def assert_nothing_swallowed(self):
         assert not os.path.exists(self.home.errors), Path(self.home.errors).read_text()
@@ -107,9 +138,15 @@ class Server:
         assert not result.get("isError"), result
         return result
 
+    def wait_for_the_model(self):
+        self.ask("tools/call", name="recall", arguments={"query": "until the model is loaded"})
+
+    def holds_the_model(self):
+        return b"onnxruntime" in _read(Path(f"/proc/{self.process.pid}/maps"))
+
     def hook(self, payload):
         fields = {k: v if isinstance(v, str) else json.dumps(v) for k, v in payload.items()}
-        return self.ask("tools/call", name=entries.HOOK_TOOL, arguments=fields)
+        return self.ask("tools/call", name=HOOK_TOOL, arguments=fields)
 
 
 def anonymous_megabytes(pid):

@@ -7,7 +7,7 @@ from itertools import pairwise
 from claude_rig import MockAPI, Turn, run_claude, tool
 from client import CLIENT
 
-TURNS, CALLS, SESSIONS = 12, 5, 4
+TURNS, CALLS, SESSIONS = 6, 5, 5
 
 
 def session(site):
@@ -29,18 +29,19 @@ def session(site):
     return stamps[0] - start, [later - earlier for earlier, later in pairwise(stamps)]
 
 
-def test_time_added_to_a_turn(large, row):
-    large.env |= {"HF_HUB_OFFLINE": "1", "CLAUDE_CONFIG_DIR": str(large.folder / ".claude")}
+def test_time_added_to_a_turn(real, row):
     starts, turns = ({mode: [] for mode in ("", "command", "resident")} for _ in range(2))
     for _ in range(SESSIONS):
         for mode in turns:
-            large.evlog(*(("init", "--yes", "--hooks", mode) if mode else ("uninstall",)))
-            first, later = session(large)
+            real.evlog(*(("init", "--yes", "--hooks", mode) if mode else ("uninstall",)))
+            real.wait_for_workers()
+            first, later = session(real)
             starts[mode].append(first)
             turns[mode] += later
-    for what, times in ((f"a turn of {CALLS} tool calls", turns), ("launch", starts)):
-        without = statistics.median(times.pop("")) * 1000
-        for mode, each in times.items():
-            added = statistics.median(each) * 1000 - without
-            name = f"Real client: added to {what}, {mode} hooks"
-            row(name, added, "ms", detail=f"{without:.0f} ms without evlog")
+    for mode in ("command", "resident"):
+        ours, without = (statistics.median(starts[each]) * 1000 for each in (mode, ""))
+        name = f"Real: the client's launch to its first request, {mode} hooks"
+        row(name, ours / without, "×", 2, f"{ours:.0f} against {without:.0f} ms")
+        ours, without = (statistics.median(turns[each]) * 1000 for each in (mode, ""))
+        name = f"Real: added to a turn of {CALLS} tool calls, {mode} hooks"
+        row(name, ours - without, "ms", detail=f"{without:.0f} ms without evlog")

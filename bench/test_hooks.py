@@ -3,20 +3,18 @@
 import json
 import shutil
 import subprocess
-import sys
 import time
 import uuid
 from contextlib import closing
 from itertools import cycle
+from math import inf
 
-import msgspec
 import numpy as np
 import pytest
 from sites import EVLOG, anonymous_megabytes
 
-from evlog.eventlog import clock, disk, events
+from evlog.eventlog import clock, events
 from evlog.eventlog.log import Log
-from evlog.hooks.worker.wake import Job
 from evlog.projections.runtime import runner, view
 from evlog.projections.search import embed
 from evlog.projections.search.projector import Vectors, waiting
@@ -28,6 +26,11 @@ def test_capture(large, race):
     calls = lambda: [large.tool_call()]  # noqa: E731
     race("Capture hook as a process", BARE, 4, large.hook, large.bare, calls)
     assert json.loads(large.evlog("tail", "-n", 1, "--json"))["session"] == large.session
+
+
+def test_file_read(large, race):
+    name = "Capture of a file's read, with its recall"
+    race(name, BARE, 4, large.hook, large.bare, lambda: [large.file_read()])
 
 
 def test_capture_against_an_empty_log(large, site, race):
@@ -53,7 +56,7 @@ def test_session_start(large, race):
 
 
 def test_prompt(large, race):
-    name = "Prompt hook as a process, recall included"
+    name = "Prompt hook as a process, by words"
     race(name, BARE, 7, large.hook, large.bare, lambda: [large.prompt()])
 
 
@@ -62,21 +65,16 @@ def test_worker(large, site, race):
     small = site(10_000)
 
     def prepare():
+        session = f"session-{next(turns) // 4}"
         for store in (small, large):
-            history, now = store.history, clock.now()
-            Log(store.home).append(
-                history.record(event, history.projects[0], f"{store.session}-{turn // 4}", now + n)
-                for turn in [next(turns)]
-                for n, event in enumerate(history.turn(str(store.project)))
-            )
-            job = Job("reply", store.session, cwd=str(store.project))
-            disk.write(store.home.state("wake", "job"), msgspec.msgpack.encode(job))
+            store.append_turns(session, 1)
+            store.leave_job(session)
         return ()
 
-    turns, worker = iter(range(1000)), [sys.executable, "-I", "-m", "evlog.hooks.worker"]
+    turns = iter(range(1000))
     name = "Worker catching up one turn, against its time at 10,000 events"
     large.evlog("update")
-    race(name, "×", 2, lambda: large.run(worker), lambda: small.run(worker), prepare, 40)
+    race(name, "×", 2, large.work, small.work, prepare, 40)
     with closing(view.open_view(large.home, "rollups")) as db:
         assert view.cursor_of(db) == Log(large.home).head()
 
@@ -104,25 +102,44 @@ def test_resident_capture(large, race):
     assert json.loads(large.evlog("tail", "-n", 1, "--json"))["session"] == large.session
 
 
-@pytest.fixture
-def vectors(large, monkeypatch):
-    """Give every memory a vector: one of 500 real ones, shaken. Embedding all takes an hour."""
+@pytest.fixture(scope="module")
+def vectors(site, request):
+    """Give every passage a vector: one of 500 real ones, shaken. Embedding all takes hours."""
+    large = site(request.config.getoption("events"))
     embed.fetch(large.home, progress=False)
     embedder, noise = embed.Embedder(large.home), np.random.default_rng(0)
-    real = cycle([embedder.embed(large.history.text(600)) for _ in range(500)])
-    with monkeypatch.context() as patch:
+    real = cycle([embedder.embed(large.history.text(300)) for _ in range(500)])
+    with pytest.MonkeyPatch.context() as patch:
         patch.setattr(embed.Embedder, "embed", lambda *_: next(real) + noise.normal(0, 0.02, 384))
         runner.update(Log(large.home), [Vectors(large.home)])
     with closing(view.open_view(large.home, "vectors")) as db:
         assert not waiting(db)
     yield
-    shutil.rmtree(large.home.models)
-    shutil.rmtree(view.folder(large.home, "vectors"))
+    for folder in (large.home.models, view.folder(large.home, "vectors")):
+        shutil.rmtree(folder)
+    shutil.rmtree(large.home.state("embeddings"))
+
+
+def test_prompt_by_meaning(large, vectors, race):
+    with large.server() as server:
+        server.wait_for_the_model()
+        name = "Prompt hook as a process, by meaning through a server"
+        race(name, BARE, 7, large.hook, large.bare, lambda: [large.prompt()])
+
+
+def test_resident_prompt_in_a_long_session(large, vectors, race):
+    large.session = str(uuid.uuid4())
+    large.append_turns(large.session, 100)
+    large.evlog("update", "graph")
+    with large.server() as server:
+        server.wait_for_the_model()
+        name = "Prompt recall through the resident path, in a session of 100 prompts"
+        race(name, BARE, 3, server.hook, large.bare, lambda: [large.prompt(inf)])
 
 
 def test_resident_prompt(large, vectors, race, row):
     with large.server() as server:
-        server.ask("tools/call", name="recall", arguments={"query": "until the model is loaded"})
+        server.wait_for_the_model()
         name = "Prompt recall with vectors through the resident path"
         race(name, BARE, 3, server.hook, large.bare, lambda: [large.prompt()], 200)
         server.ask("tools/call", name="remember", arguments={"content": "This updates every view"})

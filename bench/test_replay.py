@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from history import History
+from msgspec.structs import replace
 from sites import EVLOG, Site, anonymous_megabytes
 
 from evlog.eventlog import events
@@ -47,11 +48,11 @@ def test_replay(large, site, benchmark, row):
     tenth, scans, tenths, peaks = site(large.events // 10), [], [], []
 
     def baselines():
-        scans.extend(seconds(scan, large) for _ in range(2))
+        scans.extend(seconds(scan, large) for _ in range(3))
         tenths.append(seconds(replay, emptied(tenth)))
         emptied(large)
 
-    benchmark.pedantic(lambda: peaks.append(replay(large)), setup=baselines, rounds=3)
+    benchmark.pedantic(lambda: peaks.append(replay(large)), setup=baselines, rounds=1)
     ours = benchmark.stats["median"]
     for name, unit, target, theirs in (
         ("Replay of all views but `vectors`", "× scan", 25, statistics.median(scans)),
@@ -61,10 +62,12 @@ def test_replay(large, site, benchmark, row):
     row("Replay's anonymous memory, both processes", max(peaks), "MB", 300)
 
 
-def write_transcripts(folder, count):
+def write_transcripts(folder, count, one_session=False):
     """Write a history's prompts, calls and replies as the client would, a file for each session."""
     folder.mkdir()
     for record in History().records(count):
+        if one_session:
+            record = replace(record, session="long", project="shop")
         body, common = record.data, {"sessionId": record.session, "timestamp": record.at}
         common |= {"cwd": f"/home/dev/{record.project}", "uuid": record.id}
         if record.type == events.PromptSubmitted.TAG:
@@ -74,7 +77,8 @@ def write_transcripts(folder, count):
         elif record.type == events.ToolUsed.TAG:
             given = {"command": body.get("command"), "file_path": body.get("path")}
             call = {"type": "tool_use", "id": record.id, "name": body["tool"], "input": given}
-            result = {"tool_use_id": record.id, "content": body.get("output", "")}
+            printed = [f"[main {c['hash']}] {c['message']}" for c in body.get("commits", ())]
+            result = {"tool_use_id": record.id, "content": body.get("output") or "".join(printed)}
             result |= {"type": "tool_result", "is_error": body.get("failed", False)}
             lines = [("assistant", [call], {}), ("user", [result], {})]
         else:
@@ -85,23 +89,28 @@ def write_transcripts(folder, count):
                 print(json.dumps({"type": role, "message": message} | common | more), file=file)
 
 
-def test_import(request, race, tmp_path):
-    size = request.config.getoption("events")
+@pytest.mark.parametrize("one_session", [False, True])
+def test_import(request, race, tmp_path, one_session):
+    size = 20_000 if one_session else request.config.getoption("events") // 5
 
     def importer(count):
         store = Site(tmp_path / str(count), 0)
-        write_transcripts(store.folder / "history", count)
+        write_transcripts(store.folder / "history", count, one_session)
         return lambda: json.loads(store.evlog("import", "transcripts", "../history", "--json"))
 
-    name = "Ten times the events, in import with its views"
+    name = (
+        f"Ten times the events ({size:,}), in import of {'one session' if one_session else 'all'}"
+    )
     assert race(name, "×", 12, importer(size), importer(size // 10), rounds=1)["added"] > size * 0.8
 
 
-def test_size_on_disk(request, row, tmp_path):
-    if not (folder := request.config.getoption("transcripts")):
-        pytest.skip("name a folder of real transcripts with --transcripts")
+def test_size_on_disk(transcripts, row, tmp_path):
+    def size(folder):
+        return sum(path.stat().st_size for path in Path(folder).rglob("*") if path.is_file())
+
     store = Site(tmp_path, 0)
-    source = request.config.invocation_params.dir / folder
-    added = json.loads(store.evlog("import", "transcripts", source, "--json"))["added"]
-    size = sum(path.stat().st_size for path in Path(store.home.log).rglob("*") if path.is_file())
-    row("Log on disk, real transcripts", size / added, "bytes an event", 1000, f"{added:,} events")
+    added = json.loads(store.evlog("import", "transcripts", transcripts, "--json"))["added"]
+    log, views = size(store.home.log), size(store.home.views)
+    row("Real: log on disk", log / added, "bytes an event", 1000, f"{added:,} events")
+    detail = f"{views / 1e6:.1f} against {log / 1e6:.1f} MB"
+    row("Real: views without vectors, against the log", views / log, "×", 2.5, detail)

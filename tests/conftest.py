@@ -28,6 +28,8 @@ settings.load_profile("quick")
 
 DATA = os.environ.get("EVLOG_TEST_DATA", "")
 DATA = DATA and Path(DATA).resolve()
+CLIENTS = ("claude", "codex", "gemini", "opencode", "copilot", "cursor-agent")
+CLEARED = ("EVLOG_", "ANTHROPIC_", "GIT_", "XDG_", "CURSOR_", *map(str.upper, CLIENTS))
 OUTSIDE = dict(os.environ)  # As it was before any test took the network away.
 
 
@@ -35,7 +37,7 @@ OUTSIDE = dict(os.environ)  # As it was before any test took the network away.
 def home(tmp_path, monkeypatch):
     """The store that commands and hooks use."""
     for name in list(os.environ):
-        if name.startswith(("EVLOG_", "CLAUDE", "ANTHROPIC_", "GIT_", "XDG_")):
+        if name.startswith(CLEARED):
             monkeypatch.delenv(name)
     (tmp_path / "user").mkdir()
     for name, value in {
@@ -51,7 +53,9 @@ def home(tmp_path, monkeypatch):
     }.items():
         monkeypatch.setenv(name, str(value))
     folders = os.environ["PATH"].split(os.pathsep)
-    without_client = [folder for folder in folders if not shutil.which("claude", path=folder)]
+    without_client = [
+        folder for folder in folders if not any(shutil.which(name, path=folder) for name in CLIENTS)
+    ]
     for tool in ("git", "sh", "unshare"):  # These may share a folder with a client.
         if (path := shutil.which(tool)) and os.path.dirname(path) not in without_client:
             (tmp_path / "bin").mkdir(exist_ok=True)
