@@ -28,7 +28,6 @@ from evlog.projections.memory import projects, queries
 from evlog.projections.runtime import view
 
 T = TypeVar("T")
-SUMMARY_FILES = ("CLAUDE.md", os.path.join(".claude", "rules", "evlog.md"))
 
 
 def follow(log: Log, place: Place) -> None:

@@ -24,6 +24,11 @@ def catch_up(
     erasure.carry_out(log)  # First, so that no view or edit is made from what is being erased.
     edits = reactor.take_in(log, thorough=thorough or rebuild)
     parallel.update(log, projectors, rebuild, progress)
+    if summary := [projector for projector in projectors if projector.name == "summary"]:
+        from evlog.hooks.reactors import summary_file  # Readers do not need it.
+
+        if summary_file.review(log):  # Its file was no longer private, and the block has moved.
+            runner.update(log, summary)
     writers = {"vault", "rollups"} & {projector.name for projector in projectors}
     if writers and reactor.is_held_back(log.home):
         edits += reactor.take_in(log, thorough=True)
