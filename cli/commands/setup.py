@@ -35,7 +35,7 @@ class Hooks(StrEnum):
 
 
 @app.command(
-    epilog="Example: `evlog init`, `evlog init --yes --client codex --scope project`",
+    epilog="Example: `evlog init`, `evlog init --yes --client codex`",
 )
 def init(
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Ask nothing; import nothing.")] = False,

@@ -21,6 +21,7 @@ class Capture:
     def __init__(self, recorder: Recorder, client: str, *, live: bool) -> None:
         self.recorder, self.client, self.live = recorder, client, live
         self._places: dict[tuple[str, str], Place] = {}
+        self._places_of_files: dict[tuple[Place, str], Place] = {}
 
     def place(self, where: Where) -> Place:
         """Return the project and work tree in which something happened."""
@@ -33,9 +34,12 @@ class Capture:
     def place_of(self, happening: Happening) -> Place:
         """Return the same, but for a file in a repository below the session's folder, that one."""
         what, place = happening.what, self.place(happening.where)
-        if isinstance(what, events.ToolUsed) and what.path:
-            return place.of_file(what.path)
-        return place
+        if place.git or not isinstance(what, events.ToolUsed) or not what.path:
+            return place
+        folder = (place, os.path.dirname(what.path))
+        if folder not in self._places_of_files:
+            self._places_of_files[folder] = place.of_file(what.path)
+        return self._places_of_files[folder]
 
     def record(self, happening: Happening) -> Record | None:
         """Return the record, or None if the user has paused capture or excluded its path."""

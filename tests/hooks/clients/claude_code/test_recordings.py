@@ -17,7 +17,9 @@ SCENARIOS = sorted(path.stem for path in (RECORDED / "payloads").iterdir())
 def send(scenario):
     for line in (RECORDED / "payloads" / f"{scenario}.jsonl").read_bytes().splitlines():
         answer = json.loads(respond(line) or "{}")
-        assert answer.keys() <= {"hookSpecificOutput"}, "a hook never decides or blocks"
+        assert answer.keys() <= {"hookSpecificOutput", "systemMessage"}, (
+            "a hook never decides or blocks"
+        )
 
 
 def texts(evlog, kind):
@@ -58,7 +60,9 @@ def test_hooks_and_transcripts_yield_the_same_kinds_of_memory(evlog, way):
             evlog("import", "transcripts", RECORDED / "transcripts" / scenario)
 
     assert texts(evlog, "milestone")[0].startswith("Fix percentage discount in cart total\n\nThe d")
-    assert "Fixed by editing src/shop/cart.py." in texts(evlog, "error")[0]
+    runs = [line["body"] for line in evlog("tail", "--from", 0, "--type", "tool", "--json").lines]
+    failed = [(run["status"], run["faults"][0]["error"]) for run in runs if run.get("failed")]
+    assert failed == [(1, "assert 1990 == 1800"), (0, "assert 1990 == 1800")]  # One was piped.
     assert "Which database should store carts? → SQLite" in texts(evlog, "decision")
     assert any(text.startswith("# Store carts in SQLite") for text in texts(evlog, "decision"))
     assert texts(evlog, "context") == ["The user is exploring the shop."]
