@@ -63,11 +63,6 @@ def uninstall(log: Log, db: sqlite3.Connection, fact: SummaryPlaced) -> None:
     _change(log, db, "", [fact], [])
 
 
-def keep_out_of_git(place: Place, path: str) -> None:
-    """Gives way to ``exclude``."""
-    exclude(path)
-
-
 def exclude(path: str) -> None:
     """List another private file of evlog's making in ``.git/info/exclude``."""
     if versioned := git.find(path):
@@ -186,17 +181,3 @@ def _change(
         log.append(records)
         for path in dropped:
             file.remove_block(path)
-
-
-def choose(place: Place) -> str:
-    """Gives way to ``install``."""
-    fact = _choose(place.root, clients.get())
-    return fact.key if fact else ""
-
-
-def move(log: Log, place: Place, old: list[str], new: str, *, fixed: bool = False) -> None:
-    """Gives way to ``install`` and ``uninstall``."""
-    if db := view.open_view(log.home, "graph"):
-        wanted = [_completed(SummaryPlaced(new, fixed=fixed))] if new else []
-        with closing(db):
-            _change(log, db, place.project, [SummaryPlaced(path) for path in old], wanted)

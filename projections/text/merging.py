@@ -16,7 +16,7 @@ class _ConflictError(Exception):
 
 def three_way(mine: list[str], old: list[str], new: list[str], resolve: Resolver) -> list[str]:
     """Return ``old`` with both my changes and the new ones. The pieces may be lines or words."""
-    in_mine, in_new = _matches(old, mine), _matches(old, new)
+    in_mine, in_new = matches(old, mine), matches(old, new)
     common = [(in_mine[place], place, in_new[place]) for place in in_mine if place in in_new]
     merged: list[str] = []
     my_start = old_start = new_start = 0
@@ -34,7 +34,7 @@ def three_way(mine: list[str], old: list[str], new: list[str], resolve: Resolver
     return merged
 
 
-def _matches(old: list[str], other: list[str]) -> dict[int, int]:
+def matches(old: list[str], other: list[str]) -> dict[int, int]:
     """Return where each unchanged piece of ``old`` stands in ``other``."""
     from difflib import SequenceMatcher
 

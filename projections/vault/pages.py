@@ -72,8 +72,6 @@ class Pages(Ledger):
             return Page(file.data, source, own.id, own.revisions)
         return None if block is None else Page(NoteFile(head, block).data, source)
 
-    framed = page_with_block
-
     def publish(self, db: sqlite3.Connection, rebuilt: bool) -> None:
         if not manifests.exists(self.home) and not db.execute("SELECT 1 FROM pages").fetchone():
             return

@@ -3,11 +3,14 @@
 import posixpath
 import re
 import shutil
+import subprocess
 from pathlib import Path
 from urllib.parse import unquote
 
 import pytest
+from play import EVLOG, Result
 
+from evlog.eventlog.home import Home
 from evlog.eventlog.log import Log
 
 
@@ -54,6 +57,17 @@ def _resolve(name, origin, files):
     return min(found, key=len, default=None)
 
 
+def run_read_only(folder, *arguments):
+    """Run a command to which a folder is mounted read-only, as it is even to root."""
+    script = 'mount --bind "$0" "$0" && mount -o remount,bind,ro "$0" && exec "$@"'
+    start = ["unshare", "-rm", "sh", "-c", script, folder]
+    if not shutil.which("unshare") or subprocess.run([*start, "true"]).returncode:
+        pytest.skip("needs a mount namespace")
+    done = subprocess.run([*start, *EVLOG, *map(str, arguments)], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return Result(0, done.stdout, done.stderr)
+
+
 class Desk:
     """A user with a terminal and an editor."""
 
@@ -68,6 +82,12 @@ class Desk:
         """Return the new memory's id and its note."""
         name = self.evlog("remember", text, "--type", kind, "--json", *options).json["id"]
         return name, self.one(f"**/*-{name[:8]}.md")
+
+    def take_records_of(self, other):
+        """Do what a sync does, without git."""
+        other.update()
+        Log(self.home).append(entry.record for entry in Log(other.home).read())
+        return self.update()
 
     def one(self, pattern):
         (path,) = self.root.glob(pattern)
@@ -121,6 +141,19 @@ class Desk:
 @pytest.fixture
 def desk(home, evlog, repo):
     return Desk(home, evlog)
+
+
+@pytest.fixture
+def other(evlog, repo, tmp_path):
+    """The same user at a second machine."""
+    home = Home(str(tmp_path / "other"))
+
+    def run(*arguments, **options):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("EVLOG_HOME", home.path)
+            return evlog(*arguments, **options)
+
+    return Desk(home, run)
 
 
 @pytest.fixture

@@ -177,18 +177,19 @@ class _History:
     def at(self, state: State, now: Reading) -> tuple[Reading, tuple[str, ...]]:
         """Return the note as it was written in that state, and the revisions that it showed."""
         body, parents = self._body(now.body, state.revisions)
-        was = replace(_of(self.memory), body=body)
+        present = _of(self.memory)
         found = memory_note.fingerprints(now.type, now.tags, now.properties)
-        kind, tags, properties = (a == b for a, b in zip(found, state.fingerprints, strict=True))
-        return Reading(
+        # What differs from its fingerprint was edited, so the memory's present value gives way.
+        was = Reading(
             body,
-            now.type if kind else was.type,
-            now.tags if tags else was.tags,
-            now.properties if properties else was.properties,
+            now.type if found[0] == state.fingerprints[0] else present.type,
+            now.tags if found[1] == state.fingerprints[1] else present.tags,
+            now.properties if found[2] == state.fingerprints[2] else present.properties,
             ticked=state.closed,
             done=state.closed,
             pinned=state.pinned,
-        ), parents
+        )
+        return was, parents
 
     def guess(self, now: Reading) -> tuple[Reading, tuple[str, ...]]:
         """Return the same for a note that names no state, as those of the first release do."""

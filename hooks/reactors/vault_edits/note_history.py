@@ -13,7 +13,7 @@ from evlog.eventlog.record import Record
 from evlog.projections.memory import queries
 from evlog.projections.memory.model import Memory
 from evlog.projections.memory.rules import streams
-from evlog.projections.text import merging
+from evlog.projections.text import markdown, markers, merging
 from evlog.projections.text.note_file import NoteFile
 
 Version = tuple[Record, events.NoteSaved]
@@ -54,19 +54,33 @@ def ancestors(known: list[Version], names: tuple[str, ...]) -> set[str]:
     return merging.ancestors(names, {record.id: event.parents for record, event in known})
 
 
-def closest(known: list[Version], file: NoteFile) -> str:
-    """Return the version that a file differs least from."""
-    texts = {record.id: f"{event.text} {event.after}" for record, event in reversed(known)}
-    return merging.closest(f"{file.before} {file.after}", texts)
+def closest(known: list[Version], file: NoteFile) -> tuple[str, ...]:
+    """Return the version that a file differs least from. A page may come from none."""
+    texts = {record.id: _text_in(event) for record, event in reversed(known)}
+    if file.block is not None and not markers.written_from(file.block):
+        texts[""] = _bare(file)
+    words = {name: f"{text.before} {text.after}" for name, text in texts.items()}
+    name = merging.closest(f"{file.before} {file.after}", words)
+    return (name,) if name else ()
 
 
-def merge(known: list[Version], file: NoteFile, base: str, note: Memory) -> NoteFile | None:
-    """Return the note's present text with the file's edit of ``base``, or None if they clash."""
-    old = next((event for record, event in known if record.id == base), None)
-    if old is None or not file.codec == old.codec == note.note.codec:
+def _bare(page: NoteFile) -> NoteFile:
+    """Return a page as it was before anyone wrote in it."""
+    newline = "\r\n" if "\r\n" in page.before else "\n"
+    return NoteFile(markdown.split_front_matter(page.before)[0], None, newline, page.codec)
+
+
+def merge(
+    known: list[Version], file: NoteFile, seen: tuple[str, ...], note: Memory
+) -> NoteFile | None:
+    """Return the note's present text with the file's edit of ``seen``, or None if they clash."""
+    bases = [_text_in(event) for record, event in known if record.id in seen]
+    if not seen and file.block is not None:
+        bases = [_bare(file)]
+    if len(bases) != 1 or not file.codec == bases[0].codec == note.note.codec:
         return None
-    before = merging.merge_lines(file.before, old.text, note.note.before)
-    after = merging.merge_lines(file.after, old.after, note.note.after)
+    before = merging.merge_lines(file.before, bases[0].before, note.note.before)
+    after = merging.merge_lines(file.after, bases[0].after, note.note.after)
     return None if before is None or after is None else replace(file, before=before, after=after)
 
 

@@ -13,7 +13,7 @@ from evlog.eventlog.project import name_of
 from evlog.eventlog.record import BASE, Record, make_id
 from evlog.hooks.reactors.vault_edits import block_edits, note_history
 from evlog.hooks.reactors.vault_edits.edits import Edits, File
-from evlog.hooks.reactors.vault_edits.note_history import Version, same
+from evlog.hooks.reactors.vault_edits.note_history import same
 from evlog.projections.memory import queries
 from evlog.projections.memory.model import Memory
 from evlog.projections.memory.rules.notes import name_for, note_id
@@ -55,123 +55,113 @@ def take(edits: Edits, file: File, row: Row, *, last_chance: bool) -> bool:
             parts = block_edits.move_typed_lines(parts, was)
     if is_page and parts != note_file.read(file.data):
         file = edits.rewrite(file, parts.data)
-    _save(edits, file, row, parts, is_page=is_page and bool(row.source or parts.block))
+    _OwnText(edits, file, row, parts, is_page and bool(row.source or parts.block)).save()
     return True
 
 
-def _save(edits: Edits, file: File, row: Row, parts: NoteFile, *, is_page: bool) -> None:
-    stored = redacted(parts, edits.recorder.redact)
-    own = has_own_text(parts, is_page=is_page)
-    note = queries.get(edits.graph, row.id) if row.id else None
-    may_be_old = _may_be_old(edits, file, row, parts, note)
-    if may_be_old and own and not (note and note.shown):
-        note = edits.former_places.find(file.path, stored) or note
-    known = note_history.versions(edits.log, note) if note else []
-    shown = _unedited(file, row, stored, note, known, may_be_old) if note else None
-    name = note.id if note else ""
-    if note and shown is None and not own and is_page and may_be_old:
-        shown = ()  # The page is from before the user wrote in it.
-    if note and shown is None and note.shown:
-        remove = is_page and not own
-        shown = _add_version(edits, file, row, stored, note, known, may_be_old, remove)
-    elif shown is None and own:
-        event = events.NoteSaved(note=_free_name(edits.graph, file.path))
-        record = _record(edits, file, row, stored, event, None, modified(file.status.st_mtime_ns))
-        edits.add(file.path, "added", record)
-        name, shown = note_id(event.note), (record.id,)
-    elif shown is None:
-        name, shown = "", ()
-    page = Page(stored.data, row.source if is_page else "", name, shown)
-    problem = markdown.problem(note_file.readable(stored.before, stored.codec))
-    edits.account(file, page, render=is_page or bool(name), problem=problem)
+class _OwnText:
+    """The user's text in one file, compared with the versions that the log has of it."""
 
+    def __init__(self, edits: Edits, file: File, row: Row, parts: NoteFile, is_page: bool) -> None:
+        self.edits, self.file, self.row, self.is_page = edits, file, row, is_page
+        self.text = redacted(parts, edits.recorder.redact)
+        self.has_text = has_own_text(parts, is_page=is_page)
+        self.note = queries.get(edits.graph, row.id) if row.id else None
+        self.may_be_old = self._may_be_old()
+        if self.may_be_old and self.has_text and not (self.note and self.note.shown):
+            self.note = edits.former_places.find(file.path, self.text) or self.note
+        self.known = note_history.versions(edits.log, self.note) if self.note else []
 
-def _may_be_old(edits: Edits, file: File, row: Row, parts: NoteFile, note: Memory | None) -> bool:
-    """Say whether the file may come from an earlier version than the one in the manifest."""
-    named = markers.written_from(parts.block)
-    if parts.block is None or named is None:
-        was = markers.written_from(note_file.read(row.base or b"").block)
-        return edits.may_be_old(file, row) or (parts.block is not None and was is not None)
-    if note and named == note.revisions:
-        return False
-    was = markers.written_from(note_file.read(row.base or b"").block)
-    return named != was or edits.may_be_old(file, row)
+    def save(self) -> None:
+        """Record any edit, and account for the file."""
+        name, shown = self._note_and_versions()
+        page = Page(self.text.data, self.row.source if self.is_page else "", name, shown)
+        problem = markdown.problem(note_file.readable(self.text.before, self.text.codec))
+        self.edits.account(self.file, page, render=self.is_page or bool(name), problem=problem)
 
+    def _note_and_versions(self) -> tuple[str, tuple[str, ...]]:
+        """Return the note that the file shows, and which of its versions."""
+        if note := self.note:
+            if (shown := self._unedited(note)) is not None:
+                return note.id, shown
+            if note.shown:
+                return note.id, self._add_version(note)
+        if not self.has_text:
+            return "", ()
+        path = self.file.path
+        event = events.NoteSaved(path, _free_name(self.edits.graph, path))
+        record = self._record(event, self.text, None, modified(self.file.status.st_mtime_ns))
+        self.edits.add(path, "added", record)
+        return note_id(event.note), (record.id,)
 
-def _unedited(
-    file: File, row: Row, stored: NoteFile, note: Memory, known: list[Version], may_be_old: bool
-) -> tuple[str, ...] | None:
-    """Return the versions that the file shows, or None if it holds an edit."""
-    if note.path == file.path and same(stored, note_history.text_of(note)):
-        return note.revisions
-    if row.digest and row.path == file.path and same(stored, note_file.read(row.base or b"")):
-        return row.versions
-    matching = note_history.matching(known, file.path, stored)
-    # Going back to an earlier text is an edit too, if that is what the user did in this file.
-    undone = note_history.ancestors(known, row.versions) if not may_be_old else set()
-    if matching and undone.isdisjoint(matching):
-        return (matching[-1],)
-    return None
+    def _may_be_old(self) -> bool:
+        """Say whether the file may come from an earlier version than the one in the manifest."""
+        if self.text.block is not None:
+            named = markers.written_from(self.text.block)
+            if self.note and named == self.note.revisions:
+                return False
+            if named != markers.written_from(note_file.read(self.row.base or b"").block):
+                return True
+        return self.edits.may_be_old(self.file, self.row)
 
+    def _unedited(self, note: Memory) -> tuple[str, ...] | None:
+        """Return the versions that the file shows, or None if it holds an edit."""
+        row, path = self.row, self.file.path
+        if note.path == path and same(self.text, note_history.text_of(note)):
+            return note.revisions
+        if row.digest and row.path == path and same(self.text, note_file.read(row.base or b"")):
+            return row.versions
+        if self.is_page and self.may_be_old and not self.has_text:
+            return ()  # The page is from before the user wrote in it.
+        matching = note_history.matching(self.known, path, self.text)
+        # Going back to an earlier text is an edit too, if that is what the user did in this file.
+        earlier = note_history.ancestors(self.known, row.versions)
+        if matching and (self.may_be_old or earlier.isdisjoint(matching)):
+            return (matching[-1],)
+        return None
 
-def _add_version(
-    edits: Edits,
-    file: File,
-    row: Row,
-    stored: NoteFile,
-    note: Memory,
-    known: list[Version],
-    may_be_old: bool,
-    remove: bool,
-) -> tuple[str, ...]:
-    """Record an edit, merged with any since. Return the versions that the file now shows."""
-    seen = row.versions
-    if markers.written_from(stored.block) == note.revisions:
-        seen = note.revisions
-    elif may_be_old:
-        seen = (note_history.closest(known, stored),)
-    text, path, parents = stored, file.path, seen
-    if len(seen) == 1 and seen != note.revisions and not remove:
-        merged = note_history.merge(known, stored, seen[0], note)
+    def _add_version(self, note: Memory) -> tuple[str, ...]:
+        """Record an edit, merged with any since. Return the versions that the file now shows."""
+        seen = self.row.versions
+        if markers.written_from(self.text.block) == note.revisions:
+            seen = note.revisions
+        elif self.may_be_old:
+            seen = note_history.closest(self.known, self.text)
+        removed = self.is_page and not self.has_text
+        text, path, parents = self.text, self.file.path, seen
+        merged = None
+        if seen != note.revisions and not removed:
+            merged = note_history.merge(self.known, text, seen, note)
         if merged is not None:
             text, parents = merged, note.revisions
-            if any(record.id == seen[0] and event.path == path for record, event in known):
+            if any(record.id in seen and event.path == path for record, event in self.known):
                 path = note.path  # It was edited here, and moved elsewhere.
-    if path == note.path and text != stored and same(text, note_history.text_of(note)):
-        return seen
-    latest, event = known[-1]
-    event = replace(event, note=event.note or name_for(event.path), removed=remove, parents=parents)
-    place = File(path, file.data, file.status)
-    record = _record(edits, place, row, text, event, note, clock.after(latest.time))
-    edits.add(file.path, "edited" if path == note.path else "moved", record)
-    return (record.id,) if text == stored else seen
+            if path == note.path and same(text, note_history.text_of(note)):
+                return seen
+        latest, event = self.known[-1]
+        name = event.note or name_for(event.path)
+        event = replace(event, path=path, note=name, removed=removed, parents=parents)
+        record = self._record(event, text, note, clock.after(latest.time))
+        self.edits.add(self.file.path, "edited" if path == note.path else "moved", record)
+        return (record.id,) if text == self.text else seen
 
-
-def _record(
-    edits: Edits,
-    file: File,
-    row: Row,
-    text: NoteFile,
-    event: events.NoteSaved,
-    note: Memory | None,
-    time: int,
-) -> Record:
-    event = replace(
-        event, path=file.path, text=text.before, after=text.after, codec=text.codec, source="vault"
-    )
-    properties = markdown.read_properties(note_file.readable(text.before, text.codec))[0]
-    subject = queries.get(edits.graph, row.source.removeprefix("memory:"))
-    project = subject.project if subject else ""
-    if not project:
-        project = find_project(names_in(file.path, properties), queries.projects(edits.graph))
-    # The id follows from the text, so a purged note cannot come back from a stray copy of its file.
-    return edits.recorder.record(
-        event,
-        project=project or (note.project if note else ""),
-        key=make_id("note", event.note, file.path, text.before, text.after, *event.parents),
-        time=time,
-        namespace=note.namespace if note else BASE,
-    )
+    def _record(
+        self, event: events.NoteSaved, text: NoteFile, note: Memory | None, time: int
+    ) -> Record:
+        graph = self.edits.graph
+        event = replace(event, text=text.before, after=text.after, codec=text.codec, source="vault")
+        properties = markdown.read_properties(note_file.readable(text.before, text.codec))[0]
+        subject = queries.get(graph, self.row.source.removeprefix("memory:"))
+        project = subject.project if subject else ""
+        project = project or find_project(names_in(event.path, properties), queries.projects(graph))
+        # The id follows from the text, so a purged note cannot come back from a copy of its file.
+        return self.edits.recorder.record(
+            event,
+            project=project or (note.project if note else ""),
+            key=make_id("note", event.note, event.path, text.before, text.after, *event.parents),
+            time=time,
+            namespace=note.namespace if note else BASE,
+        )
 
 
 def modified(nanoseconds: int) -> int:

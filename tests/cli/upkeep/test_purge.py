@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from harm import fill, forks, killed_before, spoil
 from play import files_holding, make_repo
+from vaults import dangling, plant, run_read_only
 
 from evlog.cli.app.workspace import Workspace
 from evlog.eventlog import clock, disk, events
@@ -341,3 +342,110 @@ def test_the_worker_finishes_a_purge(session, evlog, home):
     assert LEAK not in talk.start()
     talk.work()
     assert files_holding(home.path, LEAK) == []
+
+
+def test_erased_is_said_only_of_a_complete_purge(repo, evlog, home):
+    first, second = remember(evlog, "The first host"), remember(evlog, f"The host is {LEAK}")
+    result = evlog("purge", first, "--yes", "--json")
+    assert "Erased." in result.err and result.json["complete"]
+    note = note_of(home, second)
+    copy = Path(shutil.copy(note, note.with_suffix(".sync-conflict-20261201-101500-K3JQ7ZP.md")))
+    result = evlog("purge", second, "--yes", "--json")
+    assert "Erased" not in result.err and not result.json["complete"]
+    assert result.json["remaining"] == [str(copy)]
+
+
+def test_a_former_vault_is_cleaned_in_the_home_and_named_elsewhere(repo, evlog, home, tmp_path):
+    name = remember(evlog, f"The host is {LEAK}")
+    first = plant(Path(home.vault), {"Mine.md": "Mine <private>alone</private>\n"})
+    daily = next(first.glob("daily/*.md"))
+    daily.write_text(daily.read_text() + "Met Anna.\n")
+    for folder in ("Second", "Third"):
+        evlog("config", "vault", tmp_path / folder)
+    result = evlog("purge", name, "--yes", "--json")
+    assert files_holding(home.path, LEAK) == files_holding(tmp_path / "Third", LEAK) == []
+    assert "alone" in (first / "Mine.md").read_text() and "Met Anna." in daily.read_text()
+    assert result.json["remaining"] == [str(tmp_path / "Second")] and "Erased" not in result.err
+    assert files_holding(tmp_path / "Second", LEAK)
+
+    start = Log(home).head()
+    evlog("config", "vault", tmp_path / "Second")
+    assert files_holding(tmp_path / "Second", LEAK) == [] and Log(home).head() == start
+
+
+def test_a_vault_that_is_away_is_named_and_cleaned_when_it_is_back(talk, evlog, home, tmp_path):
+    drive = tmp_path / "usb"
+    evlog("config", "vault", drive / "vault")
+    kept = note_of(home, remember(evlog, "Prices are cents"))
+    mine = {"Hosts.md": LEAK, "a.canvas": LEAK, ".trash/Hosts 2.md": LEAK, "Pier.md": "Paint it"}
+    plant(drive / "vault", mine)
+    evlog("update")
+    kept.write_text(kept.read_text() + "Typed just before.\n")
+    drive.rename(tmp_path / "away")
+
+    said = evlog("purge", "--matching", LEAK, "--yes").err
+    assert "Erased" not in said and f"{drive / 'vault'} is away" in said
+    assert files_holding(home.path, LEAK) == [] and not drive.exists()
+
+    (tmp_path / "away").rename(drive)
+    evlog("update")
+    assert files_holding(drive, LEAK) == files_holding(home.path, LEAK) == []
+    assert {"Prices are cents\nTyped just before.", "Pier\n\nPaint it"} <= set(texts(evlog))
+    assert files_holding(drive, "cart total") and not dangling(drive / "vault")
+
+
+def test_a_read_only_vault_stops_no_purge(repo, evlog, home):
+    name = remember(evlog, f"The host is {LEAK}")
+    assert "Erased" not in run_read_only(home.vault, "purge", name, "--yes").err
+    assert files_holding(home.log, LEAK) == []
+    evlog("update")
+    assert files_holding(home.path, LEAK) == []
+
+
+def test_a_projects_name_can_be_purged(repo, session, evlog, home, tmp_path, monkeypatch):
+    monkeypatch.chdir(secret := make_repo(tmp_path / LEAK))
+    evlog("init", "--yes")
+    talk = session(secret)
+    talk.start()
+    talk.say("Add retry logic to the invoice mailer", "It retries five times.")
+    talk.work()
+    evlog("forget", remember(evlog, "Prices are cents"))
+    monkeypatch.chdir(repo)
+    assert "Erased." in evlog("purge", "--matching", LEAK, "--yes").err
+    assert files_holding(home.path, LEAK) == files_holding(secret, "invoice") == texts(evlog) == []
+
+
+def test_the_user_is_never_sent_to_the_logs_own_file(repo, evlog, home):
+    remember(evlog, "Prices are cents", "--project", LEAK)
+    assert f"keeps the project's name ({LEAK})" in evlog("purge", "--project", LEAK, "--yes").err
+    remember(evlog, f"It was called {LEAK}")
+    result = evlog("purge", "--matching", LEAK, "--yes", "--json")
+    assert "name of a purged project" in result.err and "Erased" not in result.err
+    assert home.log not in result.err + result.out
+
+
+def test_a_project_that_was_split_off_is_not_purged(repo, evlog):
+    for project in ("shop", "blog"):
+        remember(evlog, f"About the {project}", "--project", project)
+    evlog("projects", "merge", "blog", "shop")
+    evlog("projects", "split", "blog")
+    evlog("purge", "--project", "shop", "--yes")
+    assert texts(evlog) == ["About the blog"]
+
+
+@pytest.mark.parametrize("by", ["id", "text"])
+def test_remarks_titles_pasted_text_and_plans_go_with_their_turn(repo, evlog, home, by):
+    for event in (
+        events.PromptSubmitted("Deploy the shop today", turn="t1", pasted=f"ssh {LEAK}"),
+        events.RemarkMade(f"The host {LEAK} refuses the key, because it has expired", "t1"),
+        events.PlanApproved(f"# Move\n\nCopy the shop to {LEAK}", turn="t1"),
+        events.ReplyGiven("It is deployed.", "t1"),
+        events.SessionTitled(f"Deploying to {LEAK}"),
+        events.PromptSubmitted("Explain the retry policy of the mailer", turn="t2"),
+    ):
+        space = Workspace()
+        space.append([space.recorder.record(event, project=space.project, session="s", client="a")])
+    episode = next(m for m in evlog("export").lines if m["text"].startswith("Deploy the shop"))
+    evlog("purge", *([episode["id"]] if by == "id" else ["--matching", LEAK]), "--yes")
+    assert files_holding(home.path, LEAK) == []
+    assert any("retry policy" in text for text in texts(evlog))

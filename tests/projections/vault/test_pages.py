@@ -99,3 +99,33 @@ def test_front_matter_reads_back_as_it_was_written(value, items):
     text = markdown.front_matter({"one": value, "many": items})
     assert yaml.safe_load(text[4:-4]) == {"one": value, "many": items}
     assert list(markdown.property_lines(text)) == ["one", "many"]
+
+
+def test_a_note_shows_valid_tags_and_no_markup_and_an_edit_changes_neither(desk):
+    text = "Strip <img src=x onerror=alert(1)> and \x1b[31m from `<b>` tags"
+    load(desk, {"text": text, "type": "decision", "tags": ["front end", "2026"]})
+    note = desk.one("decisions/*.md")
+    assert yaml.safe_load(note.read_text().split("---\n")[1])["tags"] == ["front-end", "_2026"]
+    assert not any(b"<img" in data or b"\x1b" in data for data in tree(desk.root).values())
+    desk.change(note, "Strip", "Drop")
+    (memory,) = desk.memories().values()
+    assert memory["text"] == text.replace("Strip", "Drop").replace("\x1b", "␛")
+    assert memory["tags"] == ["front end", "2026"]
+
+
+def test_notes_name_their_client_unless_the_user_has_such_a_property(desk, worked):
+    task = desk.one("**/tasks/*.md")
+    assert "client: claude-code\n" in task.read_text()
+    assert "with claude-code" in desk.one("**/sessions/*.md").read_text()
+    desk.change(task, "client: claude-code", "client: Acme")
+    files = desk.replayed()
+    assert re.findall("client: .*", files[task.relative_to(desk.root).as_posix()].decode()) == [
+        "client: Acme"
+    ]
+
+
+def test_a_finished_to_do_item_is_a_line_in_its_sessions_note(desk, worked):
+    worked.tool("TaskUpdate", {"taskId": "1", "status": "completed"})
+    desk.update()
+    assert "items\n\n- Add a retry limit\n" in desk.one("**/sessions/*.md").read_text()
+    assert not list(desk.root.glob("**/tasks/*")) and not dangling(desk.root)

@@ -1,1 +1,1 @@
-from vaults import desk, worked  # noqa: F401
+from vaults import desk, other, worked  # noqa: F401

@@ -1,0 +1,184 @@
+"""The summary block never reaches a commit, and the user's instructions always can."""
+
+import os
+import shutil
+
+import pytest
+from play import files_holding, git, make_repo
+from vaults import run_read_only
+
+from evlog.cli.app.workspace import Workspace
+from evlog.eventlog import clock, events
+
+PRIVATE = "Halvorsen"
+RULE = ".claude/rules/evlog.md"
+
+
+@pytest.fixture
+def start(evlog):
+    def run(*options):
+        said = evlog("init", "--yes", *options).err
+        evlog("remember", f"The {PRIVATE} contract is priced below cost", "--type", "decision")
+        return said
+
+    return run
+
+
+def commit_all(repo):
+    """Commit whatever git would, and return the text of that commit."""
+    git(repo, "add", "-A")
+    git(repo, "commit", "-q", "--allow-empty", "-m", "Work")
+    return git(repo, "archive", "HEAD")
+
+
+def blocks(repo):
+    return [path.relative_to(repo).as_posix() for path in files_holding(repo, PRIVATE)]
+
+
+def test_a_file_that_evlog_makes_is_excluded_until_it_is_removed(repo, start, evlog):
+    start()
+    assert blocks(repo) == ["CLAUDE.md"] and PRIVATE not in commit_all(repo)
+    evlog("uninstall")
+    (repo / "CLAUDE.md").write_text("Use tabs.\n")
+    assert "Use tabs." in commit_all(repo)
+
+
+@pytest.mark.parametrize("name", ["CLAUDE.md", "AGENTS.md"])
+@pytest.mark.parametrize("tracked", [True, False])
+def test_the_users_instructions_are_neither_written_nor_turned_off(repo, start, name, tracked):
+    (repo / name).write_text("Use tabs.\n")
+    if tracked:
+        commit_all(repo)
+    start()
+    assert [path.name for path in repo.glob("*.md")] == [name] and blocks(repo) == [RULE]
+    assert (repo / name).read_text() == "Use tabs.\n" and PRIVATE not in commit_all(repo)
+
+
+@pytest.mark.parametrize("healer", ["update", "remember", "worker"])
+def test_a_file_that_evlog_made_is_the_users_once_they_write_in_it(
+    repo, start, evlog, session, healer, monkeypatch
+):
+    start()
+    file = repo / "CLAUDE.md"
+    file.write_text(file.read_text() + "\nUse tabs.\n")
+    monkeypatch.chdir(repo.parent)
+    if healer == "worker":
+        talk = session()
+        talk.say("Why is the export slow?", "It sorts in Python.")
+        talk.work()
+    else:
+        evlog(*{"update": ["update"], "remember": ["remember", "Anything"]}[healer])
+    committed = commit_all(repo)
+    assert "Use tabs." in committed and PRIVATE not in committed and blocks(repo) == [RULE]
+
+
+@pytest.mark.parametrize("name", ["CLAUDE.md", "AGENTS.md"])
+def test_instructions_that_a_teammate_adds_later_are_left_whole(repo, start, evlog, tmp_path, name):
+    commit_all(repo)
+    start()
+    git(tmp_path, "clone", "-q", "--template=", repo, theirs := tmp_path / "theirs")
+    (theirs / name).write_text("Use tabs.\n")
+    commit_all(theirs)
+    git(repo, "pull", "-q", theirs, "main")
+    evlog("remember", "Prices are integer cents", "--type", "decision")
+    assert [path.name for path in repo.glob("*.md")] == [name] and blocks(repo) == [RULE]
+    assert git(repo, "status", "--porcelain") == ""
+
+
+def test_a_file_that_the_user_ignores_keeps_their_bytes_until_git_would_take_it(repo, start, evlog):
+    file, original = repo / "CLAUDE.md", "\ufeff# Shop\r\n\r\nUse tabs. Café.\r\n".encode()
+    file.write_bytes(original)
+    (repo / ".gitignore").write_text("CLAUDE.md\n")
+    start()
+    written, stamp = file.read_bytes(), file.stat().st_mtime_ns
+    assert written.startswith(original) and b"below cost\r\n" in written
+    evlog("replay")
+    assert file.stat().st_mtime_ns == stamp
+    (repo / ".gitignore").unlink()
+    evlog("update")
+    assert file.read_bytes() == original and blocks(repo) == [RULE]
+
+
+def test_a_rule_that_overrides_the_exclusion_is_heeded(repo, start):
+    (repo / ".gitignore").write_text("!/CLAUDE.md\n")
+    start()
+    assert blocks(repo) == [RULE] and PRIVATE not in commit_all(repo)
+
+
+def test_nothing_is_written_through_a_link(repo, start, session, tmp_path):
+    dotfiles = make_repo(tmp_path / "dotfiles")
+    (repo / ".claude").mkdir()
+    (repo / ".claude" / "rules").symlink_to(dotfiles)
+    (repo / "AGENTS.md").write_text("Use tabs.\n")
+    (repo / "CLAUDE.md").symlink_to("AGENTS.md")
+    start()
+    assert blocks(repo) == blocks(dotfiles) == [] and (repo / "CLAUDE.md").is_symlink()
+    assert PRIVATE in session().start()
+
+
+@pytest.mark.parametrize("doubt", ["another owner", "no git", "mercurial"])
+def test_in_doubt_nothing_is_written_and_the_briefing_tells_it(
+    repo, start, session, monkeypatch, doubt
+):
+    if doubt == "another owner":
+        monkeypatch.setenv("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1")
+    elif doubt == "no git":
+        monkeypatch.setenv("PATH", str(repo))
+    else:
+        (repo / ".git").rename(repo / ".hg")
+    start()
+    assert blocks(repo) == [] and PRIVATE in session().start()
+
+
+def test_a_folder_that_becomes_a_repository_excludes_its_block(repo, start, evlog):
+    shutil.rmtree(repo / ".git")
+    start()
+    git(repo, "init", "-q")
+    evlog("update")
+    assert blocks(repo) == ["CLAUDE.md"] and PRIVATE not in commit_all(repo)
+
+
+def test_work_trees_that_share_the_exclusion_move_together(
+    repo, start, evlog, tmp_path, monkeypatch
+):
+    commit_all(repo)
+    start()
+    git(repo, "worktree", "add", "-q", second := tmp_path / "second")
+    monkeypatch.chdir(second)
+    evlog("init", "--yes")
+    (second / "CLAUDE.md").write_text((second / "CLAUDE.md").read_text() + "Use tabs.\n")
+    evlog("update")
+    assert blocks(repo) == blocks(second) == [RULE]
+    assert "Use tabs." in commit_all(second) and PRIVATE not in commit_all(repo)
+
+
+def test_a_named_file_is_used_only_if_it_can_be_kept_out_of_git(repo, start, evlog):
+    (repo / "README.md").write_text("# Shop\n")
+    assert "README.md could be committed" in start("--summary-file", "README.md")
+    assert blocks(repo) == ["CLAUDE.md"]
+    evlog("init", "--yes", "--summary-file", "docs/[my] memory.md")
+    assert blocks(repo) == ["docs/[my] memory.md"] and PRIVATE not in commit_all(repo)
+
+
+def test_a_block_that_the_first_release_left_in_the_users_file_moves_out(repo, evlog, monkeypatch):
+    file, space = repo / "CLAUDE.md", Workspace()
+    file.write_text(f"Use tabs.\n\n<!-- evlog:start -->\n- {PRIVATE}\n<!-- evlog:end -->\n")
+    placed, ahead = events.SummaryPlaced(str(file)), clock.now() + clock.DAY
+    space.append([space.recorder.record(placed, project=space.project, time=ahead)])
+    evlog("remember", f"The {PRIVATE} contract is priced below cost", "--type", "decision")
+    assert file.read_text() == "Use tabs.\n" and blocks(repo) == [RULE]
+    start = space.log.head()
+    evlog("update")
+    assert space.log.head() == start
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs mounts")
+def test_a_read_only_project_stops_no_other_and_a_purge_names_it(
+    repo, start, tmp_path, monkeypatch
+):
+    start()
+    monkeypatch.chdir(blog := make_repo(tmp_path / "blog"))
+    start()
+    said = run_read_only(repo, "purge", "--matching", PRIVATE, "--yes").err
+    assert "Erased" not in said and str(repo / "CLAUDE.md") in said
+    assert blocks(blog) == []
