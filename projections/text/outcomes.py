@@ -8,13 +8,17 @@ its first full sentence.
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import islice
 
 from evlog.projections.text.lines import cut
 
 _READ = 4000  # Characters of a reply.
+_MOST_LINES = 24
+_DISCOUNT = 0.88  # What each line counts for, beside the one before it.
+_MOST_WEIGHT = 9
 _LONGEST = 170  # Bytes of a line.
 
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)\s+(?=[A-Z`*])|(?<=。)")
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!vs\.) +(?=[A-Z`*])")
 _CLAUSE_END = re.compile(r"[,;:] | [-–—] | \(| (?:so|since|because|which|and) ")
 _LIST_MARK = re.compile(r"^(?:[-*+>•]\s+|\d+[.)]\s+|[✅✓✔❌⚠️🎉]+\s*)+")
 _LABEL = re.compile(
@@ -36,6 +40,7 @@ _CHANGE_VERBS = frozenset(
     standardised standardized stopped swapped switched tightened translated turned unified updated
     upgraded wired wrapped wrote""".split()  # noqa: SIM905
 )
+_CUES = _CHANGE_VERBS | {"now", "longer", "complete", "complete.", "fixed.", "implemented."}
 _STATE = re.compile(r"(?i)\b(?:now|no longer)\b|\b(?:is|are|been) (?:complete|fixed|implemented)\b")
 _CHORE = re.compile(r"(?i)\b(?:comments?|imports?|docstrings?|typos?|formatting|whitespace)\b")
 _ENGLISH = re.compile(r"(?i)\b(?:the|is|are|and|to|of|that|with|for|no|not|all)\b")
@@ -48,34 +53,47 @@ _NOT_ALONE = re.compile(
     r"|\b(?:tests?|checks?|lint\w*|builds?)\b.{0,30}\b(?:pass\w*|clean|green|succeeds?)\b"
 )
 # Words that would fit the report of any change.
-_GENERIC = re.compile(
-    r"(?i)a|an|the|and|or|of|to|in|on|for|with|all|both|each|one|two|three|four|five|\d+|is|are|was"
-    r"|were|be|been|has|have|had|i|it|as|that|this|these|what|now|new|some|few|more|other|my|from"
-    r"|(?:chang|fix|issu|updat|add|modifi|implement|creat|remov|address|resolv|complet|refactor"
-    r"|improv|appli|request|review|comment|suggest|commit|push|detail|find|found)"
-    r"(?:e|es|s|ed|ted|ing|ings|ations?|ements?|ions?)?|made|done|summary|files?|code|tests?|bugs?"
-    r"|problems?|feedback|pr|successfully|correctly|properly|final|key|main|overview|analysis|work"
-    r"|works|working|everything|comprehensive|current|behaviou?r|results?|status|root|cause|how|why"
-    r"|options?|steps?|next|assessment|recommend\w+|critical|important|minor|high|low|priority"
+_GENERIC = frozenset(
+    """a an the and or of to in on for with all both each one two three four five is are was were be
+    been has have had i it as that this these what now new some few more other my from made done
+    summary file files code test tests bug bugs problem problems feedback pr successfully correctly
+    properly final key main overview analysis work works working everything comprehensive current
+    behavior behaviour result results status root cause how why option options step steps next
+    assessment recommendation recommendations critical important minor high low priority change
+    changes changed fix fixes fixed issue issues update updates updated add added modified implement
+    implemented implementation created removed addressed resolved complete completed refactored
+    refactoring improved improvements applied requested review comment comments suggested
+    suggestions commit commits committed pushed details findings found""".split()  # noqa: SIM905
 )
+_WORD = re.compile(r"`[^`]+`|\w(?:[\w./:'-]*\w)?")
+_UNSPACED = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]")
+_CODE_OR_ASIDE = re.compile(r"`[^`]*`|\([^()]*\)")
+_LABELLED = re.compile(r"(?:\S+ ){0,2}\S+(?::| [-–—]) +(\w+)")
+_LINK = re.compile(r"\[([^\[\]]+)\]\([^()\s]+\)")
 
 
 @lru_cache(4096)
 def change(reply: str) -> str:
     """Return the line that best says what a turn changed, or nothing if none does."""
     best, best_score = "", 0.0
-    for place, line in enumerate(_lines(reply)):
+    english = len(_ENGLISH.findall(reply, 0, 400)) > 1
+    for place, line in enumerate(islice(_lines(reply), _MOST_LINES)):
+        discount = _DISCOUNT**place
+        if best_score >= _MOST_WEIGHT * discount:
+            break
+        if english and _CUES.isdisjoint(line.lower().split()):  # A quick test that most lines fail.
+            continue
         line = _capitalised(_SPEAKER.sub("", _without_label(line.lstrip("# "))))
-        score = weight(line) * 0.88**place
+        score = weight(line) * discount
         if score > best_score:
             best, best_score = line, score
-    return _finish(best)
+    return _finish(best) if best else ""
 
 
 @lru_cache(4096)
 def subject(reply: str) -> str:
     """Return the heading of a long answer, if that names what the answer is about."""
-    if len(reply) < 800:
+    if len(reply) < 800 or "# " not in reply[:_READ]:
         return ""
     heading = next((line for line in _lines(reply) if line.startswith("#")), "").lstrip("# ")
     heading = _LABEL.sub("", _LIST_MARK.sub("", heading))
@@ -84,12 +102,6 @@ def subject(reply: str) -> str:
 
 def weight(line: str) -> float:
     """Rate a line as a statement of change that a reader who saw nothing else can understand."""
-    if line.endswith("?") or _NOT_ALONE.search(line):
-        return 0.0
-    specific = _specific_words(line)
-    plain_words = _specific_words(re.sub(r"`[^`]*`|\([^()]*\)", "", line))
-    if specific < 2:
-        return 0.0
     if line.partition(" ")[0].lower() in _CHANGE_VERBS:
         kind = 1.0
     elif _STATE.search(line) and not line.endswith(":"):
@@ -98,6 +110,10 @@ def weight(line: str) -> float:
         kind = 0.15
     else:
         return 0.0
+    specific = _specific_words(line)
+    if specific < 2 or line.endswith("?") or _NOT_ALONE.search(line):
+        return 0.0
+    plain_words = _specific_words(_CODE_OR_ASIDE.sub("", line))
     if _CHORE.search(line) or line.count("`") > 4:
         kind *= 0.5
     return kind * (min(specific, 4) + min(plain_words, 5))
@@ -111,32 +127,35 @@ def _lines(reply: str) -> Iterator[str]:
         if line.startswith(("```", "~~~")):
             fenced = not fenced
         elif line and not fenced and not line.startswith(("|", "---", ">")):
-            line = re.sub(r"\[([^\[\]]+)\]\([^()\s]+\)", r"\1", _without_emphasis(line))
+            line = _plain(line)
             if line.startswith("#"):
                 yield "# " + _LIST_MARK.sub("", line.lstrip("# "))
             else:
-                yield from filter(None, _SENTENCE_END.split(_LIST_MARK.sub("", line)))
+                line = _LIST_MARK.sub("", line).replace("。", "。\n")
+                yield from _SENTENCE_END.sub("\n", line).splitlines()
 
 
 def _without_label(line: str) -> str:
     """Drop "Summary:" and its like, and any short label that stands before a verb of change."""
     line = _LABEL.sub("", line)
-    labelled = re.match(r"(?:\S+ ){0,2}\S+(?::| [-–—]) +(\w+)", line)
+    labelled = _LABELLED.match(line)
     if labelled and labelled[1].lower() in _CHANGE_VERBS:
         return line[labelled.start(1) :]
     return line
 
 
-def _without_emphasis(line: str) -> str:
-    pieces = line.split("`")
-    pieces[::2] = [piece.replace("**", "") for piece in pieces[::2]]
-    return "`".join(pieces)
+def _plain(line: str) -> str:
+    """Remove emphasis outside code, and the targets of links."""
+    if "**" in line:
+        pieces = line.split("`")
+        pieces[::2] = [piece.replace("**", "") for piece in pieces[::2]]
+        line = "`".join(pieces)
+    return _LINK.sub(r"\1", line) if "](" in line else line
 
 
 def _specific_words(line: str) -> int:
-    words = re.findall(r"`[^`]+`|\w[\w./:'-]*\w|\w", line)
-    unspaced = len(re.findall(r"[\u3040-\u30ff\u3400-\u9fff]", line))
-    return sum(not _GENERIC.fullmatch(word) for word in words) + unspaced // 3
+    words = sum(not (word in _GENERIC or word.isdigit()) for word in _WORD.findall(line.lower()))
+    return words if line.isascii() else words + len(_UNSPACED.findall(line)) // 3
 
 
 def _capitalised(line: str) -> str:
