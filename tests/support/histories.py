@@ -30,16 +30,29 @@ class Story:
     """States memories a minute apart, and reads them back from the graph."""
 
     def __init__(self, home):
-        self.home, self.minute = home, 0
+        self.home, self.log, self.minute = home, Log(home), 0
 
     def add(self, event, **envelope):
         self.minute += 1
         made = record(event, str(self.minute), **{"minute": self.minute} | envelope)
-        Log(self.home).append([made])
+        self.log.append([made])
         return made.id
 
     def state(self, kind, text, *, envelope=None, **fields):
         return self.add(events.MemoryAdded(text, kind, **fields), **envelope or {})
+
+    def turn(self, session, prompt, *steps, **envelope):
+        """Add a prompt and what followed, a string being a reply. Return their records' ids."""
+        envelope = {"session": session, "client": "codex"} | envelope
+        asked = events.PromptSubmitted(prompt, branch="main") if isinstance(prompt, str) else prompt
+        made = [self.add(asked, **envelope)]
+        for step in steps:
+            event = events.ReplyGiven(step) if isinstance(step, str) else step
+            made.append(self.add(event, **envelope | {"trust": "agent"}))
+        return made
+
+    def shown(self, source):
+        return [m for m in self.memories().values() if m.shown and m.source == source]
 
     def graph(self):
         update(self.home, "graph")
@@ -102,7 +115,7 @@ NOTES = ["ideas/Packaging.md", "daily/2026-01-31.md", "index.md"]
 def tangled(seed, size=60):
     """A history that is as entangled as can be: few subjects, equal times, marks on everything."""
     rng = random.Random(seed)
-    made, targets = [], [make_id("nothing")]
+    made, targets, joins = [], [make_id("nothing")], [make_id("no link")]
     projects = [SHOP, SHOP, "/code/shop", "/code/blog"]
     sessions = {
         f"session-{n}": (rng.choice(projects), rng.choice([0, 480, -300])) for n in range(4)
@@ -123,7 +136,18 @@ def tangled(seed, size=60):
         for kind, event in (step for steps in rng.sample(_STEPS, 3) for step in steps):
             minute += rng.choice([0, 1, 1, 1])
             name = add(event, **where)
-            targets.extend([make_id(name, kind)] if kind else [])
+            if kind:
+                targets.append(make_id(name, kind))
+        if rng.random() < 0.6:
+            targets.extend([make_id(add(noted(), **where), "line", "0")] * 2)
+        if rng.random() < 0.1:
+            add(events.TurnsRewound((prompt,)), **where)
+
+    def noted():
+        kind, text = rng.choice(STATEMENTS)
+        target = rng.choice(targets)[:8]
+        lines = [f"({kind}): {text}", f"({kind}, replaces {target}): {text}", f"(done): {target}"]
+        return events.ReplyGiven(f"Noted {rng.choices(lines, [3, 2, 1])[0]}")
 
     def statement():
         kind, text = rng.choice(STATEMENTS)
@@ -165,12 +189,17 @@ def tangled(seed, size=60):
             ),
             events.AttachmentSaved("files/plan.png", str(len(made)), data=rng.randbytes(9)),
             events.ProjectLinked(rng.choice(projects)),
+            events.ProjectMoved(rng.choice(projects)),
+            events.ProjectUnlinked((rng.choice(joins),)),
             events.PeriodDescribed("2026-W05", "stale", "A week of carts."),
         ]
-        add(rng.choice(choices), project=rng.choice(projects))
+        event = rng.choice(choices)
+        name = add(event, project=rng.choice(projects))
+        if isinstance(event, (events.ProjectLinked, events.ProjectMoved)):
+            joins.append(name)
 
     while len(made) < size:
-        minute += rng.choice([0, 1, 30, 400])
+        minute += rng.choices([0, 1, 30, 400, 20_000], [5, 5, 5, 5, 1])[0]
         rng.choices([turn, statement, mark, other], [2, 4, 4, 2])[0]()
     return made
 

@@ -22,7 +22,7 @@ _NOTED = re.compile(
     r"(?:[\u2190-\u2bff\U0001f000-\U0001faff]\ufe0f? *)?"  # a pictogram,
     r"(?P<open>[*_`]*)noted(?P<middle>[*_` ]*)"  # and emphasis anywhere around the label.
     r"[(（](?P<label>[^()（）]{1,120})[)）]"
-    r"(?P<close>[*_` ]*(?:[:：—–]|- )(?:[*_`]+(?=\s|$))?)(?P<text>.*)"
+    r"(?P<close>[*_` ]*(?:[:：—–]|- |\s*$)(?:[*_`]+(?=\s|$))?)(?P<text>.*)"
 )
 _FENCE = re.compile(r" *(?:[-*+] +|\d+[.)] +)?(`{3,}(?!.*`)|~{3,})")
 _NEW_BLOCK = re.compile(r"\s*(?:[-*+] |\d+[.)] |[#>|]|```|~~~|$)")

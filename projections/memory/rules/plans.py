@@ -23,6 +23,10 @@ _CHOICE_HEADINGS = (
     re.compile(r"(?i)^(?:\w+ )?(?:approach|solution|decision|strategy|proposal|fix|design)s?\b"),
     re.compile(r"(?i)^(?:summary|overview|goal|objective|tl;?dr)s?\b|^$"),
 )
+_CHANGES_HEADING = re.compile(r"(?i)^(?:\w+ )?(?:changes|implementation|steps|plan)\b")
+_INTENT = re.compile(
+    r"(?i)\bwe(?:['’]ll| will| need| want| should)\b|^this (?:plan|change|update|PR)\b|\binstead\b"
+)
 _NO_CHOICE_HEADING = re.compile(
     r"(?i)^(?:verif|test|files?\b|alternative|reject|out of scope|risk)"
 )
@@ -109,11 +113,24 @@ def approach(text: str) -> str:
         chosen = _opening(under[1])
     elif labelled:
         chosen = " ".join(labelled[:2])
-    elif steps:
-        chosen = "; ".join(steps)
     else:
-        chosen = _opening(paragraphs)
-    return cut(" ".join(re.split(r"(?<=[.!?]) (?=[A-Z`])", chosen)[:2]), _APPROACH_BYTES)
+        chosen = _intent(paragraphs, steps)
+    return cut(" ".join(_sentences(chosen)[:2]), _APPROACH_BYTES)
+
+
+def _sentences(text: str) -> list[str]:
+    return re.split(r"(?<=[.!?]) (?=[A-Z`])", text)
+
+
+def _intent(paragraphs: list[_Paragraph], steps: list[str]) -> str:
+    """Tell a plan that opens with its background: by what that concludes, and by its steps."""
+    background = [p.text for p in paragraphs if p.heading == paragraphs[0].heading]
+    sentences = [sentence for text in background for sentence in _sentences(text)]
+    intents = [sentence for sentence in sentences if _INTENT.search(sentence)]
+    if steps:
+        return " ".join([*(intents[-1:] or sentences[:1]), f"Steps: {'; '.join(steps)}"])
+    changes = [p for p in paragraphs if _CHANGES_HEADING.match(p.heading)]
+    return " ".join([*intents[-1:], _opening(changes)]).strip() or _opening(paragraphs)
 
 
 def _opening(paragraphs: list[_Paragraph]) -> str:

@@ -45,6 +45,11 @@ def derive(steps: list[Step], turns: list[Turn]) -> list[Title]:
     return found
 
 
+def _names_a_subject(commit: Memory) -> bool:
+    """Say whether a commit's subject says more than "wip" or "Initial commit"."""
+    return len(commit.title.split()) > 2 or not commit.title.isascii()
+
+
 def choose(titles: Sequence[Title], members: Sequence[Memory], first: Memory) -> str:
     """Return the title of a session, given its memories in force and its first telling turn."""
 
@@ -56,7 +61,7 @@ def choose(titles: Sequence[Title], members: Sequence[Memory], first: Memory) ->
         *given_by("client"),
         *(memory.title.removeprefix("Plan: ") for memory in members if memory.is_plan),
         *given_by("pull request"),
-        *(memory.title for memory in members if memory.is_commit),
+        *(memory.title for memory in members if memory.is_commit and _names_a_subject(memory)),
     ]
     # A session often starts on the main branch, and then makes the one that names its subject.
     branch = members[-1].branch

@@ -1,16 +1,10 @@
 """The seven edges, each read from both of its ends."""
 
 import pytest
-from histories import Story
 
 from evlog.eventlog import events
 from evlog.projections.memory import links, queries
 from evlog.projections.memory.model import EDGES, Memory
-
-
-@pytest.fixture
-def story(home):
-    return Story(home)
 
 
 def around(story, name, **options):

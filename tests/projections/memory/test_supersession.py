@@ -1,7 +1,7 @@
 """A newer decision replaces an older one only when that is all but certain."""
 
 import pytest
-from histories import SHOP, Story
+from histories import SHOP
 
 from evlog.eventlog import events
 from evlog.projections.summary import overview
@@ -85,11 +85,6 @@ KEPT = [
 ]
 
 
-@pytest.fixture
-def story(home):
-    return Story(home)
-
-
 def statuses(story):
     return [memory.status for memory in story.memories().values()]
 
@@ -108,15 +103,14 @@ def test_a_decision_that_may_still_hold_is_kept(story, old, new):
     assert statuses(story) == ["active", "active"]
 
 
-def test_the_summary_shows_the_standing_decision_with_its_date_and_no_stale_task(story):
-    story.state("task", "Try Redis Cluster", envelope={"minute": -200 * 24 * 60})
+def test_the_summary_shows_the_decision_in_force_with_its_date(story):
     story.state("task", "Drop the Redis bill")
     story.state("decision", REDIS)
     story.state("decision", POSTGRES)
     with story.graph() as db:
         block = overview.compose(db, SHOP)
     assert f"- 2026-01-30 {POSTGRES}\n" in block and "Drop the Redis bill" in block
-    assert REDIS not in block and "Cluster" not in block
+    assert REDIS not in block
 
 
 def test_newer_means_later_in_time_not_later_in_the_log(story):

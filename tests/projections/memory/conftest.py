@@ -1,0 +1,7 @@
+import pytest
+from histories import Story
+
+
+@pytest.fixture
+def story(home):
+    return Story(home)
