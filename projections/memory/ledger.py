@@ -24,6 +24,7 @@ from evlog.projections.memory.settlement import Change as Change
 from evlog.projections.memory.settlement import Settlement
 from evlog.projections.runtime.runner import Feed, Projector
 
+_STREAMS_AT_ONCE = 200  # Whose older records are read from the log together.
 _EARLIEST, _LATEST = -70 * 365 * clock.DAY, 7100 * 365 * clock.DAY
 # `unstored` leads from a memory that the view leaves out to a record of its stream, so that a
 # later mark on it is noticed. It may keep rows that are no longer needed.
@@ -123,7 +124,9 @@ def _sort(entries: list[Entry]) -> tuple[dict[str, list[int]], list[tuple[Record
     for entry in entries:
         record = entry.record
         if not (_EARLIEST < record.time < _LATEST and -1440 < record.offset < 1440):
-            raise ValueError("no calendar holds this time")  # Now, and not in `publish`.
+            raise ValueError(
+                "no calendar holds this time"
+            )  # Set aside here, or `publish` would fail.
         if record.type in streams.TAGS:
             grown[streams.key_of(record)].append(entry.cursor)
         elif record.type not in streams.IGNORED and (event := events.decode(record)):
@@ -165,8 +168,8 @@ def _derive(
     rows = [(key, cursors[key].tobytes()) for key in keys]
     db.executemany("REPLACE INTO streams VALUES (?, ?)", [row for row in rows if row[0] in grown])
     todo = [row for row in rows if row not in feed.memo]
-    for start in range(0, len(todo), 200):
-        part = todo[start : start + 200]
+    for start in range(0, len(todo), _STREAMS_AT_ONCE):
+        part = todo[start : start + _STREAMS_AT_ONCE]
         missing = [c for key, _ in part for c in cursors[key] if c not in feed.known]
         older = {entry.cursor: entry.record for entry in feed.log.at(missing)} if missing else {}
         for key, stored in part:

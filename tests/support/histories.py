@@ -77,8 +77,8 @@ def held(home, name):
             found["links"] = [links.neighbours(db, memory) for memory in memories if memory.shown]
             questions += [
                 "SELECT project, namespace, general, term, count, size, length"
-                " FROM frequencies JOIN shelves USING (shelf)",
-                "SELECT id, status, title, body FROM passages",
+                " FROM frequencies JOIN collections USING (collection)",
+                "SELECT id, status, title, body FROM documents",
             ]
         if name == "vectors":
             questions.append("SELECT * FROM waiting")

@@ -12,8 +12,6 @@ from evlog.projections.memory.model import Memory
 from evlog.projections.memory.rules import ids
 from evlog.projections.memory.rules.turns import Turn
 
-PLAN_PROMPT = "Implement the following plan:"
-
 _OPENING = (
     r"(?i)(?:^|; +)(?:[-*] +)?"
     r"(?:(?:and|also|but|so|please|oh|ok|okay|btw"

@@ -13,7 +13,6 @@ from evlog.projections.memory.rules import released
 from evlog.projections.text.lines import headline, slug
 
 Step = tuple[Record, events.Event]
-EDITORS = frozenset({"Edit", "MultiEdit", "Write", "NotebookEdit"})
 
 
 class Turn(Struct):

@@ -41,7 +41,11 @@ def test_the_first_releases_ids_are_still_given(story):
 
 
 FAILED = events.ToolUsed(
-    command="pytest", failed=True, output="FAILED tests/test_a.py::test_total - assert 1 == 2"
+    command="pytest",
+    kind="shell",
+    failed=True,
+    output="FAILED test_total",
+    faults=(events.Fault(test="test_total", error="assert 1 == 2"),),
 )
 MARKS = {
     "pinned": events.MemoryPinned,

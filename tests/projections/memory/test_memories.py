@@ -25,52 +25,6 @@ def test_a_greeting_and_a_notification_leave_no_memory_and_no_note(session, evlo
     assert not files_holding(home.vault, ".md") and not (repo / "CLAUDE.md").exists()
 
 
-@pytest.mark.parametrize(
-    ("command", "output", "failed", "subjects"),
-    [
-        ("git commit -qm 'Add tax'", "", False, ["Add tax"]),
-        ("git add . && git commit -m x", "[main 1a2b3c4] Add tax\n 1 file", False, ["Add tax"]),
-        ("git commit -F - <<'E'\nAdd tax\n\nWhy.\nE", "", False, ["Add tax"]),
-        (
-            "git commit -m 'Add tax' && git push",
-            "[main 1a2b3c4] Add tax\nfatal: no",
-            True,
-            ["Add tax"],
-        ),
-        ("git commit -m 'Add tax' | tail -1", "nothing to commit, working tree clean", False, []),
-        ("git commit -qm 'Add tax'", "", True, []),
-        ("echo \"git commit -m 'Add tax'\"", "git commit -m 'Add tax'", False, []),
-        ("git log --grep commit", "commit 1a2b3c4", False, []),
-    ],
-)
-def test_only_a_commit_that_was_made_is_a_milestone(
-    session, evlog, command, output, failed, subjects
-):
-    s = session()
-    s.prompt("Commit the tax work")
-    s.bash(command, output, failed)
-    assert [m["title"] for m in kept(evlog, "milestone")] == subjects
-
-
-@pytest.mark.parametrize(
-    ("command", "output", "failed"),
-    [
-        ("pytest -q 2>&1 | tail -3", FAILURE, True),
-        ("go test ./... | tail", "--- FAIL: TestTotal (0.00s)\nFAIL", True),
-        ("npm test | tail", "Tests: 2 failed, 7 passed, 9 total", True),
-        ("cargo build 2>&1 | head", "error[E0308]: mismatched types", True),
-        ("python app.py 2>&1 | tail", "Traceback (most recent call last):\nKeyError: 'a'", True),
-        ("pytest -v", "tests/test_errors.py::test_failure PASSED\n9 passed, 0 failed", False),
-        ("cargo test", "test result: ok. 3 passed; 0 failed", False),
-        ("ruff check --fix", "Found 2 errors (2 fixed, 0 remaining).", False),
-        ("grep -r FAILED logs | head", FAILURE, False),
-    ],
-)
-def test_a_run_that_exits_zero_is_judged_by_its_output(session, evlog, command, output, failed):
-    session().bash(command, output)
-    assert evlog("tail", "--json").json["body"].get("failed", False) == failed
-
-
 def test_a_verdict_beyond_the_clients_cut_is_found(session, evlog, tmp_path):
     (whole := tmp_path / "output.txt").write_text("collecting\n" * 9000 + FAILURE)
     response = {"stdout": "collecting\n" * 2700, "persistedOutputPath": str(whole)}

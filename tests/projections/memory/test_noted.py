@@ -1,5 +1,7 @@
 """The agent's noted lines: how they are read, and what they may replace or close."""
 
+from itertools import pairwise
+
 import pytest
 from histories import SHOP, record
 from hypothesis import given
@@ -60,7 +62,7 @@ def test_a_quotation_code_or_mention_is_no_line(reply):
 def test_lines_never_overlap_and_taking_them_out_adds_nothing(pieces):
     reply = "".join(pieces)
     found = list(noted.lines(reply))
-    assert all(a.end <= b.start for a, b in zip(found, found[1:], strict=False))
+    assert all(a.end <= b.start for a, b in pairwise(found))
     assert len(noted.without_lines(reply)) <= len(reply)
 
 

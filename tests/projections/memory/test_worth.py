@@ -15,9 +15,7 @@ def shell(command, **fields):
     return events.ToolUsed(command=command, kind="shell", **fields)
 
 
-COMMIT = events.ToolUsed(
-    "Bash", command="git commit -m x", output="[main 1a2b3c4] Add a night tariff"
-)
+COMMIT = shell("git commit", commits=(events.Commit("Add a night tariff", "1a2b3c4"),))
 
 
 @pytest.mark.parametrize(
@@ -178,9 +176,8 @@ def test_an_agents_tasks_close_once_the_project_has_moved_on(story):
 
 
 def test_forgetting_a_failure_forgets_its_repeats_until_then(story):
-    output = "FAILED tests/test_fare.py::test_rounding - assert 1 == 2"
-    steps = [events.ToolUsed("Bash", command="pytest", failed=True, output=output), EDIT]
-    steps.append(events.ToolUsed("Bash", command="pytest"))
+    fault = events.Fault(test="tests/test_fare.py::test_rounding", error="assert 1 == 2")
+    steps = [shell("pytest", failed=True, faults=(fault,)), EDIT, shell("pytest", status=0)]
     for session in "abc":
         story.turn(session, "Repair the fares", *steps)
     story.turn("other", "Repair the fares", *steps, project="/code/blog")
