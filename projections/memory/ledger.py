@@ -9,6 +9,7 @@ handed to the view.
 import sqlite3
 from array import array
 from collections import defaultdict
+from functools import lru_cache
 from typing import ClassVar
 
 from msgspec.structs import replace
@@ -24,6 +25,7 @@ from evlog.projections.memory.settlement import Change as Change
 from evlog.projections.memory.settlement import Settlement
 from evlog.projections.runtime.runner import Feed, Projector
 
+_LONG_SESSION = 500  # Records.
 _STREAMS_AT_ONCE = 200  # Whose older records are read from the log together.
 _EARLIEST, _LATEST = -70 * 365 * clock.DAY, 7100 * 365 * clock.DAY
 # `unstored` leads from a memory that the view leaves out to a record of its stream, so that a
@@ -39,7 +41,7 @@ CREATE TABLE projects(key TEXT PRIMARY KEY, size INTEGER) WITHOUT ROWID;
 CREATE TABLE memories(
     n INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT UNIQUE, stream TEXT, project TEXT, session TEXT,
     type TEXT, status TEXT, time INTEGER, ord INTEGER, namespace TEXT, general INTEGER,
-    pinned INTEGER, shown INTEGER, data BLOB);
+    pinned INTEGER, shown INTEGER, digest INTEGER, data BLOB);
 CREATE INDEX by_stream ON memories(stream);
 CREATE INDEX by_type ON memories(project, type, status, time, ord, id, shown, namespace);
 CREATE INDEX by_session ON memories(session, time, ord, id);
@@ -155,6 +157,10 @@ def _file(db: sqlite3.Connection, record: Record, event: events.Event) -> tuple[
     return ()
 
 
+# A worker may update the graph and the other views in two runs, and need not derive twice.
+_derive_long = lru_cache(1)(streams.derive)
+
+
 def _derive(
     db: sqlite3.Connection, keys: list[str], grown: dict[str, list[int]], feed: Feed
 ) -> tuple[dict[str, Derived], dict[str, int]]:
@@ -174,6 +180,8 @@ def _derive(
         older = {entry.cursor: entry.record for entry in feed.log.at(missing)} if missing else {}
         for key, stored in part:
             found = [feed.known.get(cursor) or older.get(cursor) for cursor in cursors[key]]
-            feed.memo[key, stored] = streams.derive(key, sorted(filter(None, found), key=age))
+            records = tuple(sorted(filter(None, found), key=age))
+            derive = _derive_long if len(records) > _LONG_SESSION else streams.derive
+            feed.memo[key, stored] = derive(key, records)
     first = {key: held[0] for key, held in cursors.items() if held}
     return {row[0]: feed.memo[row] for row in rows}, first

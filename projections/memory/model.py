@@ -1,6 +1,7 @@
 """A memory: what every view stores and every query returns."""
 
 import zlib
+from _blake2 import blake2b  # What hashlib returns, without loading OpenSSL into every hook.
 from typing import Any, Literal, get_args
 
 import msgspec
@@ -99,30 +100,12 @@ class Memory(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     revisions: tuple[str, ...] = ()  # The newest edits; more than one is a conflict.
     path: str = ""  # Of a note that a person wrote: where it lies in the vault.
     note: Note = Note()
-    frame: tuple[str, ...] = ()  # Gives way to `note`, as do the three properties below.
     own_status: str = "active"  # The status before other memories are considered.
     supersedes: tuple[str, ...] = ()
     superseded_by: tuple[str, ...] = ()
     client: str = ""
     parts: Parts = NO_PARTS  # Empty if it was stated as plain text, or a person rewrote it.
     marked: int = 0  # The time of its latest mark.
-
-    @property
-    def edited(self) -> tuple[str, ...]:
-        """The note's edited body, and the checksum of the text before."""
-        from evlog.projections.text.markers import checksum
-
-        return (self.note.body, checksum(self.note.original)) if self.note.original else ()
-
-    @property
-    def place(self) -> str:
-        """Where the user moved the note."""
-        return self.note.moved_to
-
-    @property
-    def properties(self) -> str:
-        """The front matter that the user added."""
-        return self.note.properties
 
     @property
     def at(self) -> str:
@@ -255,6 +238,11 @@ def encode(memory: Memory) -> bytes:
         memory = msgspec.structs.replace(memory, text="")
     data = _pack(memory)
     return zlib.compress(data) if len(data) >= _COMPRESS_FROM else data
+
+
+def digest(memory: Memory) -> int:
+    """Return 64 bits that differ if anything in the memory does."""
+    return int.from_bytes(blake2b(_pack(memory), digest_size=8).digest(), signed=True)
 
 
 def decode(data: bytes) -> Memory:

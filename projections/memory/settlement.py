@@ -5,11 +5,12 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from itertools import count
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from evlog.eventlog.record import Record, unpack
 from evlog.projections.memory import lapses, projects, queries, references, supersession, twins
-from evlog.projections.memory.model import Memory, decode, encode
+from evlog.projections.memory.model import Memory, digest, encode
 from evlog.projections.memory.rules import marks, streams
 from evlog.projections.memory.rules.sessions import Derived
 from evlog.projections.memory.rules.summaries import summarise
@@ -18,7 +19,17 @@ from evlog.projections.runtime.runner import Feed
 
 # The row number, the memory as it was shown before, and as it is shown now.
 Change = tuple[int, Memory | None, Memory | None]
-_Step = tuple[int, str, Memory | None, Memory | None]  # A row (0 if new), its stream, old and new.
+
+
+class _Row(Struct, frozen=True):
+    """Where a memory is stored, and the digest of the whole memory that it was made from."""
+
+    n: int  # 0 if it is yet to be numbered.
+    stream: str
+    digest: int
+
+
+_Step = tuple[_Row, Memory | None, Memory | None]  # A row, with its old and its new memory.
 
 
 class Settlement:
@@ -44,42 +55,55 @@ class Settlement:
         """Make the table hold just these streams' memories. Return the streams to settle next."""
         sessions = {s: d.references for s, d in derived.items() if s.startswith(streams.SESSION)}
         referred_to = references.store(self.db, sessions) - derived.keys()
-        wanted = self._wanted(derived)
-        held: dict[str, tuple[int, str, Memory]] = {}
-        for column, values in (("stream", derived), ("id", wanted)):
-            sql = f"SELECT id, n, stream, data FROM memories WHERE {column} IN {queries.LISTED}"
-            unread = queries.listed(value for value in values if value not in held)
-            for name, n, stream, data in self.db.execute(sql, unread):
-                held[name] = (n, stream, decode(data))
-
-        steps: list[_Step] = []
-        for name, (stream, memory) in wanted.items():
-            n, holder, old = held.pop(name, (0, stream, None))
-            # An export was imported, and so was the history that it came from. That one wins.
-            if holder != stream and stream.startswith(streams.STATED) and holder not in derived:
-                continue
-            if old is None or holder != stream or supersession.alone(old) != memory:
-                steps.append((n, stream, old, memory))
-        steps += [(n, stream, old, None) for n, stream, old in held.values()]
+        steps = self._differences(self._wanted(derived), set(derived))
         self._store(steps)
-        pairs = [(old, new) for _, _, old, new in steps]
+        pairs = [(old, new) for _, old, new in steps]
         self.to_judge |= supersession.enter(self.db, pairs)
         self.to_judge |= {new.id for _, new in pairs if new and lapses.can_lapse(new)}
         self.twin_groups |= twins.enter(self.db, pairs)
         # An imported copy takes the place of a derived memory that went.
-        return referred_to | {streams.STATED + name for name in held}
+        return referred_to | {streams.STATED + old.id for old, new in pairs if old and not new}
 
     def _wanted(self, derived: dict[str, Derived]) -> dict[str, tuple[str, Memory]]:
-        """Return what the view is to store, by id, each beside its stream."""
+        """Return the memories that the streams hold, by id, each beside its stream."""
         wanted: dict[str, tuple[str, Memory]] = {}
         for stream, memories in self._marked(derived).items():
             for memory in memories:
-                kept = None if memory.dropped else self.keep(memory)
-                if kept is None:
+                if memory.dropped:
                     self.unstored[memory.id] = stream
                 elif memory.id not in wanted or not stream.startswith(streams.STATED):
-                    wanted[memory.id] = (stream, kept)
+                    wanted[memory.id] = (stream, memory)
         return wanted
+
+    def _differences(self, wanted: dict[str, tuple[str, Memory]], settled: set[str]) -> list[_Step]:
+        """Return the steps that leave just the wanted memories in the settled streams."""
+        held = self._rows("stream", settled)
+        held |= self._rows("id", wanted.keys() - held.keys())
+        changed: dict[str, tuple[_Row, Memory | None]] = {}
+        for name, (stream, memory) in wanted.items():
+            was = held.pop(name, None)
+            # An export was imported, and so was the history that it came from. That one wins.
+            if was and was.stream not in settled and stream.startswith(streams.STATED):
+                continue
+            row = _Row(was.n if was else 0, stream, digest(memory))
+            if row == was:
+                continue
+            kept = self.keep(memory)
+            if kept is None:
+                self.unstored[name] = stream
+            if kept is not None or (was and was.stream in settled):
+                changed[name] = (row, kept)
+        changed |= {name: (row, None) for name, row in held.items()}
+        olds = self._stored(name for name, (row, _) in changed.items() if row.n)
+        return [(row, olds.get(name), new) for name, (row, new) in changed.items()]
+
+    def _rows(self, column: str, values: Iterable[str]) -> dict[str, _Row]:
+        sql = f"SELECT id, n, stream, digest FROM memories WHERE {column} IN {queries.LISTED}"
+        return {name: _Row(*row) for name, *row in self.db.execute(sql, queries.listed(values))}
+
+    def _stored(self, ids: Iterable[str]) -> dict[str, Memory]:
+        found = queries.select(self.db, f"id IN {queries.LISTED}", *queries.listed(ids))
+        return {memory.id: memory for memory in found}
 
     def _marked(self, derived: dict[str, Derived]) -> dict[str, list[Memory]]:
         """Return each stream's memories under their marks, a session's with its summary."""
@@ -130,19 +154,19 @@ class Settlement:
         sql = "SELECT max(seq) FROM sqlite_sequence WHERE name = 'memories'"
         numbers = count((self.db.execute(sql).fetchone()[0] or 0) + 1)
         rows, gone = [], []
-        for known, stream, old, new in steps:
-            n = known or next(numbers)
+        for row, old, new in steps:
+            n = row.n or next(numbers)
             if new is None:
                 gone.append((n,))
             else:
-                rows.append(_row(n, stream, new))
+                rows.append(_columns(n, row, new))
             for memory in filter(None, (old, new)):
                 first = self.changes.get(memory.id, (n, old))[1]
                 self.changes[memory.id] = (n, first, new)
                 if memory.type == "summary" and memory.project not in self.presents:
                     self.presents[memory.project] = lapses.present(self.db, memory.project)
         self.db.executemany("DELETE FROM memories WHERE n = ?", gone)
-        self.db.executemany(f"REPLACE INTO memories VALUES ({','.join('?' * 14)})", rows)
+        self.db.executemany(f"REPLACE INTO memories VALUES ({','.join('?' * 15)})", rows)
 
     def finish(self) -> list[Change]:
         """Weigh the memories against each other. Return the changes to those that are shown."""
@@ -170,7 +194,7 @@ class Settlement:
     def _judge(self, ids: set[str]) -> list[Memory]:
         """Give these memories the status that the others leave them, and return them."""
         judged = []
-        for memory in queries.select(self.db, f"id IN {queries.LISTED}", *queries.listed(ids)):
+        for memory in self._stored(ids).values():
             new = supersession.judge(self.db, memory)
             if new.status == "active" and lapses.has_lapsed(self.db, new):
                 new = replace(new, status="done")
@@ -181,17 +205,17 @@ class Settlement:
     def _replace(self, memories: Iterable[Memory]) -> None:
         """Store new states of memories that the table holds."""
         by_id = {memory.id: memory for memory in memories}
-        sql = f"SELECT id, n, stream, data FROM memories WHERE id IN {queries.LISTED} ORDER BY id"
-        rows = self.db.execute(sql, queries.listed(by_id)).fetchall()
-        steps = [(n, stream, decode(data), by_id[name]) for name, n, stream, data in rows]
-        self._store([step for step in steps if step[2] != step[3]])
+        rows, olds = self._rows("id", by_id), self._stored(by_id)
+        self._store(
+            [(rows[name], old, by_id[name]) for name, old in olds.items() if old != by_id[name]]
+        )
 
 
-def _row(n: int, stream: str, memory: Memory) -> tuple[int | str | bytes, ...]:
+def _columns(n: int, row: _Row, memory: Memory) -> tuple[int | str | bytes, ...]:
     return (
-        *(n, memory.id, stream, memory.project, memory.session, memory.type, memory.status),
+        *(n, memory.id, row.stream, memory.project, memory.session, memory.type, memory.status),
         *(memory.time, memory.order, memory.namespace),
-        *(int(memory.general), int(memory.pinned), int(memory.shown), encode(memory)),
+        *(int(memory.general), int(memory.pinned), int(memory.shown), row.digest, encode(memory)),
     )
 
 

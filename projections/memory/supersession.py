@@ -29,14 +29,8 @@ _NEIGHBOURS = """SELECT
         ORDER BY time, id LIMIT 1)"""
 
 
-def alone(memory: Memory) -> Memory:
-    """Return the memory as it was before other memories were considered."""
-    if memory.twin:
-        memory = replace(memory, twin=False, forgotten=False)
-    return _unpaired(memory)
-
-
 def _unpaired(memory: Memory) -> Memory:
+    """Return the memory as it was before other memories were considered."""
     if memory.status == memory.own_status and not (memory.supersedes or memory.superseded_by):
         return memory
     return replace(memory, status=memory.own_status, supersedes=(), superseded_by=())

@@ -20,7 +20,7 @@ class Summary(Ledger):
     version = RULES_VERSION
 
     def keep(self, memory: Memory) -> Memory | None:
-        if memory.is_turn:
+        if memory.type == "episode":
             return None
         return shorten(memory, 0 if memory.is_plan or memory.is_compaction else 2000)
 
@@ -33,5 +33,6 @@ class Summary(Ledger):
         return found
 
     def publish(self, db: sqlite3.Connection, rebuilt: bool) -> None:
-        for path, block in self.blocks(db).items():
-            file.publish(self.home, path, block)
+        for project, placed in queries.facts(db, events.SummaryPlaced):
+            if placed.active:
+                file.update(self.home, placed, overview.compose(db, project))

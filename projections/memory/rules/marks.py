@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from evlog.eventlog import events
 from evlog.eventlog.record import BASE, Record, age
 from evlog.projections.memory.model import NO_PARTS, TYPES, Memory
-from evlog.projections.text import markdown
+from evlog.projections.text import markdown, merging
 from evlog.projections.text.lines import headline, slug
 
 CONFLICT = "\n\n> [!warning] Edited in two places at once. The other text follows.\n\n"
@@ -84,8 +84,10 @@ def _marked(memory: Memory, record: Record, event: events.Event | None) -> Memor
 
 
 def _revised(memory: Memory, revisions: list[tuple[Record, events.MemoryRevised]]) -> Memory:
-    seen = {parent for _, event in revisions for parent in event.parents}
-    heads = [pair for pair in reversed(revisions) if pair[0].id not in seen] or revisions[-1:]
+    by_id = {record.id: (record, event) for record, event in revisions}
+    parents = {record.id: event.parents for record, event in revisions}
+    contents = {record.id: replace(event, parents=()) for record, event in revisions}
+    heads = [by_id[name] for name in merging.heads(parents, contents)]
     record, newest = heads[0]
     body = merge(event.text for _, event in heads)
     memory = replace(

@@ -9,7 +9,8 @@ _SMALL_TALK = frozenset(
     push re retry right run s see so sounds start stop sure test tests thank thanks that the them
     there this thx to try up us very wait we what work works y yeah yep yes you
     bitte danke hallo ja nein weiter bonjour merci non oui gracias hola sí si sigue obrigado sim
-    grazie да нет дальше привет спасибо 好 好的 是 继续 谢谢 はい 続けて ありがとう 네 계속""".split()  # noqa: SIM905
+    grazie да нет дальше привет спасибо 好 好的 是 继续 谢谢 はい
+    続けて ありがとう 네 계속""".split()  # noqa: SIM905
 )
 DISTILLER = "[evlog distiller]"  # Opens every prompt that evlog itself sends to a model.
 

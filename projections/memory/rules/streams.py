@@ -1,5 +1,7 @@
 """Which stream a record belongs to, and the memories that a whole stream holds."""
 
+from collections.abc import Sequence
+
 from evlog.eventlog import events
 from evlog.eventlog.record import ERASED, Record, make_id
 from evlog.projections.memory.model import SOURCES, TYPES, Memory
@@ -21,7 +23,7 @@ def key_of(record: Record) -> str:
     return SESSION + record.session
 
 
-def derive(key: str, records: list[Record]) -> sessions.Derived:
+def derive(key: str, records: Sequence[Record]) -> sessions.Derived:
     """Return the memories of one stream, given its records from oldest to newest."""
     known = [(record, event) for record in records if (event := events.decode(record)) is not None]
     if key.startswith(SESSION):

@@ -109,7 +109,7 @@ def test_the_summary_shows_the_decision_in_force_with_its_date(story):
     story.state("decision", POSTGRES)
     with story.graph() as db:
         block = overview.compose(db, SHOP)
-    assert f"- 2026-01-30 {POSTGRES}\n" in block and "Drop the Redis bill" in block
+    assert f"- 2026-01-30 {POSTGRES}" in block and "Drop the Redis bill" in block
     assert REDIS not in block
 
 
