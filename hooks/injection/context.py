@@ -110,9 +110,6 @@ def wrap(body: str) -> str:
     return f"{OPEN}\n{LABEL}\n{body}{CLOSE}"
 
 
-frame = wrap
-
-
 def item(memory: Memory, text: str, reference: str = "", *, typed: bool = True) -> str:
     """Return one dated, inert line. ``reference`` defaults to the memory's short id.
 

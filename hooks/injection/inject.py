@@ -95,9 +95,8 @@ def _recall(
     with closing(db):
         if moment == FILE and not files.has_memories(db, getattr(event, "path", "")):
             return Injection()
-        with suppress(EvlogError, OSError):
-            if occasion.stored and log.purge_due():  # The views still hold what is being erased.
-                return Injection()
+        if not _may_read(log, occasion):
+            return Injection()
 
         from evlog.hooks.injection.context import Context, Given
 
@@ -117,6 +116,17 @@ def _recall(
     except OSError as error:  # A full disk is no reason to keep the agent uninformed.
         log.home.report(moment, error)
     return injection
+
+
+def _may_read(log: Log, occasion: Occasion) -> bool:
+    """Say whether the graph view was built by this release, and holds nothing being erased."""
+    from evlog.projections.memory.model import RULES_VERSION
+
+    if view.file_prefix("", RULES_VERSION) not in view.current(log.home, "graph"):
+        return False  # The worker rebuilds it.
+    with suppress(EvlogError, OSError):
+        return not (occasion.stored and log.purge_due())
+    return True
 
 
 def _choose(context: "Context", event: events.Event, meaning: "Meaning | None") -> Injection:

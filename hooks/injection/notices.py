@@ -1,4 +1,4 @@
-"""What the user, and not Claude, is told when a session starts. Usually nothing."""
+"""What the user, and not the agent, is told when a session starts. Usually nothing."""
 
 from evlog.eventlog.home import Home
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from evlog.eventlog import clock, events
+from evlog.hooks import clients
 from evlog.hooks.injection.context import Context, item, size, wrap
 from evlog.hooks.injection.inject import Injection
 from evlog.projections.graph import files, recent
@@ -15,17 +16,16 @@ from evlog.projections.text.inert import neutral
 from evlog.projections.text.lines import cut
 
 PROMPT_BYTES, FILE_BYTES, FAILURE_BYTES, SUBAGENT_BYTES = 2000, 600, 600, 1200
-_OWN_COMMANDS = "/evlog:"
 
 
-def has_subject(prompt: str) -> bool:
+def has_subject(prompt: str, client: str = clients.DEFAULT) -> bool:
     """Say whether a prompt is worth a search: no mere assent, and no command of evlog's own."""
-    return not (prompts.is_trivial(prompt) or prompt.startswith(_OWN_COMMANDS))
+    return not (prompts.is_trivial(prompt) or prompt.startswith(clients.get(client).own_commands))
 
 
 def for_prompt(context: Context, prompt: str, meaning: Meaning | None = None) -> Injection:
     """Return the passages that bear on a prompt, usually none."""
-    if not has_subject(prompt):
+    if not has_subject(prompt, context.client or clients.DEFAULT):
         return Injection()
     # Repeats are dropped after the gate, or asking twice would bring up the next best.
     hits = [h for h in _search(context, prompt, meaning) if not context.has_in_full(h.memory)]

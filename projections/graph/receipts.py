@@ -5,6 +5,7 @@ from typing import Any
 
 from evlog.eventlog import events
 from evlog.eventlog.record import Entry
+from evlog.projections.memory import projects, queries
 
 SCHEMA = """
 CREATE TABLE receipts(
@@ -12,7 +13,10 @@ CREATE TABLE receipts(
     PRIMARY KEY(project, time, id)) WITHOUT ROWID;
 """
 _TYPES = (events.ContextGiven.TAG, events.SessionStarted.TAG)
-_OF_PROJECT = "project IN (SELECT ?1 UNION SELECT key FROM aliases WHERE canonical = ?1)"
+# Of a key whose work has moved here, only the sessions that came with it count.
+_OF_PROJECT = """(project IN (SELECT ?1 UNION SELECT key FROM aliases WHERE canonical = ?1)
+    OR project IN (SELECT value FROM json_each(?2)) AND EXISTS (
+        SELECT 1 FROM memories WHERE session = receipts.session AND +memories.project = ?1))"""
 
 
 def index(db: sqlite3.Connection, entries: list[Entry]) -> None:
@@ -29,15 +33,25 @@ def _tokens(body: dict[str, Any]) -> int:
 def spent(db: sqlite3.Connection, project: str) -> tuple[int, int, int]:
     """Return a project's number of sessions, of injections, and of tokens, the summary's too."""
     sums = "count(DISTINCT session), total(tokens > 0), total(tokens)"
-    row = db.execute(f"SELECT {sums} FROM receipts WHERE {_OF_PROJECT}", (project,)).fetchone()
+    row = db.execute(
+        f"SELECT {sums} FROM receipts WHERE {_OF_PROJECT}", _keys(db, project)
+    ).fetchone()
     return row[0], int(row[1]), int(row[2])
 
 
 def of_session(db: sqlite3.Connection, project: str, prefix: str) -> tuple[str, list[str]]:
     """Return the latest session whose id starts so, and the ids of its records here."""
-    where = f"FROM receipts WHERE {_OF_PROJECT} AND substr(session, 1, length(?2)) = ?2"
-    row = db.execute(f"SELECT session {where} ORDER BY time DESC", (project, prefix)).fetchone()
+    keys = _keys(db, project)
+    where = f"FROM receipts WHERE {_OF_PROJECT} AND substr(session, 1, length(?3)) = ?3"
+    row = db.execute(f"SELECT session {where} ORDER BY time DESC", (*keys, prefix)).fetchone()
     if row is None:
         return "", []
-    rows = db.execute(f"SELECT id {where} AND session = ?2 ORDER BY time", (project, row[0]))
+    rows = db.execute(f"SELECT id {where} AND session = ?3 ORDER BY time", (*keys, row[0]))
     return row[0], [name for (name,) in rows]
+
+
+def _keys(db: sqlite3.Connection, project: str) -> tuple[str, str]:
+    """Return what `_OF_PROJECT` takes: the project, and the keys that work has moved from."""
+    joins = projects.load(db)
+    former = [key for key in list(joins.moves) if project in joins.destinations(key)]
+    return project, *queries.listed(former)

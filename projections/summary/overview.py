@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from evlog.eventlog import clock
 from evlog.eventlog.record import BASE
-from evlog.projections.memory import queries
+from evlog.projections.memory import queries, supersession
 from evlog.projections.memory.model import Memory, age
 from evlog.projections.text.inert import neutral_markdown
 from evlog.projections.text.lines import cut, plain, prose
@@ -89,7 +89,7 @@ def gist(memory: Memory, limit: int) -> str:
     """Return what a memory says, on one line of about ``limit`` bytes."""
     parts = memory.parts
     if memory.is_failure and memory.has_parts:
-        outcome = " ".join(filter(None, (parts.cause, parts.fix))) or "Not fixed then."
+        outcome = " ".join(filter(None, (parts.cause, parts.fix))) or "No fix is known."
         title = cut(memory.title, max(limit * 2 // 5, limit - len(outcome.encode()) - 5))
         return cut(f"{title} — {outcome}", limit)
     if parts.approach:
@@ -107,6 +107,9 @@ def line(db: sqlite3.Connection, memory: Memory) -> Line:
         commits = _commits_of(db, memory)
         told += commits[:2]
         text += _outcome(memory, commits)
+    elif memory.is_failure and memory.supersedes and not (memory.outcome or memory.revisions):
+        if fixed := supersession.last_fix(db, memory, [memory.namespace]):
+            text = f"Came back, and was left. On {fixed.day}: {gist(fixed, 190)}"
     elif memory.type in ("task", "decision"):  # The agent may close or replace it by its id.
         text += f" ({memory.id[:8]})"
     if memory.trust == "external":

@@ -3,7 +3,6 @@
 import re
 
 from evlog.eventlog.record import make_id
-from evlog.projections.text.inert import neutral as neutral
 
 
 def tokens(text: str) -> int:
