@@ -4,18 +4,21 @@
 
 Every string of every line is redacted, whether or not evlog would keep it. Use transcripts that
 hold no secrets: each hit then counts as a false one. `--show` prints them, to be judged.
+The shapes in redaction_held_back.toml show how much gets through that the rules were not made for.
 """
 
 import argparse
 import re
 import time
+import tomllib
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from evlog.eventlog.redact import redact
-from evlog.eventlog.secrets import PATTERNS
+from evlog.eventlog.redact import NAME_MARKERS, redact
+from evlog.eventlog.secrets.formats import FORMATS
+from evlog.eventlog.secrets.positions import POSITIONS
 from evlog.hooks.clients import wire
 
 
@@ -45,13 +48,31 @@ def hits(paths: list[Path]) -> tuple[set[str], list[tuple[str, str]]]:
     return texts, found
 
 
+def held_back() -> str:
+    """Return how many shapes leak any of three secrets, and how many ordinary lines change."""
+    sets = tomllib.loads(Path(__file__).with_name("redaction_held_back.toml").read_text("utf-8"))
+    lines = {k: [x.replace("↵", "\n") for x in text.splitlines()] for k, text in sets.items()}
+    secrets = {
+        "passwords": ("harbour" + "2024", "Tr0ub4dor" + "!3", "vx7qLm92" + "RtKw4Zb0"),
+        "tokens": ("Zq7Lm2Xw9Rt4Vb8N" * 2, "4f2a9c1e8b7d6f5a" * 2, "k3v9x0c2m7q1z8w5" * 2),
+    }
+    leaks = [
+        any(secret[-6:] in redact(shape.replace("§", secret)) for secret in secrets[kind])
+        for kind in secrets
+        for shape in lines[kind]
+    ]
+    changed = [redact(line) != line for line in lines["ordinary"]]
+    return f"{sum(leaks)} of {len(leaks)} leak, {sum(changed)} of {len(changed)} lines change"
+
+
 def hostile() -> dict[str, str]:
     """Return pieces that, repeated, make each pattern start often and finish never."""
     pieces = {"<private ", "<private>", "<evlog-memory>", "a", "A1", " ", '"', "-"}
-    for _, markers, _, example in PATTERNS:
+    rows = [*(row[1:] for row in FORMATS), *POSITIONS, (NAME_MARKERS, "", "password=a.b(token: '")]
+    for markers, _, example in rows:
         pieces.update(markers)
         pieces.update(example[:end] for end in range(4, min(len(example), 60), 3))
-    everything = " ".join(marker for _, markers, _, _ in PATTERNS for marker in markers)
+    everything = " ".join(marker for markers, _, _ in rows for marker in markers)
     return dict.fromkeys(sorted(pieces), everything)
 
 
@@ -74,6 +95,7 @@ def main() -> None:
     print(f"{len(found)} hits: {dict(Counter(name for name, _ in found))}")
     for name, context in found if options.show else ():
         print(f"  {name}: {context!r}")
+    print(f"held back: {held_back()}")
     print(f"real text: {size / 1e6 / sum(map(seconds, texts)):.1f} M characters a second")
     if options.size:
         rows = []

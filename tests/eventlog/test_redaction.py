@@ -3,6 +3,7 @@
 import json
 import re
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -12,13 +13,21 @@ from play import files_holding
 
 from evlog.cli.app.workspace import Workspace
 from evlog.cli.mcp import tools
+from evlog.eventlog import events
+from evlog.eventlog.events.tools import Fault
 from evlog.eventlog.log import Log
-from evlog.eventlog.redact import CLOSE, OPEN, redact, scrub
-from evlog.eventlog.secrets import PATTERNS
+from evlog.eventlog.recorder import Recorder
+from evlog.eventlog.redact import CLOSE, NAME_MARKERS, OPEN, UNCHECKED, redact, redact_for_id, scrub
+from evlog.eventlog.secrets.formats import FORMATS
+from evlog.eventlog.secrets.positions import POSITIONS
 from evlog.hooks.clients import wire
 
 VALUE = "Zq7Lm2Xw9Rt4Vb8N"
 TOKEN = "ghp_" + VALUE * 2
+PATTERNS = [
+    *FORMATS,
+    *(("password", m, pattern, example.replace("§", VALUE)) for m, pattern, example in POSITIONS),
+]
 NAMES = [name for name, *_ in PATTERNS]
 EXAMPLES = [example for *_, example in PATTERNS]
 
@@ -139,6 +148,70 @@ def test_no_pattern_is_slower_than_linear(markers, pattern, example):
     for piece in {*markers[:3], *(example[:end] for end in range(4, min(len(example), 50), 7))}:
         # Thirty times the text: nine hundred times the work, were it quadratic.
         assert cost(piece, 30_000) < 200 * cost(piece, 1000) + 0.02, piece
+
+
+@pytest.mark.parametrize(
+    "piece",
+    [
+        *NAME_MARKERS[:6],
+        "key=",
+        "token='",
+        "password:\n",
+        "pwd=a1b2c3;",
+        "secret is ",
+        "pass_" * 30,
+    ],
+)
+def test_names_are_read_in_linear_time(piece):
+    def cost(size):
+        text, start = piece * (size // len(piece)), time.thread_time()
+        redact(text)
+        return time.thread_time() - start
+
+    cost(1000)
+    assert cost(30_000) < 200 * cost(1000) + 0.02
+
+
+def test_a_new_field_is_redacted_unless_its_type_says_that_it_holds_ids(home):
+    class Added(events.Event, frozen=True):
+        prompt: str = ""
+        nested: tuple[Fault, ...] = ()
+        named: dict[str, str] = {}  # noqa: RUF012
+        turn: str = ""  # The name of an id in other events.
+        one: events.Id = ""
+        many: events.Ids = ()
+
+    event = Added(TOKEN, (Fault(error=TOKEN),), {TOKEN: TOKEN}, TOKEN, TOKEN, (TOKEN,))
+    body = Recorder(home).record(event).data
+    assert len(body) == 6
+    assert {name for name, value in body.items() if TOKEN in str(value)} == {"one", "many"}
+
+
+def test_ids_are_made_from_text_as_the_first_release_redacted_it():
+    text = f'credentials: "include", ENV DB_PASSWORD {VALUE}, {TOKEN} <private>a</private>'
+    expected = f'credentials: "[redacted:assignment]", ENV DB_PASSWORD {VALUE}, [redacted:github] '
+    assert redact_for_id(text, 800) == expected
+
+
+SLOW, STALLS = r"(a|aa)+$|ACME-\w+", f"ACME-{VALUE} {'a' * 80}!"
+
+
+def test_a_slow_pattern_withholds_the_text_and_holds_nothing_up(evlog, session, home):
+    evlog("config", "redact", SLOW)
+    session().prompt(STALLS)
+    session().prompt(f"Kept words ACME-{VALUE}")
+    texts = [entry.record.data["text"] for entry in Log(home).read() if "text" in entry.record.data]
+    assert texts == [UNCHECKED, "Kept words [redacted:custom]"]
+    assert files_holding(home.path, VALUE) == []
+
+
+def test_a_slow_pattern_is_stopped_in_any_thread():
+    with ThreadPoolExecutor() as pool:
+        assert pool.submit(redact, STALLS, (SLOW,)).result() == UNCHECKED
+
+
+def test_a_users_pattern_may_name_the_part_to_hide():
+    assert redact("badge 4471 ok", (r"badge (?P<secret>\d+)",)) == "badge [redacted:custom] ok"
 
 
 SECRETS = f"{TOKEN} and <private>{VALUE}</private> and ACME-{VALUE} then <private>{VALUE}"
