@@ -27,6 +27,7 @@ _WHAT_WAS_DONE = (
 )
 _EXCLAMATION = (
     r"(?i)^(?:(?:ah|oh|ok|okay|now|so|right|wait|actually|as expected|summary"
+    r"|(?:fixed|done)(?=[:.!])"
     r"|(?:I )?(?:see|found|understand) (?:it|the \w+)(?= ?[.!:—-])|I see(?: that)?)\b[ ,.!:—-]*)+"
 )
 
@@ -84,7 +85,7 @@ def _sentences(text: str) -> list[str]:
             sentence = re.sub(_EXCLAMATION, "", whole)
             if sentence != whole and re.match(r"[a-z]+ ", sentence):
                 sentence = sentence[0].upper() + sentence[1:]
-            is_whole = len(sentence.split()) >= 6 and not sentence.endswith(":")
+            is_whole = len(sentence.split()) >= 5 and not sentence.endswith(":")
             if is_whole and not re.search(_GUESS_OR_PLAN, sentence):
                 found.append(sentence if sentence[-1] in ".!" else f"{sentence}.")
     return found

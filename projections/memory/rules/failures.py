@@ -43,8 +43,9 @@ class _Open(Struct):
     records: list[Record]
     last_turn: int  # The number of the turn in which it last failed.
     expected: bool  # Its test had just been written.
-    starts_turn: bool  # Its turn had edited nothing yet,
-    starts_session: bool  # and neither had its session, so the fault was already there.
+    starts_turn: bool  # Its turn had edited nothing but tests,
+    in_old_code: bool  # and neither had its session.
+    starts_session: bool  # Not even a test had been edited.
     attempts: int = 1  # Runs with no change between them count as one.
     changes: _Changes = field(default_factory=_Changes)  # Since it first failed,
     latest: _Changes = field(default_factory=_Changes)  # and since it last did.
@@ -100,6 +101,7 @@ class _Session:
         self.edited_in_turn: set[str] = set()  # Names of files, without their folders.
         self.fixed_in_turn: list[_Open] = []
         self.has_edited = False
+        self.code_edited_in: int | None = None  # The number of the last turn that did.
         self.stashed = False
 
     def begin(self, turn: Turn, number: int) -> None:
@@ -129,6 +131,8 @@ class _Session:
     def _edited(self, path: str) -> None:
         self.edited_in_turn.add(posixpath.basename(path))
         self.has_edited = True
+        if not re.search(_TEST_FILE, path):
+            self.code_edited_in = self.number
         if not commands.is_absolute(path):
             while self.fixed_in_turn and not path.endswith(_PROSE):
                 self.fixed_in_turn.pop().is_followed = True
@@ -160,7 +164,8 @@ class _Session:
             [record],
             self.number,
             expected=posixpath.basename(failure.faults[0].file) in self.edited_in_turn,
-            starts_turn=not self.edited_in_turn,
+            starts_turn=self.code_edited_in != self.number,
+            in_old_code=self.code_edited_in is None,
             starts_session=not self.has_edited,
         )
         if len(self.open) > _MOST_OPEN:
@@ -255,7 +260,7 @@ def _related(paths: Iterable[str], failure: Failure) -> tuple[str, ...]:
 
 def _memory(each: _Open, fix: _Fix | None) -> Memory | None:
     failure, first = each.failure, each.failure.faults[0]
-    if not (fix or failure.tests or failure.in_environment):
+    if not (fix or failure.is_test or failure.in_environment):
         return None
     tests = fix.tests if fix else failure.tests
     cause = _cause(each, fix) if fix else ""
@@ -294,11 +299,12 @@ def _memory(each: _Open, fix: _Fix | None) -> Memory | None:
 def _is_worth_telling(each: _Open, fix: _Fix | None, cause: str) -> bool:
     failure = each.failure
     if fix is None:
-        return bool(failure.tests) and not each.doubtful and not each.gone
+        return failure.is_test and not each.doubtful and not each.gone
     if failure.in_environment or (fix.remedies and not fix.files and not failure.faults[0].rule):
         return True
-    if not failure.tests:
-        return each.attempts >= 3 and len(failure.faults) == 1
+    if not failure.is_test:
+        was_hard = each.attempts >= 3 and len(failure.faults) == 1
+        return was_hard or (each.starts_session and bool(cause) and not failure.faults[0].rule)
     if cause or each.starts_session:
         return True
     # The session broke a test and mended it. That is news only if the code was at fault.
@@ -308,7 +314,7 @@ def _is_worth_telling(each: _Open, fix: _Fix | None, cause: str) -> bool:
 
 def _cause(each: _Open, fix: _Fix) -> str:
     is_short = len(fix.turn.reply) <= failure_causes.SHORT_REPLY
-    came_first = each.starts_session or (each.starts_turn and is_short)
+    came_first = each.in_old_code or (each.starts_turn and is_short)
     is_subject = came_first and not each.is_followed
     told = failure_causes.in_reply(fix.turn.reply, fix.tests, is_subject=is_subject)
     return told or failure_causes.among_remarks(each.remarks)

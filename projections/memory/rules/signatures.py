@@ -46,6 +46,11 @@ class Failure(Struct, frozen=True):
         return tuple(fault.test for fault in self.faults if fault.test)
 
     @property
+    def is_test(self) -> bool:
+        """Whether a test failed: one that a runner names, or an assertion in a test script."""
+        return bool(self.tests) or (self.call.kind == "test" and "ssert" in self.faults[0].error)
+
+    @property
     def in_environment(self) -> bool:
         """Whether something that the code needs is missing, and the code itself may be right."""
         return bool(re.search(_ENVIRONMENT, self.faults[0].error))
@@ -127,7 +132,7 @@ def _identity(fault: Fault, call: commands.Call) -> list[str]:
         return [fault.test, raised(fault.error), status[0] if status else ""]
     if _is_named(fault):
         return [fault.rule, posixpath.basename(fault.file.replace("\\", "/")), *error]
-    return [call.name, *error] if len(error) > 1 else []
+    return [call.name, *error] if len(error) > 1 or re.match(_RAISED, fault.error) else []
 
 
 def _constant_words(error: str) -> list[str]:
@@ -139,20 +144,3 @@ def _constant_words(error: str) -> list[str]:
     line = re.sub(r"(?<![\w.~@/-])(?:\w:|\.{0,2})[/\\](?:[\w.~-]+[/\\])*", "", line)
     line = re.sub(r"\b0x[0-9a-fA-F]+|\b[0-9a-f-]{8,}\b|\b\d+(?:\.\d+)*(?:m?s)?\b", "", line)
     return re.findall(r"\w+", line.lower())[:24]
-
-
-# The three below give way to `fixes.find` and `fixes.search_text`.
-def signature(output: str) -> str:
-    """Return the signature of the failure in an output."""
-    failure = failure_of(ToolUsed(command="make", failed=True, output=output))
-    return failure.signature if failure else ""
-
-
-def cause(output: str) -> str:
-    """Return the first line of an output."""
-    return output.partition("\n")[0]
-
-
-def failing_test(output: str) -> str:
-    """Return the first failing test in an output."""
-    return next((fault.test for fault in _read(output)), "")

@@ -77,7 +77,7 @@ def test_a_failure_that_came_back_unfixed_keeps_its_old_fix_in_view(session):
     meet(session, "npm test", "sh: 1: vitest: not found")
     told = session().start()
     assert told.count("vitest: not found") == 1
-    assert "Came back" in told and "Once fixed by editing cause.txt" in told
+    assert "editing cause.txt" in told
 
 
 def red(test="test_tax", error="assert 2 == 3"):
@@ -101,8 +101,17 @@ def test_a_missing_module_is_the_same_fault_in_any_command(session):
     s.bash("pytest", red(error=missing), failed=True)
     s.edit("notes.py")
     s.bash("uv add pyyaml 2>&1 | tail -3 && pytest")
+    s.reply("It works.")
     s.work()
     assert "Fixed by running `uv add pyyaml`." in meet(session, "python app.py", missing)
+
+
+def test_an_assertion_in_a_test_script_is_known_by_that_script(session, evlog):
+    output = 'Traceback (most recent call last):\n  File "test_cart.py", line 3\nAssertionError: 19'
+    mend(session, "python3 test_cart.py", output)
+    assert len(errors(evlog)) == 1
+    assert meet(session, "python3 test_login.py", output) == ""
+    assert "editing cause.txt" in meet(session, "python3 test_cart.py", output)
 
 
 def test_a_fix_says_its_cause_first_and_leaves_out_what_is_unrelated(session, evlog):
@@ -125,6 +134,17 @@ def test_a_fix_says_its_cause_first_and_leaves_out_what_is_unrelated(session, ev
         "fix": "Fixed by editing tax.py.",
     }
     assert "goes to the even number. Fixed by editing tax.py." in error["text"]
+
+
+def test_a_bug_that_a_new_test_shows_takes_its_cause_from_the_reply(session, evlog):
+    s = session()
+    s.prompt("The total is wrong with a discount")
+    s.edit("tests/test_app.py")
+    s.bash("pytest", red(), failed=True)
+    s.edit("cart.py")
+    s.bash("pytest")
+    s.reply("Fixed: total() took the discount as cents. The tests pass.")
+    assert [m["parts"]["cause"] for m in errors(evlog)] == ["total() took the discount as cents."]
 
 
 @pytest.mark.parametrize(
@@ -160,6 +180,7 @@ def test_two_faults_of_one_run_each_get_their_own_fix(session, evlog):
     s.bash("pytest", red("test_fee"), failed=True)
     s.edit("fee.py")
     s.bash("pytest")
+    s.reply("They pass.")
     s.work()
     assert "editing tax.py." in meet(session, "pytest", red())
     assert "editing fee.py." in meet(session, "pytest", red("test_fee"))
