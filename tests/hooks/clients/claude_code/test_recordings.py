@@ -67,7 +67,7 @@ def test_hooks_and_transcripts_yield_the_same_kinds_of_memory(evlog, way):
     assert any(text.startswith("# Store carts in SQLite") for text in texts(evlog, "decision"))
     assert texts(evlog, "context") == ["The user is exploring the shop."]
     tasks = {m["title"]: m["status"] for m in evlog("export", "--all").lines if m["type"] == "task"}
-    assert tasks == {"Reject discounts above 100": "done", "Add rate limiting": "active"}
+    assert tasks == {"Add rate limiting": "active"}  # A finished to-do item is no memory.
 
 
 def test_the_log_outlives_the_transcript(evlog, home, tmp_path):
