@@ -81,10 +81,14 @@ def the_installed_hook_needs_no_shell_and_wakes_the_worker():
         payload = {"hook_event_name": event, "session_id": "s1", "cwd": os.getcwd(), **fields}
         return run([hook["command"], *hook["args"]], json.dumps(payload))
 
-    assert "Prices" in send("SessionStart", source="startup")
+    assert "Noted (decision)" in send("SessionStart", source="startup")
     wait_for_the_worker()
     send("UserPromptSubmit", prompt="Why do the webhooks arrive twice?", prompt_id="p1")
     send("Stop", last_assistant_message="Noted (lesson): Stripe retries webhooks.", prompt_id="p1")
+    wait_for_the_worker()
+    evlog("remember", "Refunds go through the ledger service, never the gateway")
+    question = "Do refunds go through the ledger service or the gateway?"
+    assert "never the gateway" in send("UserPromptSubmit", prompt=question, prompt_id="p2")
     wait_for_the_worker()
     assert any(b"Stripe retries" in note.read_bytes() for note in Path(Home().vault).rglob("*.md"))
 

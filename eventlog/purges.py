@@ -16,7 +16,6 @@ LASTING = frozenset(
         events.AgentAuthorized.TAG,
     }
 )
-NEVER_ERASED = LASTING
 _CITING = frozenset(
     tag for tag, kind in events.TYPES.items() if "cites" in kind.__struct_fields__
 ).difference(LASTING)

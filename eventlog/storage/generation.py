@@ -14,11 +14,7 @@ import lmdb
 
 from evlog.eventlog import disk
 from evlog.eventlog.errors import REPAIR, DamagedError, EvlogError
-from evlog.eventlog.purges import LASTING, descendants, sources
 from evlog.eventlog.record import ERASED, unpack
-
-__all__ = ["LASTING", "descendants", "sources"]
-REMEDY = REPAIR
 
 FILE = "data.mdb"
 FORMAT = b"1"
