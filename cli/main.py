@@ -102,7 +102,7 @@ def _describe(error: Exception) -> str | None:
         if type(error).__name__ == "NoArgsIsHelpError":
             print(usage())
             return ""
-        return f"{usage().rstrip('.')}; see `{command} --help`"
+        return f"{usage().rstrip('.?')}; see `{command} --help`"
     return None
 
 

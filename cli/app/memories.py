@@ -122,6 +122,7 @@ def pin(space: Workspace, ids: Sequence[str], pinned: bool = True) -> list[Memor
 
 def widen(space: Workspace, ids: Sequence[str], general: bool = True) -> list[Memory]:
     """Make memories hold in every project, or in their own alone."""
+    space.require_user_trust("change in which projects a memory holds")
     found = _find_all(space, ids)
     return _mark(space, found, lambda memory: events.MemoryWidened(memory.id, general=general))
 

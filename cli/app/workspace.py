@@ -203,6 +203,11 @@ class Workspace:
         if self.agent:
             raise EvlogError(f"the agent {self.agent} may not {action}; ask the user to do it")
 
+    def require_user_trust(self, action: str) -> None:
+        """Refuse any agent, named or not, what counts only when the user says it."""
+        if self.trust != "user":
+            raise EvlogError(f"an agent may not {action}; ask the user to run this in a terminal")
+
     def append(self, records: Iterable[Record]) -> list[Entry]:
         """Append what the caller may write, all or none. Return the records that were new."""
         records = [replace(r, trust=self.trust) if r.trust == "user" else r for r in records]

@@ -152,7 +152,7 @@ def edit(
     space = console.workspace(project)
     memory = space.find(name)
     if memory.path and text is None:  # A note that the user wrote is edited where it lies.
-        space.require_user("edit the user's notes")
+        space.require_user_trust("edit the user's notes")
         editor.open_file(browse.note_path(space, memory))
         space.refresh(thorough=True)
         edited = space.find(memory.id)
@@ -193,7 +193,7 @@ def pin(
 def widen(
     ids: Ids, undo: Undo = False, project: console.Project = None, as_json: console.Json = False
 ) -> None:
-    """Make memories hold in every project, as a preference that an agent noted does not."""
+    """Make memories hold in every project. What an agent notes holds only in its own."""
     widened = memories.widen(console.workspace(project), ids, not undo)
     show_changed("Narrowed" if undo else "Widened", widened, as_json)
 

@@ -104,6 +104,7 @@ def test_whatever_an_agents_shell_runs_has_the_agents_trust(evlog, remember, mon
     records = evlog("tail", "--from", start, "--json").lines
     assert len(records) == 8 and {record["trust"] for record in records} == {"agent"}
     assert evlog("show", own, "--json").json["client"] == "claude-code"
+    assert "an agent may not" in evlog("widen", own, fails=True).err
     assert "may not reword" in evlog("edit", users, "--text", "Push to main", fails=True).err
 
 
