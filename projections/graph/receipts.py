@@ -11,10 +11,11 @@ SCHEMA = """
 CREATE TABLE receipts(
     project TEXT, time INTEGER, id TEXT, session TEXT, tokens INTEGER,
     PRIMARY KEY(project, time, id)) WITHOUT ROWID;
+CREATE INDEX receipts_by_session ON receipts(session, time);
 """
 _TYPES = (events.ContextGiven.TAG, events.SessionStarted.TAG)
 # Of a key whose work has moved here, only the sessions that came with it count.
-_OF_PROJECT = """(project IN (SELECT ?1 UNION SELECT key FROM aliases WHERE canonical = ?1)
+OF_PROJECT = """(project IN (SELECT ?1 UNION SELECT key FROM aliases WHERE canonical = ?1)
     OR project IN (SELECT value FROM json_each(?2)) AND EXISTS (
         SELECT 1 FROM memories WHERE session = receipts.session AND +memories.project = ?1))"""
 
@@ -34,15 +35,15 @@ def spent(db: sqlite3.Connection, project: str) -> tuple[int, int, int]:
     """Return a project's number of sessions, of injections, and of tokens, the summary's too."""
     sums = "count(DISTINCT session), total(tokens > 0), total(tokens)"
     row = db.execute(
-        f"SELECT {sums} FROM receipts WHERE {_OF_PROJECT}", _keys(db, project)
+        f"SELECT {sums} FROM receipts WHERE {OF_PROJECT}", keys_of(db, project)
     ).fetchone()
     return row[0], int(row[1]), int(row[2])
 
 
 def of_session(db: sqlite3.Connection, project: str, prefix: str) -> tuple[str, list[str]]:
     """Return the latest session whose id starts so, and the ids of its records here."""
-    keys = _keys(db, project)
-    where = f"FROM receipts WHERE {_OF_PROJECT} AND substr(session, 1, length(?3)) = ?3"
+    keys = keys_of(db, project)
+    where = f"FROM receipts WHERE {OF_PROJECT} AND substr(session, 1, length(?3)) = ?3"
     row = db.execute(f"SELECT session {where} ORDER BY time DESC", (*keys, prefix)).fetchone()
     if row is None:
         return "", []
@@ -50,8 +51,8 @@ def of_session(db: sqlite3.Connection, project: str, prefix: str) -> tuple[str, 
     return row[0], [name for (name,) in rows]
 
 
-def _keys(db: sqlite3.Connection, project: str) -> tuple[str, str]:
-    """Return what `_OF_PROJECT` takes: the project, and the keys that work has moved from."""
+def keys_of(db: sqlite3.Connection, project: str) -> tuple[str, str]:
+    """Return what `OF_PROJECT` takes: the project, and the keys that work has moved from."""
     joins = projects.load(db)
     former = [key for key in list(joins.moves) if project in joins.destinations(key)]
     return project, *queries.listed(former)
