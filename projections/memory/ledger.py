@@ -2,8 +2,8 @@
 
 Its result depends on the *set* of records, never on their order or on how they were batched.
 Records are grouped into streams (a session, a note, one stated memory). When a stream gains a
-record, or one of its memories a mark, the whole stream is derived again and the differences are
-handed to the view.
+record, or one of its memories a mark, the whole stream is derived again (``rules``), the table is
+brought into line (``settlement``), and the differences are handed to the view.
 """
 
 import sqlite3

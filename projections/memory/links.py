@@ -42,7 +42,7 @@ class Link(Struct, frozen=True):
 
 def entities(memory: Memory) -> dict[str, str]:
     """Return the paths, identifiers, technologies and tickets that a memory names, with kinds."""
-    if memory.source in ("turn", "session"):
+    if memory.is_turn or memory.is_session:
         return {}  # These hang together by session, and would link to everything.
     found = {path.rpartition("/")[2].lower(): "path" for path in memory.files[:8]}
     for word in re.findall(r"[#\w][\w./-]{1,120}", memory.text[:1200]):
@@ -115,20 +115,26 @@ def _certain(db: sqlite3.Connection, memory: Memory) -> list[Link]:
     named = [("supersedes", name, 1.0, True) for name in memory.supersedes]
     named += [("supersedes", name, 1.0, False) for name in memory.superseded_by]
     named += [(edge, name, weight, True) for edge, name, weight in memory.links if edge in EDGES]
-    named += [("part_of", memory.parent, 1.0, True)] if memory.parent else []
+    if memory.parent:
+        named.append(("part_of", memory.parent, 1.0, True))
     found = [Link(e, m, w, out) for e, name, w, out in named for m in queries.shown(db, [name])]
     where = f"id IN (SELECT id FROM stated_links WHERE target = ?) {queries.OLDEST}"
     for other in queries.select(db, where, memory.id):
         stated = [(e, w) for e, name, w in other.links if name == memory.id and e in EDGES]
         found += [Link(edge, other, weight, False) for edge, weight in stated]
     if memory.session:
-        kinds = {"session": "1", "turn": "type != 'episode'"}.get(memory.source, "type = 'summary'")
+        if memory.is_session:
+            kinds = "1"
+        elif memory.is_turn:
+            kinds = "type != 'episode'"
+        else:
+            kinds = "type = 'summary'"
         where = f"session = ? AND +project = ? AND +{kinds} AND shown AND id != ? {queries.OLDEST}"
         for other in queries.select(
             db, f"{where} LIMIT 60", memory.session, memory.project, memory.id
         ):
-            if "session" in (memory.source, other.source):
-                found.append(Link("summarizes", other, 1.0, memory.source == "session"))
+            if memory.is_session or other.is_session:
+                found.append(Link("summarizes", other, 1.0, memory.is_session))
             elif other.parent == memory.id:
                 found.append(Link("part_of", other, 1.0, False))
     return list({(link.edge, link.other.id): link for link in found}.values())

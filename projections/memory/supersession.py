@@ -67,7 +67,8 @@ def enter(db: sqlite3.Connection, changes: list[tuple[Memory | None, Memory | No
     for end in ("new", "old"):
         sql = f"DELETE FROM pairs WHERE {end} = ? AND said_by IN ('', {end})"
         db.executemany(sql, [(old.id,) for old in olds])
-    gone, come = ([(m, row) for m in each for row in _topics(m)] for each in (olds, news))
+    gone = [(old, row) for old in olds for row in _topics(old)]
+    come = [(new, row) for new in news for row in _topics(new)]
     sql = "DELETE FROM topics WHERE (key, side, time, id) = (?, ?, ?, ?)"
     db.executemany(sql, [row for _, row in gone])
     db.executemany("INSERT INTO topics VALUES (?, ?, ?, ?)", [row for _, row in come])
@@ -75,7 +76,9 @@ def enter(db: sqlite3.Connection, changes: list[tuple[Memory | None, Memory | No
     found = [(new.id, name, new.id) for new in news for name in new.replaces]
     found += [(name, new.id, new.id) for new in news for name in new.replaced]
     for new, (key, side, _, _) in come:
-        for other in queries.select(db, _RIVALS, key, side) if side else ():
+        if not side:
+            continue
+        for other in queries.select(db, _RIVALS, key, side):
             if topics.replaces(new, other):
                 found.append((new.id, other.id, ""))
             elif topics.replaces(other, new):
@@ -83,8 +86,9 @@ def enter(db: sqlite3.Connection, changes: list[tuple[Memory | None, Memory | No
     db.executemany("INSERT OR IGNORE INTO pairs VALUES (?, ?, ?)", found)
     touched.update(name for pair in found for name in pair[:2])
     for _, (key, side, time, name) in gone + come:
-        if not side and any(repeats := _repeats(db, key, time, name)):
-            touched.update(filter(None, repeats), [name])
+        repeats = [] if side else list(filter(None, _repeats(db, key, time, name)))
+        if repeats:
+            touched.update(repeats, [name])
     return touched
 
 
@@ -103,7 +107,7 @@ def _repeats(db: sqlite3.Connection, key: str, time: int, name: str) -> tuple[st
 
 
 def judge(db: sqlite3.Connection, memory: Memory) -> Memory:
-    """Return the memory with its status and its place in the line of succession."""
+    """Return the memory with its status, what it supersedes, and what supersedes it."""
     if memory.forgotten and not memory.twin:
         return _unpaired(memory)
     before = after = ""

@@ -68,7 +68,7 @@ def derive(steps: list[Step]) -> Derived:
 
 
 def _compactions(turns: list[Turn]) -> list[Memory]:
-    """Return the compaction summaries. Each supersedes the one before, which it retells."""
+    """Return the compaction summaries. Only the last is kept, since it retells the others."""
     found: list[Memory] = []
     for turn in turns:
         for record, event in turn.steps:
@@ -82,7 +82,7 @@ def _compactions(turns: list[Turn]) -> list[Memory]:
                     replaces=(found[-1].id,) if found else (),
                 )
                 found.append(summary)
-    return found
+    return [replace(memory, dropped=True) for memory in found[:-1]] + found[-1:]
 
 
 def _stand_ins(turns: list[Turn], taken: set[str]) -> list[Memory]:

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from evlog.eventlog.record import make_id
 from evlog.projections.memory.model import Memory, age
 from evlog.projections.memory.rules import prompts, titles
+from evlog.projections.text import outcomes
 from evlog.projections.text.lines import cut, slug
 
 
@@ -42,9 +43,9 @@ def summarise(
 
 def _summary(name: str, members: list[Memory], names: list[titles.Title]) -> Memory:
     shown = [memory for memory in members if memory.shown]
-    replaced = {old for memory in shown for old in memory.replaces}
-    rewound = {memory.id for memory in shown if memory.is_turn and memory.status != "active"}
-    in_force = [memory for memory in shown if memory.id not in replaced | rewound] or shown
+    ended = {old for memory in shown for old in memory.replaces}
+    ended |= {memory.id for memory in shown if memory.is_turn and memory.status != "active"}
+    in_force = [memory for memory in shown if memory.id not in ended] or shown
     episodes = [memory for memory in in_force if memory.type == "episode"]
     files = Counter(path for episode in episodes for path in episode.files)
     # "Review this" says less than the request that follows it.
@@ -54,14 +55,13 @@ def _summary(name: str, members: list[Memory], names: list[titles.Title]) -> Mem
     last = shown[-1]
     title = titles.choose(names, in_force, first)
     outcome = next((episode.outcome for episode in reversed(episodes) if episode.outcome), "")
-    later = [e for e in episodes if e is not first and not prompts.is_trivial(e.parts.prompt)]
-    later = sorted(later, key=lambda episode: -len(episode.files))[:4]
     done = [m.title for m in members if m.is_todo and m.status == "done" and not m.forgotten]
 
     lines = [title]
     if first.is_turn and first.title[:40] not in title and title[:40] not in first.title:
         lines.append(f"Asked: {first.title}")
-    lines += [f"Also: {cut(episode.title, 110)}" for episode in sorted(later, key=age)]
+    lines += _requests(episodes, first)
+    lines += _changes(episodes, outcome)
     if done:
         lines.append(f"To-do list: {cut('; '.join(dict.fromkeys(done)), 600)}")
     lines += [f"Committed: {m.title}" for m in in_force if m.is_commit][-6:]
@@ -88,3 +88,19 @@ def _summary(name: str, members: list[Memory], names: list[titles.Title]) -> Mem
         outcome=outcome,
         client=last.client,
     )
+
+
+def _largest(episodes: list[Memory], limit: int) -> list[Memory]:
+    """Return the turns that edited the most files, oldest first."""
+    return sorted(sorted(episodes, key=lambda episode: -len(episode.files))[:limit], key=age)
+
+
+def _requests(episodes: list[Memory], first: Memory) -> list[str]:
+    others = [e for e in episodes if e is not first and not prompts.is_trivial(e.parts.prompt)]
+    return [f"Also: {cut(episode.title, 110)}" for episode in _largest(others, 4)]
+
+
+def _changes(episodes: list[Memory], last_words: str) -> list[str]:
+    """Say what the main turns changed, since a session's last words are often about a detail."""
+    told = (outcomes.change(e.parts.reply) for e in _largest(episodes, 3) if e.files)
+    return [f"Changed: {line}" for line in dict.fromkeys(told) if line[:40] not in last_words]

@@ -95,12 +95,14 @@ def wording(text: str) -> str:
 
 def of(memory: Memory) -> dict[str, str]:
     """Return the memory's topics, each with its side. Only those on different sides can clash."""
-    found = {topic: ""} if (topic := chain(memory)) else {}
+    repeated = chain(memory)
+    found = {repeated: ""} if repeated else {}
     if choice := _choice_of(memory):
         found |= {f"word:{word}": "chosen" for word in choice.words}
         found |= {f"word:{word}": "rejected" for word in choice.rejected}
-        if choice.option and (subject := choice.words - {choice.option}):
-            found[f"frame:{' '.join(sorted(subject))}"] = choice.option
+        subject = choice.words - {choice.option}
+        if choice.option and subject:
+            found[f"subject:{' '.join(sorted(subject))}"] = choice.option
     return found
 
 
@@ -154,7 +156,8 @@ def _option(claim: str) -> tuple[str, str]:
         before, _, after = claim.removeprefix("decision: ").partition(named[0])
         if re.search(_CHOSEN, before) or (not before and after.startswith(" for ")):
             return named[0], _FAMILY[named[0]]
-    if len(numbers := re.findall(r"\b(?:is|to|of|at|after) (\d[\d.]*\d|\d)\b", claim)) == 1:
+    numbers = re.findall(r"\b(?:is|to|of|at|after) (\d[\d.]*\d|\d)\b", claim)
+    if len(numbers) == 1:
         return numbers[0], "number"
     used = re.search(r"\b(?:use|chose|to) ([\w+#-]+) (?:for|as)\b", claim)
     return min(words(used[1]), default="") if used else "", ""

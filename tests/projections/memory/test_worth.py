@@ -196,3 +196,17 @@ def test_a_session_begun_above_a_repository_belongs_to_it(story):
     story.turn("s", events.PromptSubmitted("Now write a post about it"), project="/code")
     story.add(EDIT, session="s", project="/code/blog")
     assert [m.project for m in story.shown("turn")] == ["/code", SHOP, "/code/blog"]
+
+
+def test_only_a_sessions_last_compaction_summary_is_kept(story):
+    summaries = [
+        events.CompactionFinished(text) for text in ("Began the fares.", "Began and ended.")
+    ]
+    story.turn("s", "Rework the fares", *summaries)
+    assert [m.text for m in story.shown("compaction")] == ["Began and ended."]
+
+
+def test_a_summary_tells_the_main_change_beside_the_last_words(story):
+    story.turn("s", "Hide the start command", EDIT, "Removed the `start` command from the kiosk.")
+    story.turn("s", "Are any helpers unused now?", "No, all are in use.")
+    assert "Changed: Removed the `start` command" in story.shown("session")[0].text
