@@ -58,7 +58,7 @@ class Mark(Event, frozen=True):
 
 
 class MemoryForgotten(Mark, frozen=True):
-    """The memory is hidden for good."""
+    """The memory is hidden, unless this mark is undone."""
 
     TAG = "memory.forgotten"
 
@@ -108,6 +108,13 @@ class MemoryMoved(Mark, frozen=True):
 
     TAG = "memory.moved"
     path: str = ""
+
+
+class MarkUndone(Mark, frozen=True):
+    """The user took back the record ``mark``. The memory is as if that had never been said."""
+
+    TAG = "mark.undone"
+    mark: Id = ""
 
 
 class MemoryShared(Mark, frozen=True):

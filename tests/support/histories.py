@@ -178,7 +178,9 @@ def tangled(seed, size=60):
             events.MemoryRevised(target, text="Use MySQL for login sessions", type="decision"),
             events.MemoriesRecalled((target,)),
         ]
-        add(rng.choice(choices))
+        name = add(rng.choice(choices))
+        if rng.random() < 0.15:
+            add(events.MarkUndone(target, mark=name))
 
     def other():
         path = rng.choice(NOTES)

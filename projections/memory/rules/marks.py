@@ -31,8 +31,8 @@ class Reference(Struct, frozen=True, array_like=True):
 def apply(memory: Memory, records: list[Record], references: Sequence[Reference] = ()) -> Memory:
     """Return the memory under its marks, and under the references from its own project."""
     revisions: list[tuple[Record, events.MemoryRevised]] = []
-    reopened = None
-    for record in sorted(records, key=age):
+    decided = None  # When someone last closed or reopened it.
+    for record in sorted(in_force(records), key=age):
         if record.trust == "external" and memory.trust != "external":
             continue
         event = events.decode(record)
@@ -40,7 +40,7 @@ def apply(memory: Memory, records: list[Record], references: Sequence[Reference]
         if isinstance(event, events.MemoryRevised):
             revisions.append((record, event))
         elif isinstance(event, events.TaskClosed):
-            reopened = record.time
+            decided = record.time
     if revisions:
         memory = _revised(memory, revisions)
     for reference in sorted(references, key=lambda each: (each.time, each.by)):
@@ -48,9 +48,16 @@ def apply(memory: Memory, records: list[Record], references: Sequence[Reference]
             continue
         if reference.by:
             memory = replace(memory, replaced=(*memory.replaced, reference.by))
-        elif memory.type == "task" and (reopened is None or reopened < reference.time):
+        elif memory.type == "task" and (decided is None or decided < reference.time):
             memory = replace(_kept(memory, reference.time), status="done", own_status="done")
     return memory
+
+
+def in_force(records: list[Record]) -> list[Record]:
+    """Return the marks that the user has not undone."""
+    undoing = [record for record in records if record.type == events.MarkUndone.TAG]
+    undone = {record.data.get("mark") for record in undoing if record.trust == "user"}
+    return [r for r in records if r.type != events.MarkUndone.TAG and r.id not in undone]
 
 
 def _kept(memory: Memory, time: int) -> Memory:
