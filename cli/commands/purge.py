@@ -65,8 +65,7 @@ def purge(
     done = found and not dry_run
     if done:
         console.confirm("Erase them for good?", yes)
-        purging.execute(space, plan, target.text)
-        left = purging.leftovers(space, target, plan)
+        left = purging.execute(space, target, plan)
         remaining = [leftover.path for leftover in left if leftover.path]
         _report(target, plan, left)
         if space.home.settings.sync.remote or space.home.settings.sync.teams:

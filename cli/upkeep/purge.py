@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 
 from msgspec import Struct
 
@@ -26,15 +26,16 @@ _CHUNK = 1 << 22
 
 
 class Leftover(Struct, frozen=True):
-    """Something that a purge did not reach. ``path`` is empty if the user must not touch it."""
+    """Something that a purge did not reach. ``path`` is empty if there is none to act on."""
 
     path: str
     message: str
 
 
-def execute(space: Workspace, plan: Plan, text: str = "") -> None:
-    """Append the purge and carry it out. Trash and bookkeeping that hold ``text`` go too."""
+def execute(space: Workspace, target: Target, plan: Plan) -> list[Leftover]:
+    """Append the purge and carry it out. Return each place that may still hold what it erased."""
     home, record = space.home, space.recorder.record
+    unnamed = _has_unnamed_vault(home)  # The purge deletes the only trace of it.
     marks = [
         record(
             events.MemoryForgotten(mark.data.get("target", "")),
@@ -47,18 +48,37 @@ def execute(space: Workspace, plan: Plan, text: str = "") -> None:
     ]
     space.append([*marks, record(plan.event)])
     erasure.carry_out(space.log)
-    if text:
-        vaults = [home.vault, *(r for r in folders.former(home) if folders.is_in_home(home, r))]
-        trash = [file for root in vaults for file in purge_vault.trash(root)]
-        state = [home.state(name) for name in disk.names(home.state()) if name not in _KEPT_STATE]
-        for path in _holding([*trash, *_files(state)], text):
-            with suppress(OSError):  # It is then named as a leftover.
-                disk.remove(path)
+    if target.text:
+        _delete_trash_and_bookkeeping(home, target.text)
     space.refresh()
+    found = [*_in_vaults(home, plan), *_in_summary_files(home, plan)]
+    if target.text:
+        found += _holding_text(space, target.text)
+    if unnamed:
+        found.append(
+            Leftover("", "A folder that used to be the vault was left as it is; delete it.")
+        )
+    return list({leftover.path or leftover.message: leftover for leftover in found}.values())
+
+
+def _has_unnamed_vault(home: Home) -> bool:
+    """Say whether a former vault has a manifest. The first release did not keep its path."""
+    known = {manifests.path_of(home, root) for root in folders.every(home)}
+    paths = {home.state("manifests", name) for name in disk.names(home.state("manifests"))}
+    return any(path.endswith(".db") for path in paths - known)
+
+
+def _delete_trash_and_bookkeeping(home: Home, text: str) -> None:
+    vaults = [home.vault, *(r for r in folders.former(home) if folders.is_in_home(home, r))]
+    trash = [file for root in vaults for file in purge_vault.trash(root)]
+    state = [home.state(name) for name in disk.names(home.state()) if name not in _KEPT_STATE]
+    for path in _holding([*trash, *_files(state)], text):
+        with suppress(OSError):  # It is then named as a leftover.
+            disk.remove(path)
 
 
 def files_holding(space: Workspace, text: str) -> list[str]:
-    """Return the files, other than the log's, whose name or bytes hold the text."""
+    """Return the files that hold the text, other than the log's, which no one must touch."""
     home = space.home
     with space.graph() as db:
         summaries = [fact.key for _, fact in queries.facts(db, events.SummaryPlaced)]
@@ -73,22 +93,18 @@ def files_holding(space: Workspace, text: str) -> list[str]:
     return sorted({*found, *with_block})
 
 
-def leftovers(space: Workspace, target: Target, plan: Plan) -> list[Leftover]:
-    """Return each place that still holds what was purged, or that may."""
-    home = space.home
-    found = [*_in_vaults(home, plan), *_in_summary_files(home, plan)]
-    if target.text:
-        for path in files_holding(space, target.text):
-            found.append(Leftover(path, f"The text is still in {path}; {_next_step(home, path)}."))
-        if _holding(_files([home.log]), target.text):
-            found.append(Leftover("", _why_in_the_log(space, target.text)))
-    return list({leftover.path: leftover for leftover in found}.values())
+def _holding_text(space: Workspace, text: str) -> Iterator[Leftover]:
+    for path in files_holding(space, text):
+        yield Leftover(path, f"The text is still in {path}; {_next_step(space.home, path)}.")
+    if _holding(_files([space.home.log]), text):
+        yield Leftover("", _why_in_the_log(space, text))
 
 
 def _in_vaults(home: Home, plan: Plan) -> Iterator[Leftover]:
     for root in folders.former(home):
         if os.path.exists(folders.pending_purge(home, root)):
-            yield Leftover(root, f"{root} used to be the vault, and was left as it is; delete it.")
+            state = "was left as it is" if os.path.isdir(root) else "is not there now"
+            yield Leftover(root, f"{root} used to be the vault, and {state}; delete it yourself.")
     if os.path.exists(folders.pending_purge(home, home.vault)):
         step = "the first command after it is back will clean it"
         yield Leftover(home.vault, f"The vault {home.vault} is away or read-only; {step}.")
@@ -122,11 +138,10 @@ def _naming(paths: Iterable[str], ids: set[str]) -> Iterator[str]:
 def _in_summary_files(home: Home, plan: Plan) -> Iterator[Leftover]:
     wanted = dict.fromkeys(plan.summary_files, "")
     if db := view.open_view(home, "summary"):
-        try:
+        with closing(db):
             for project, fact in queries.facts(db, events.SummaryPlaced):
-                wanted[fact.key] = overview.compose(db, project) if fact.active else ""
-        finally:
-            db.close()
+                if fact.active:
+                    wanted[fact.key] = overview.compose(db, project)
     for path, block in wanted.items():
         try:
             outdated = summary.block_in(path) not in ("", block)
@@ -154,7 +169,8 @@ def _why_in_the_log(space: Workspace, text: str) -> str:
 def _files(tops: Iterable[str]) -> list[str]:
     paths = []
     for top in tops:
-        paths += [top] if os.path.isfile(top) else []
+        if os.path.isfile(top):
+            paths.append(top)
         paths += [os.path.join(folder, name) for folder, _, names in os.walk(top) for name in names]
     return paths
 

@@ -30,12 +30,6 @@ def update(home: Home, placed: SummaryPlaced, block: str) -> None:
         home.report("summary", f"{placed.key}: {error}")
 
 
-def publish(home: Home, path: str, block: str) -> None:
-    """Gives way to ``update``."""
-    root = os.path.dirname(path.removesuffix(os.path.join(".claude", "rules", "evlog.md")))
-    update(home, SummaryPlaced(path, root=root), block)
-
-
 def root_of(placed: SummaryPlaced) -> str:
     """Return the folder that must exist for the file to be written."""
     return placed.root if placed.root and not placed.fixed else os.path.dirname(placed.key)

@@ -13,14 +13,9 @@ _UNPRINTABLE = re.compile('["\\\\\x00-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\ufff
 _NOT_IN_TAGS = re.compile(r"[\s\x00-,.:-@\[-^`{-\x9f\u2000-\u200c\u200e-\u206f\u2e00-\u2e7f]+")
 _FENCE = re.compile(r"( *)(`{3,}(?=[^`]*$)|~{3,})")
 _CODE_SPAN = re.compile(r"(?<![`\\])(`+)(?!`).+?(?<!`)\1(?!`)")
-_ENTITY = r"(?=#?\w+;)"
+_ENTITY = r"(?=#?\w+;)"  # What follows the `&`.
 _NEEDS_ESCAPING = re.compile(r"\[\[|!\[|%%|<[A-Za-z/!?]|&#?\w+;")
-# A terminal obeys control characters, so each becomes its picture, such as ␛.
-_CONTROL_PICTURES = (
-    {code: 0x2400 + code for code in range(0x20) if chr(code) not in "\t\n\r"}
-    | {0x7F: 0x2421}
-    | dict.fromkeys(range(0x80, 0xA0), 0xFFFD)
-)
+_CONTROLS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 
 
 def split_front_matter(text: str) -> tuple[str, str]:
@@ -136,11 +131,15 @@ def escape(text: str) -> str:
 
     Code is left as it is written. ``unescape`` gives the text back.
     """
-    if not text.isprintable():
-        text = text.translate(_CONTROL_PICTURES)
+    text = _show_controls(text)
     if _NEEDS_ESCAPING.search(text):
         text = _outside_code(text, _escape_prose)
     return text.replace("<!-- evlog", "<\\!-- evlog")
+
+
+def _show_controls(text: str) -> str:
+    """Put a picture, such as ␛, in place of each character that a terminal would obey."""
+    return _CONTROLS.sub(lambda m: chr(0x2400 + ord(m[0])) if m[0] < " " else "\ufffd", text)
 
 
 def _escape_prose(text: str) -> str:
@@ -192,7 +191,7 @@ def _pieces(text: str) -> Iterator[tuple[str, bool]]:
 
 def inline(text: str) -> str:
     """Make captured text safe within one line: as ``escape`` does, and no tags or mathematics."""
-    line = " ".join(text.split()).translate(_CONTROL_PICTURES)
+    line = _show_controls(" ".join(text.split()))
     pieces, position = [], 0
     for code in _CODE_SPAN.finditer(line):
         pieces += [_escape_inline(line[position : code.start()]), code[0]]
@@ -210,7 +209,7 @@ def link(name: str, label: str = "") -> str:
     if re.search(r"[\[\]|#^]", name):
         return inline(label or name)
     label = " ".join(re.sub(r"[\[\]|<>^\\]|%%", " ", label.replace("`", "")).split())
-    label = label.translate(_CONTROL_PICTURES)
+    label = _show_controls(label)
     return f"[[{name}|{label}]]" if label else f"[[{name}]]"
 
 

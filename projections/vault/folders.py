@@ -130,11 +130,16 @@ def remember_as_away(home: Home) -> None:
     disk.write(home.state("vaults"), msgspec.json.encode(known))
 
 
+def every(home: Home) -> list[str]:
+    """Return the vault, and each folder that may have been it."""
+    roots = (os.path.join(home.path, name) for name in ("vault", *_known(home)))
+    return list(dict.fromkeys([home.vault, *roots]))
+
+
 def former(home: Home) -> list[str]:
     """Return the folders that used to be the vault, apart from those that were plainly deleted."""
     current, found = os.path.realpath(home.vault), []
-    for name in dict.fromkeys(["vault", *_known(home)]):
-        root = os.path.normpath(os.path.join(home.path, name))
+    for root in every(home):
         try:
             deleted = is_empty(root) and not _is_away(home, root, False)
         except OSError:

@@ -123,7 +123,8 @@ def body_of(memory: Memory) -> str:
 
 def render(db: sqlite3.Connection, memory: Memory) -> str:
     """Return the whole note."""
-    own = memory.note.properties
+    own, generated = memory.note.properties, generated_body(memory)
+    has_own_client = own and "client" in markdown.property_lines(f"---\n{own}---\n")
     properties = {
         "id": memory.id,
         "type": memory.type,
@@ -131,7 +132,7 @@ def render(db: sqlite3.Connection, memory: Memory) -> str:
         "project": memory.project and link(layout.project_name(memory.project)),
         "session": memory.session,
         "session_note": _session_link(db, memory),
-        "client": "" if "client" in markdown.property_lines(f"---\n{own}---\n") else memory.client,
+        "client": "" if has_own_client else memory.client,
         "created": memory.at,
         "directory": unlinked(memory.cwd),
         "branch": unlinked(memory.branch),
@@ -145,9 +146,10 @@ def render(db: sqlite3.Connection, memory: Memory) -> str:
         "supersedes": _links(db, memory.supersedes),
         "superseded_by": _links(db, memory.superseded_by),
         "written_from": str(state_of(memory)),
-        "checksum": markers.checksum(generated_body(memory)),
+        "checksum": markers.checksum(generated),
     }
-    return markdown.front_matter(properties, own) + box(memory) + body_of(memory)
+    body = memory.note.body if memory.note.original else generated
+    return markdown.front_matter(properties, own) + box(memory) + body
 
 
 def _links(db: sqlite3.Connection, ids: tuple[str, ...]) -> list[str]:

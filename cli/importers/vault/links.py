@@ -37,16 +37,14 @@ class Index:
         folder, target = fold(posixpath.dirname(origin)), fold(target.strip())
         for name in (f"{target}.md", target):
             beside = posixpath.normpath(posixpath.join(folder, name))
-            for path in [beside] if name.startswith(".") else [name.lstrip("/"), beside]:
+            exact = [beside] if name.startswith(".") else [name.lstrip("/"), beside]
+            for path in exact:
                 if path in self._paths:
                     return self._paths[path]
-            ends = [
-                p for p in self._names.get(posixpath.basename(name), ()) if p.endswith(f"/{name}")
-            ]
-            if ends:
-                return self._paths[
-                    min(ends, key=lambda p: (not p.startswith(f"{folder}/"), len(p), p))
-                ]
+            same_name = self._names.get(posixpath.basename(name), ())
+            if ends := [path for path in same_name if path.endswith(f"/{name}")]:
+                nearest = min(ends, key=lambda p: (not p.startswith(f"{folder}/"), len(p), p))
+                return self._paths[nearest]
         return None
 
 
@@ -103,10 +101,10 @@ class Relinker:
 def rename_tags(text: str, rename: Callable[[str], str]) -> str:
     """Rename the tags in a note's front matter and in its prose, leaving every other byte."""
     head, body = markdown.split_front_matter(text)
-    if block := markdown.property_lines(head).get("tags"):
-        name, _, values = block.partition(":")
+    if lines := markdown.property_lines(head).get("tags"):
+        name, _, values = lines.partition(":")
         values = re.sub(r"""[^\s,\[\]"'#]+""", lambda match: rename(match[0]), values)
-        head = head.replace(f"\n{block}", f"\n{name}:{values}", 1)
+        head = head.replace(f"\n{lines}", f"\n{name}:{values}", 1)
     return head + _outside_code(body, lambda prose: _TAG.sub(lambda m: f"#{rename(m[1])}", prose))
 
 

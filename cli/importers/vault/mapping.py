@@ -10,9 +10,11 @@ import msgspec
 from evlog.eventlog import encoding
 from evlog.eventlog.errors import EvlogError
 from evlog.projections.memory.model import TYPES
+from evlog.projections.text import markdown
 from evlog.projections.vault import layout
 
 _TYPES = tuple(kind for kind in TYPES if kind not in ("episode", "summary"))
+# The date patterns of Moment.js, which Obsidian uses, as those of strptime.
 _MOMENT = {"YYYY": "%Y", "YY": "%y", "MMMM": "%B", "MMM": "%b", "MM": "%m", "M": "%m"}
 _MOMENT |= {"DD": "%d", "Do": "%d", "D": "%d", "dddd": "%A", "ddd": "%a", "%": "%%"}
 
@@ -74,7 +76,7 @@ def parse(data: bytes, name: str) -> Mapping:
             raise EvlogError(f"{name}: {kind!r} is not a type; choose from {', '.join(_TYPES)}")
     tags = {old.lstrip("#").lower(): new.lstrip("#") for old, new in mapping.tags.items()}
     for tag in tags.values():
-        if not re.fullmatch(r"[^\s#,:\[\]{}\"'\\]+", tag):
+        if not tag or markdown.valid_tag(tag) != tag:
             raise EvlogError(f"{name}: {tag!r} is not a tag; use letters, digits, -, _ and /")
     folders = {old: _folder(new) for old, new in folders.items()}
     return Mapping(folders, tags, types, projects, mapping.daily)

@@ -6,9 +6,9 @@ from typing import Any
 
 import msgspec
 
-from evlog.cli.commands.console import count
 from evlog.cli.importers.vault.mapping import retag
 from evlog.cli.importers.vault.plan import Plan
+from evlog.cli.text import count
 
 _ACTIONS = ("add", "update", "unchanged", "forgotten")
 _SHOWN = 12
@@ -21,7 +21,10 @@ def as_json(plan: Plan) -> dict[str, Any]:
     for item in plan.items:
         pair = posixpath.dirname(item.path), posixpath.dirname(item.to)
         folders.setdefault(pair, Counter())["notes" if item.type else "attachments"] += 1
-    daily, links = plan.source.daily, plan.relinker
+    daily, links = None, plan.relinker
+    if convention := plan.source.daily:
+        dated = [item for item in notes if convention.day_of(item.path)]
+        daily = msgspec.structs.asdict(convention) | {"notes": len(dated)}
     return {
         "source": plan.source.root,
         "vault": plan.space.home.vault,
@@ -35,9 +38,7 @@ def as_json(plan: Plan) -> dict[str, Any]:
             {"from": old, "to": new, "notes": sizes["notes"], "attachments": sizes["attachments"]}
             for (old, new), sizes in sorted(folders.items())
         ],
-        "daily": daily
-        and msgspec.structs.asdict(daily)
-        | {"notes": sum(bool(daily.day_of(i.path)) for i in notes)},
+        "daily": daily,
         "tags": [
             {"from": tag, "to": retag(plan.mapping, tag), "notes": size}
             for tag, size in plan.tags.most_common()
@@ -88,7 +89,8 @@ def as_text(plan: dict[str, Any]) -> str:
         ),
     ):
         more = f" and {len(names) - _SHOWN:,} more" if len(names) > _SHOWN else ""
-        lines += [f"{title}: {', '.join(list(names)[:_SHOWN])}{more}"] if names else []
+        if names:
+            lines.append(f"{title}: {', '.join(list(names)[:_SHOWN])}{more}")
     links = plan["links"]
     lines.append(
         f"Links: {links['total']:,}, of which {links['rewritten']:,} to rewrite "

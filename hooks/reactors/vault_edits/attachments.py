@@ -18,15 +18,14 @@ _PART = 1 << 20
 def take(edits: Edits, file: File, row: Row, *, moved: bool) -> bool:
     """Record a new version of a file. Return False if it is only an old one."""
     data, known = redacted(edits.recorder, file.data), _known(edits, file.path)
-    may_be_old = edits.may_be_old(file, row)
     matching = [version.id for version in known if version.digest == fingerprint(data)]
     # Going back to an earlier version is an edit too, if that is what the user did to this file.
-    undone = merging.ancestors(row.versions, {version.id: version.parents for version in known})
-    if matching and (may_be_old or (row.digest and undone.isdisjoint(matching))):
+    earlier = merging.ancestors(row.versions, {version.id: version.parents for version in known})
+    if matching and (edits.may_be_old(file, row) or (row.digest and earlier.isdisjoint(matching))):
         edits.account(file, Page(data, SOURCE, parents=(matching[-1],)))
         return False
     # Nothing shows which version an old copy was edited from, so it replaces none.
-    parents = () if may_be_old else _shown(row)
+    parents = () if edits.files_may_be_old else _shown(row)
     added = records(edits.recorder, file.path, data, parents, _next_time(known))
     edits.add(file.path, "moved" if moved else "saved", *added)
     edits.account(file, Page(data, SOURCE, parents=(added[0].id,)))

@@ -275,9 +275,8 @@ class _Classifier:
         self._release(old)
         if old.source == SOURCE:
             self.edits.add(old.path, "removed", attachments.take_removal(self.edits, old))
-        shown = queries.shown(
-            self.graph, dict.fromkeys([old.id, old.source.removeprefix("memory:")])
-        )
+        names = dict.fromkeys([old.id, old.source.removeprefix("memory:")])
+        shown = queries.shown(self.graph, names)
         for each in [*shown, *(turn for memory in shown for turn in self._turns(memory))]:
             self.edits.mark(old.path, "forgotten", each, events.MemoryForgotten(each.id))
         return name

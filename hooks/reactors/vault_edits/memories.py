@@ -196,12 +196,15 @@ class _History:
         memory = self.memory
         body, parents = self._body(now.body, ())
         was = replace(now, body=body)
-        if parents == memory.revisions:  # So its properties were once those of the memory.
+        # Other rules may have given a derived memory another type, so that is no sign of an edit.
+        if parents == memory.revisions and (parents or memory.id in memory.records):
             present = _of(memory)
             was = replace(was, type=present.type, tags=present.tags, properties=present.properties)
             known = [(e.type, e.tags, e.properties) for e in self.revisions.values()]
             if (now.type, now.tags, now.properties) in known:
                 was = replace(now, body=body)
+        elif not memory.revisions:
+            was = replace(was, properties="")
         # evlog writes the box and the status alike, so only where they disagree was one changed.
         if now.ticked is not None and now.done is not None and now.ticked != now.done:
             done = memory.own_status == "done"

@@ -91,7 +91,8 @@ def test_a_file_that_the_user_ignores_keeps_their_bytes_until_git_would_take_it(
     (repo / ".gitignore").write_text("CLAUDE.md\n")
     start()
     written, stamp = file.read_bytes(), file.stat().st_mtime_ns
-    assert written.startswith(original) and b"below cost\r\n" in written
+    assert written.startswith(original) and blocks(repo) == ["CLAUDE.md"]
+    assert written.count(b"\n") == written.count(b"\r\n")
     evlog("replay")
     assert file.stat().st_mtime_ns == stamp
     (repo / ".gitignore").unlink()
@@ -182,3 +183,13 @@ def test_a_read_only_project_stops_no_other_and_a_purge_names_it(
     said = run_read_only(repo, "purge", "--matching", PRIVATE, "--yes").err
     assert "Erased" not in said and str(repo / "CLAUDE.md") in said
     assert blocks(blog) == []
+
+
+def test_the_block_comes_back_when_git_answers_again(repo, start, evlog, monkeypatch):
+    start()
+    with monkeypatch.context() as patch:
+        patch.setenv("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1")
+        evlog("remember", "Prices are integer cents", "--type", "decision")
+    assert blocks(repo) == []
+    evlog("update")
+    assert blocks(repo) == ["CLAUDE.md"] and PRIVATE not in commit_all(repo)
