@@ -121,7 +121,7 @@ class Store:
         return [hit.memory for hit in hits]
 
     def forget(self, id: str) -> None:
-        """Hide a memory for good."""
+        """Hide a memory everywhere."""
         memories.forget(self._space, [id])
 
     @cached_property

@@ -21,7 +21,7 @@ from evlog.projections.search import english
 from evlog.projections.search.terms import terms
 from evlog.projections.text.lines import cut, plain
 
-_NEWEST = 2000  # So many memories are looked at.
+NEWEST = 2000  # So many memories are looked at.
 _STALE = 14 * clock.DAY
 _KINDS = ("conflict", "duplicate", "stale-task", "deleted-files", "orphan")
 _NEGATIONS = frozenset({"not", "never", "no", "avoid", "don", "without"})
@@ -52,8 +52,8 @@ class Finding(Struct, frozen=True):
     mend: Mend
 
 
-def lint(space: Workspace, namespace: str = "") -> list[Finding]:
-    """Check the project's memories in force, the worst kind of finding first."""
+def lint(space: Workspace, namespace: str = "", newest: int = NEWEST) -> list[Finding]:
+    """Check the project's ``newest`` memories in force, the worst kind of finding first."""
     if namespace and space.readable and namespace not in space.readable:
         raise EvlogError(f"{space.agent} may not read {namespace}; use {space.namespace}")
     wanted = listing.Filter(
@@ -64,7 +64,7 @@ def lint(space: Workspace, namespace: str = "") -> list[Finding]:
     )
     root = space.here.root if space.here else ""
     with space.snapshot() as db:
-        active = list(islice(listing.memories(db, wanted), _NEWEST))
+        active = list(islice(listing.memories(db, wanted), newest))
         findings = list(_pairs(active))
         paired = {name for finding in findings for name in finding.ids}
         for memory in active:

@@ -98,7 +98,7 @@ def check_editable(space: Workspace, memory: Memory) -> None:
 
 
 def forget(space: Workspace, ids: Sequence[str]) -> list[Memory]:
-    """Hide memories for good."""
+    """Hide memories everywhere."""
     return _mark(space, _find_all(space, ids), lambda memory: events.MemoryForgotten(memory.id))
 
 

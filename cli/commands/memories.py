@@ -167,7 +167,7 @@ def edit(
 
 @app.command(epilog="Example: `evlog forget 3fa1 77c0`. To erase the text, see `evlog purge`.")
 def forget(ids: Ids, project: console.Project = None, as_json: console.Json = False) -> None:
-    """Hide memories for good. Their text stays in the log."""
+    """Hide memories everywhere. Their text stays in the log."""
     show_changed("Forgot", memories.forget(console.workspace(project), ids), as_json)
 
 

@@ -59,7 +59,7 @@ class Recall(Tool, frozen=True):
 
 
 class Forget(Tool, frozen=True):
-    """Hide a wrong or unwanted memory for good."""
+    """Hide a wrong or unwanted memory."""
 
     HINTS: ClassVar = {"readOnlyHint": False, "destructiveHint": True, "idempotentHint": True}
     node_id: NodeId
