@@ -63,6 +63,7 @@ def test_hooks_and_transcripts_yield_the_same_kinds_of_memory(evlog, way):
     runs = [line["body"] for line in evlog("tail", "--from", 0, "--type", "tool", "--json").lines]
     failed = [(run["status"], run["faults"][0]["error"]) for run in runs if run.get("failed")]
     assert failed == [(1, "assert 1990 == 1800"), (0, "assert 1990 == 1800")]  # One was piped.
+    assert "src/shop/cart.py" in texts(evlog, "error")[0]
     assert "Which database should store carts? → SQLite" in texts(evlog, "decision")
     assert any(text.startswith("# Store carts in SQLite") for text in texts(evlog, "decision"))
     assert texts(evlog, "context") == ["The user is exploring the shop."]
