@@ -1,4 +1,4 @@
-"""The only way from an event to a record: redact it, cap it, and stamp the envelope."""
+"""The only way from an event to a record: redact it, shorten it, and fill in the envelope."""
 
 import os
 from typing import Any
@@ -10,7 +10,11 @@ from evlog.eventlog.errors import EvlogError
 from evlog.eventlog.events import Event, id_fields
 from evlog.eventlog.home import Home
 from evlog.eventlog.record import BASE, Record, Trust, make_id
-from evlog.eventlog.redact import DEFAULT_LIMIT, redact, scrub
+from evlog.eventlog.redact import DEFAULT_LIMIT, UNCHECKED, redact, scrub
+
+_SLOW_PATTERN = (
+    "a `redact` pattern took too long, so a text was withheld; simplify it in `config.toml`"
+)
 
 
 def namespace_of(agent: str) -> str:
@@ -28,6 +32,7 @@ class Recorder:
     """Makes records for one author: the user, or the agent named."""
 
     def __init__(self, home: Home, agent: str = "") -> None:
+        self._home = home
         self.settings = home.settings
         self.origin = home.origin
         self.namespace = namespace_of(agent)
@@ -61,6 +66,9 @@ class Recorder:
                 body[name] = scrub(body[name], patterns, event.LIMITS.get(name, DEFAULT_LIMIT))
         else:
             tag, version, body = event[0], 1, scrub(event[1], patterns)
+        encoded = msgspec.msgpack.encode(body)
+        if patterns and UNCHECKED.encode() in encoded:
+            self._home.report("redact", _SLOW_PATTERN)
         time = clock.now() if time is None else time
         return Record(
             make_id(key) if key else os.urandom(10).hex(),
@@ -74,7 +82,7 @@ class Recorder:
             trust,
             tag,
             version,
-            msgspec.msgpack.encode(body),
+            encoded,
             _label(client),
         )
 

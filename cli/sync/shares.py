@@ -164,7 +164,7 @@ def given(space: Workspace) -> list[Memory]:
 
 def share(space: Workspace, memory: Memory) -> tuple[str, events.MemoryShared]:
     """Give a memory, as it reads now, to its project's team. Return the project and the share."""
-    space.require_user("share a memory")
+    space.require_user_trust("share a memory")
     if memory.type in _PRIVATE:
         raise EvlogError(
             "episodes and summaries hold your prompts, so they are never shared; "
@@ -207,7 +207,7 @@ def share(space: Workspace, memory: Memory) -> tuple[str, events.MemoryShared]:
 
 def unshare(space: Workspace, memory: Memory) -> set[str]:
     """Withdraw the user's shares of a memory. Return their projects."""
-    space.require_user("withdraw a share")
+    space.require_user_trust("withdraw a share")
     with space.graph() as db:
         live = [s for s in own(db) if s.live and s.event.target == memory.id]
     if not live and memory.source == SOURCE:

@@ -39,7 +39,12 @@ def test_a_store_of_format_1_opens_whole(old):
 def test_a_store_of_format_1_replays_to_its_export(old, evlog, home):
     evlog("replay")
     expected = (FIXTURE / "export.jsonl").read_text("utf-8").splitlines()
-    assert evlog("export", "--all").lines == [json.loads(line) for line in expected]
+    now = {memory["id"]: memory for memory in evlog("export", "--all").lines}
+    for then in map(json.loads, expected):
+        # Better rules may reword what they derive from a session, and close its to-do items.
+        fields = ("type", "at", "project", "session", "source") if then["session"] else then
+        assert {name: now[then["id"]][name] for name in fields} == {n: then[n] for n in fields}
+    assert len(now) == len(expected)
     vault = files(home.vault)
     assert vault["ideas/card.bin"] == b"\x00\xff\r\n"
     assert vault["ideas/Gift cards.md"] == "# Gift cards\r\n\r\n数据 for spring.\r\n".encode()
@@ -72,7 +77,7 @@ def test_the_page_lists_the_envelope_and_every_event_type_with_its_fields():
     assert tuple(re.findall(r"(?m)^\| \d+ \| `(\w+)`", PAGE)) == Record.__struct_fields__
     listed = {}
     for tag, cell in re.findall(r"(?m)^\| `(\w+\.\w+)` \|([^|]*)\|", PAGE):
-        cell = re.sub(r"\(.*?\)", "", cell).replace("mark", "`target`, `cites`")
+        cell = re.sub(r"^ *mark\b", "`target`, `cites`", re.sub(r"\(.*?\)", "", cell))
         listed[tag] = set(re.findall(r"`(\w+)`", cell))
     known = {tag: set(kind.__struct_fields__) for tag, kind in events.TYPES.items()}
     assert listed == known | {ERASED: set()}

@@ -126,6 +126,14 @@ def test_a_records_client_travels_to_other_machines_and_to_the_team(machine, rem
     assert [copy.client for copy in theirs.records().values()] == ["codex"]
 
 
+def test_an_agents_shell_is_told_that_it_cannot_share(laptop, remote, monkeypatch):
+    laptop.sync("--team", remote)
+    name = laptop.remember("for the team")
+    monkeypatch.setenv("CLAUDECODE", "1")
+    assert "share a memory" in laptop("share", name, fails=True).err
+    assert b"for the team" not in objects(remote)
+
+
 def test_losing_a_race_to_push_is_retried(laptop, desktop, remote, monkeypatch):
     laptop.remember("mine")
     desktop.remember("theirs")

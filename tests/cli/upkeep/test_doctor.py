@@ -167,6 +167,13 @@ def test_a_job_that_was_given_up_is_a_warning(installed, examine, home):
     assert "the share is away" in examine()["worker"]["detail"]
 
 
+def test_a_redact_pattern_that_had_to_be_stopped_is_named(installed, examine, evlog, home):
+    Path(home.config).write_text("redact = ['(a|aa)+(?!a)x\\b']")
+    record = Recorder(home).record(events.MemoryAdded("a" * 200 + " x"))
+    assert record.data["text"] == "[redacted:slow-pattern]"
+    assert "pattern took too long" in examine()["errors"]["detail"]
+
+
 def test_swallowed_errors_are_shown_and_their_log_is_bounded(installed, examine, home):
     for number in range(600):
         home.report("hook", ValueError(f"number {number}\n" + "x" * 5000))
