@@ -228,6 +228,27 @@ class Codex(Rig):
     _installed = "@openai/codex-*/vendor/*/bin/codex"
     trust_hooks = True
 
+    def trust_listed_hooks(self) -> None:
+        """Do what the user's review does: store the hash that Codex itself gives for each hook."""
+        messages = [
+            {
+                "id": 1,
+                "method": "initialize",
+                "params": {"clientInfo": {"name": "t", "version": "1"}},
+            },
+            {"method": "initialized"},
+            {"id": 2, "method": "hooks/list", "params": {"cwds": [str(self.project)]}},
+        ]
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+        with self.spawn(["app-server"], **pipes) as server:
+            server.stdin.write("".join(f"{json.dumps(each)}\n" for each in messages).encode())
+            server.stdin.flush()
+            answer = next(line for line in map(json.loads, server.stdout) if line.get("id") == 2)
+        with open(self.home / ".codex/config.toml", "a") as config:
+            for hook in answer["result"]["data"][0]["hooks"]:
+                config.write(f'\n[hooks.state."{hook["key"]}"]\n')
+                config.write(f'trusted_hash = "{hook["currentHash"]}"\n')
+
     def _prepare(self) -> None:
         self.env["MOCK_API_KEY"] = DUMMY_KEY
         config = self.home / ".codex/config.toml"
@@ -348,6 +369,11 @@ class Copilot(Rig):
 
     name = "copilot"
     _installed = "@github/copilot-*/copilot"
+
+    def trust_project(self) -> None:
+        """Do what the user's answer at the first start in a folder does."""
+        with editing(self.home / ".copilot/config.json") as settings:
+            settings["trustedFolders"] = [str(self.project)]
 
     def _prepare(self) -> None:
         self.env |= {
