@@ -13,7 +13,7 @@ import msgspec
 from evlog.eventlog import events
 from evlog.eventlog.project import is_within
 from evlog.eventlog.record import Record
-from evlog.projections.memory.model import decode
+from evlog.projections.memory.model import TYPES, decode
 
 SCHEMA = """
 CREATE TABLE project_joins(id TEXT PRIMARY KEY, data BLOB) WITHOUT ROWID;
@@ -170,8 +170,14 @@ def folders_of(db: sqlite3.Connection, project: str) -> set[str]:
 
 def last_active(db: sqlite3.Connection, project: str) -> int:
     """Return the time of a project's newest memory, or 0."""
-    row = db.execute("SELECT max(time) FROM memories WHERE project = ? AND shown", (project,))
-    return int(row.fetchone()[0] or 0)
+    # One look into the index for each type and status, where max(time) would read every row.
+    sql = "SELECT time FROM memories WHERE project = ? AND type = ? AND status = ? AND shown"
+    rows = (
+        db.execute(f"{sql} ORDER BY time DESC LIMIT 1", (project, kind, status)).fetchone()
+        for kind in TYPES
+        for status in ("active", "done", "superseded")
+    )
+    return max((row[0] for row in rows if row), default=0)
 
 
 def files_of(db: sqlite3.Connection, project: str, limit: int = 200) -> set[str]:
