@@ -57,6 +57,7 @@ class Ledger(Projector):
     schema: ClassVar[str] = (
         SCHEMA + supersession.SCHEMA + twins.SCHEMA + references.SCHEMA + projects.SCHEMA
     )
+    whole_sessions: ClassVar[bool] = True
     whole_episodes: ClassVar[bool] = False  # Views that only list episodes keep their titles.
 
     def keep(self, memory: Memory) -> Memory | None:

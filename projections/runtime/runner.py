@@ -25,6 +25,7 @@ R = TypeVar("R")
 
 # Of log. A commit rewrites most pages of every index, so a long run makes few.
 _COMMIT_BYTES = 16_000_000
+_LONG_SESSION, _LARGEST_BATCH = 2000, 100_000  # Records.
 _SCHEMA = """
 CREATE TABLE progress(cursor INTEGER NOT NULL);
 INSERT INTO progress VALUES (0);
@@ -59,6 +60,7 @@ class Projector:
     version: ClassVar[int] = 1
     schema: ClassVar[str] = ""
     batch_size: ClassVar[int] = 5000
+    whole_sessions: ClassVar[bool] = False  # If set, a long session may exceed `batch_size`.
     lags: ClassVar[bool] = False  # If set, readers may see the view before it has caught up.
     optional = False  # If set, its failure is reported to `doctor` and not raised.
 
@@ -120,7 +122,7 @@ class _Run:
             self.db.execute("BEGIN IMMEDIATE")
             self.committed = self.cursor
         try:
-            size = self.projector.batch_size
+            size = _LARGEST_BATCH if self.projector.whole_sessions else self.projector.batch_size
             for start in range(0, len(entries), size):
                 self._apply(entries[start : start + size], feed)
             self.db.executemany(
@@ -207,6 +209,21 @@ def update(
         ) from error
 
 
+def _read(log: Log, cursor: int, size: int) -> Batch:
+    """Read a batch, and more if it ends deep inside one session.
+
+    A session is derived whole for each batch that adds to it, so many small ones would cost the
+    square of its length.
+    """
+    while True:
+        batch = log.batch(cursor, size)
+        sessions = {entry.record.session for entry in batch.entries[-_LONG_SESSION:]}
+        inside = len(batch.entries) >= max(size, _LONG_SESSION) and len(sessions) == 1
+        if not inside or "" in sessions or size >= _LARGEST_BATCH:
+            return batch
+        size = min(size * 4, _LARGEST_BATCH)
+
+
 def _pass(
     log: Log,
     projectors: list[Projector],
@@ -245,7 +262,7 @@ def _pass(
         first = min((run.cursor for run in runs), default=0)
         while behind := [run for run in runs if run.cursor < start.head]:
             size = min(run.projector.batch_size for run in behind)
-            batch = log.batch(min(run.cursor for run in behind), size)
+            batch = _read(log, min(run.cursor for run in behind), size)
             if batch.generation != start.generation:
                 return projectors
             feed = Feed(log, batch.entries)

@@ -20,6 +20,7 @@ from evlog.eventlog.home import Home
 from evlog.eventlog.log import Log
 from evlog.eventlog.record import make_id
 from evlog.projections.memory import queries
+from evlog.projections.memory.rules import sessions
 from evlog.projections.runtime import parallel, registry, runner, view
 
 ALL = registry.BUILT_IN
@@ -350,3 +351,14 @@ def test_a_long_run_on_two_cores_gives_the_same_views(store, monkeypatch, interp
         graphs.add(view.current(home, "graph"))
     assert len(graphs) == 2
     assert shares[-1] == (0.5 if interpreter == "false" else 1)
+
+
+def test_a_session_longer_than_a_batch_is_derived_once(store, monkeypatch):
+    read = events.ToolUsed(path="cart.py", kind="read")
+    home = store(record(read, str(n), n, session="long") for n in range(7000))
+    derive, lengths = sessions.derive, []
+    monkeypatch.setattr(
+        sessions, "derive", lambda steps: lengths.append(len(steps)) or derive(steps)
+    )
+    update(home, "graph", "summary")
+    assert lengths == [7000]
