@@ -95,5 +95,5 @@ def unpack(stored: bytes) -> Record:
 
 
 def erased(name: str) -> Record:
-    """Return what stands in a purged record's place: its id and nothing else."""
+    """Return what takes a purged record's place: its id and nothing else."""
     return Record(name, "", "", 0, 0, "", "", "", "", ERASED, 1, b"\x80")

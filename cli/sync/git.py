@@ -192,7 +192,7 @@ class Remote:
             unsigned = f", and signing failed ({self.unsigned})" if self.unsigned else ""
             raise RejectedError(
                 f"{self.name} did not accept the push ({error}){unsigned}; nothing is lost: "
-                f"mend that for its branch {self.branch}, then run `evlog sync` again"
+                f"see to that for its branch {self.branch}, then run `evlog sync` again"
             ) from None
         self.tip = commit
 

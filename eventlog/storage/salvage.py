@@ -40,7 +40,7 @@ class _Copy(Struct, frozen=True, gc=False):
     file: str
     start: int
     size: int
-    stub: bool
+    erased: bool
 
 
 class Salvage(Struct, frozen=True):
@@ -52,7 +52,7 @@ class Salvage(Struct, frozen=True):
     head: int
 
     def rows(self) -> Iterator[tuple[int, bytes]]:
-        """Yield the repaired log. A stub stands where records were lost, as after a purge."""
+        """Yield the repaired log, with an erased record wherever some were lost."""
         with ExitStack() as stack:
             paths = {copy.file for copy in self.kept.values()}
             files = {path: stack.enter_context(open(path, "rb")) for path in paths}
@@ -79,7 +79,7 @@ def salvage(log: Log, reached: int = 0) -> Salvage:
     starts = {cursor for named in votes.values() for cursor in named} | set(heads)
     ends = {0} | {cursor + copy.size for name, copy in copies.items() for cursor in votes[name]}
     claims = [
-        (cursor in ends, copy.stub or cursor + copy.size in starts, count, cursor, name)
+        (cursor in ends, copy.erased or cursor + copy.size in starts, count, cursor, name)
         for name, copy in copies.items()
         for cursor, count in votes[name].items()
     ]
@@ -96,11 +96,11 @@ def salvage(log: Log, reached: int = 0) -> Salvage:
             continue
         if cursor > end and exact:
             lost.append(end)
-        end, exact = cursor + (1 if copy.stub else copy.size), not copy.stub
+        end, exact = cursor + (1 if copy.erased else copy.size), not copy.erased
     head = max(end, *(head for head in heads if head - end < _LARGEST_LOSS), 0)
     if head > end and exact:
         lost.append(end)
-    # The index of ids may still name the records inside a gap, or behind a stub of unknown length.
+    # The index of ids may still name the records inside a gap, or after an erased record.
     order = sorted(kept)
     for cursor in {cursor for name in votes.keys() - copies.keys() for cursor in votes[name]}:
         place = bisect(order, cursor)

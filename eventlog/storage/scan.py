@@ -98,12 +98,12 @@ def _check_records(generation: Generation) -> None:
                 _report(Scan(damaged=[cursor]))
                 expected = -1
                 continue
-            stub = record.type == ERASED
+            is_erased = record.type == ERASED
             misplaced = txn.cursor_of(record.id.encode()) != cursor
             if misplaced or cursor >= head or 0 <= expected != cursor:
                 _report(Scan(faults=[f"the index is wrong at cursor {cursor}"]))
             sound += 1
-            expected = -1 if stub else cursor + len(stored)
+            expected = -1 if is_erased else cursor + len(stored)
         faults = []
         if seen != txn.count() or 0 <= expected != head:
             faults.append("the records do not end where the log says that they do")

@@ -84,7 +84,7 @@ class Journal(msgspec.Struct):
 
 
 def read(home: Home) -> Journal:
-    """Return the journal as it stands today. A missing or damaged one is empty."""
+    """Return the journal, with today's spending. A missing or damaged one is empty."""
     try:
         journal = msgspec.json.decode(disk.read(home.state("distiller.json")) or b"", type=Journal)
     except (msgspec.DecodeError, UnicodeDecodeError):

@@ -122,6 +122,10 @@ def _prepare(
         return model.call(Question(prompt, schema, name, settings.use_api_key, folder, environment))
     except BillingError as error:
         raise CallError("billing", error.cause, error.step) from None
+    except CallError:
+        raise
+    except EvlogError as error:  # Such as a settings file of the client that cannot be read.
+        raise CallError("failed", error.cause, error.step) from None
 
 
 def _charge(home: Home, settings: DistillSettings, size: int) -> None:

@@ -140,10 +140,10 @@ def test_the_subscription_pays_and_no_file_hook_or_server_is_touched(
         ("settings.json", {"env": {"ANTHROPIC_AUTH_TOKEN": "dummy-gateway"}}, {}),
         (".claude.json", {"env": {"ANTHROPIC_API_KEY": "dummy-gateway"}}, {}),
         ("settings.json", {"env": {}, "apiKeyHelper": "echo dummy-gateway"}, {}),
-        ("settings.json", {"env": {}, "apiKeyHelper": "true"}, {}),
+        ("settings.json", {"env": {"ANTHROPIC_API_KEY": ""}}, {"ANTHROPIC_API_KEY": "blanked"}),
         ("settings.json", {"env": {}}, {}),
     ],
-    ids=["environment", "settings", "state file", "helper", "helper gives no key", "no key"],
+    ids=["environment", "settings", "state file", "helper", "key blanked", "no key"],
 )
 def test_a_gateway_never_gets_the_subscriptions_token(
     distill, chat, setting, tmp_path, file, settings, variables
