@@ -11,7 +11,7 @@ from evlog.projections.search import passages
 from evlog.projections.search.passages import Passage, Role
 from evlog.projections.text.lines import cut
 
-_GAP = " … "
+_GAP, _NEXT_SPEAKER = " … ", " | "
 _LONGEST = 1100  # Bytes of one excerpt.
 _TITLE = 80
 _FOLLOWS, _PRECEDES = 2.0, 1.0  # Added to the score of a passage beside one that is shown.
@@ -64,7 +64,10 @@ class _Excerpt:
         role, last = Role.TEXT, places[0] - 1
         for place in places:
             passage = self.passages[place]
-            line += " " if place == last + 1 else _GAP
+            if place != last + 1:
+                line += _GAP
+            else:
+                line += " " if role in (Role.TEXT, passage.role) else _NEXT_SPEAKER
             line += self._speaker(passage) if passage.role != role else ""
             line += passage.text
             role, last = passage.role, place

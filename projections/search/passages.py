@@ -14,8 +14,12 @@ from evlog.projections.memory.model import Memory
 
 SIZE = 300  # Characters. The model's vector of a longer text says less about any one fact in it.
 _SENTENCE_END = r"(?<=[^\W\d][.!?]|[)`\]\"][.!?])\s+|(?<=[。！？])"
-# An agent's "Let me look at the tests" tells a later session nothing.
+# An agent's "Let me look at the tests" or "You're right." tells a later session nothing.
 _ANNOUNCEMENT = r"(?:(?:Now|Next|First|OK|Good|Great),? )?(?i:let me|let's|I'll|I will)\b"
+_PLEASANTRY = (
+    r"(?:Perfect|Great|Excellent|Good(?: catch| point| question| idea)?|You're (?:\w+ )?right"
+    r"|(?:Now )?I (?:see|understand)(?: now| the (?:issue|problem))?)[.!]"
+)
 _REASON = re.compile(
     r"\b(?:because|since|so that|therefore|otherwise|instead|rather than|due to|means|caused?"
     r"|[Tt]he (?:problem|issue|reason|bug|fix)|must|should|never|always|only|but)\b"
@@ -80,7 +84,7 @@ def _cut(role: Role, text: str) -> Iterator[Passage]:
     held: list[_Sentence] = []
     size = 0
     for sentence in _sentences(text):
-        if role == Role.REMARK and re.match(_ANNOUNCEMENT, sentence.text):
+        if role in (Role.REMARK, Role.REPLY) and _says_nothing(role, sentence.text):
             continue
         early_end = 0.35 if sentence.heading else 0.7 if sentence.after_gap else 1.0
         if held and (size + len(sentence.text) > SIZE or size > SIZE * early_end):
@@ -93,6 +97,12 @@ def _cut(role: Role, text: str) -> Iterator[Passage]:
         size += len(sentence.text) + 1
     if held:
         yield _join(role, held)
+
+
+def _says_nothing(role: Role, sentence: str) -> bool:
+    if len(sentence) < 40 and re.fullmatch(_PLEASANTRY, sentence):
+        return True
+    return role == Role.REMARK and re.match(_ANNOUNCEMENT, sentence) is not None
 
 
 def _join(role: Role, sentences: list[_Sentence]) -> Passage:
@@ -115,7 +125,7 @@ def _sentences(text: str) -> Iterator[_Sentence]:
         else:
             heading = line.startswith("#") and line.lstrip("#").startswith(" ")
             line = _plain(line, heading)
-            for sentence in re.split(_SENTENCE_END, line) if len(line) > 60 else [line]:
+            for sentence in re.split(_SENTENCE_END, line) if len(line) > 20 else [line]:
                 for piece in _pieces(sentence):
                     yield _Sentence(piece, False, heading, after_gap)
                     after_gap = False

@@ -50,6 +50,14 @@ def test_markdown_reads_well_on_one_line_and_code_stays_as_written():
     assert texts(text) == ["Cause: A race in `f(**kwargs)`; no lock; `x = a ** b # c` `y = 1`"]
 
 
+def test_speakers_are_named_and_pleasantries_left_out(session):
+    first = session()
+    first.say("The kiosk tariff is wrong", "You're right. Good catch! The kiosk tariff was cached.")
+    first.work()
+    told = session().prompt("Why was the kiosk tariff wrong?")
+    assert "User: The kiosk tariff is wrong | Claude: The kiosk tariff was cached. (" in told
+
+
 def test_a_fact_deep_in_a_reply_is_told_with_its_reason_and_its_subject(session):
     fact = "The kiosk tariff cache must stay disabled. " + "That holds in every harbour. " * 8
     reason = "Otherwise night prices linger until noon."
