@@ -161,6 +161,11 @@ class Manifest:
         """Say whether any file is accounted for."""
         return bool(self._db.execute("SELECT 1 FROM files WHERE digest != '' LIMIT 1").fetchone())
 
+    def count_files(self) -> int:
+        """Return how many files are accounted for, and were there at the last scan."""
+        sql = "SELECT count(*) FROM files WHERE digest != '' AND stamp != ?"
+        return int(self._db.execute(sql, (GONE,)).fetchone()[0])
+
     def has_blocked(self) -> bool:
         """Say whether a view has met an edit that it may not write over."""
         return bool(self._db.execute("SELECT 1 FROM files WHERE blocked LIMIT 1").fetchone())

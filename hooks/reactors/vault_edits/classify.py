@@ -79,7 +79,7 @@ class _Classifier:
         if edits.no_manifest:
             self._seed()
         changes = scan.look(manifest)
-        edits.folder_replaced |= copies.folder_was_replaced(manifest, changes.changed)
+        edits.folder_replaced |= copies.folder_was_replaced(manifest, changes)
         self._note_missing(changes)
         # What is found again in the vault was not thrown away, whatever the trash holds.
         for path in sorted(changes.changed, key=lambda path: path.startswith(TRASH)):

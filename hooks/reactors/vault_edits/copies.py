@@ -7,9 +7,9 @@ from contextlib import suppress
 from evlog.eventlog import disk
 from evlog.eventlog.redact import START
 from evlog.hooks.reactors.vault_edits.edits import File, went_back
+from evlog.hooks.reactors.vault_edits.scan import Changes
 from evlog.projections.text import note_file
 from evlog.projections.vault import memory_note
-from evlog.projections.vault.layout import TRASH
 from evlog.projections.vault.manifest import GONE, UNSETTLED, Manifest, Row, stamp
 
 CONFLICT = "it is a sync conflict copy, and was not taken in; merge and delete it, or rename it"
@@ -21,6 +21,7 @@ _NAMED = re.compile(
 _NUMBERED = re.compile(r"(.+) (?:[2-9]|\([1-9]\))(\.md|\.canvas|\.base)")  # iCloud; Google Drive.
 _SHARED_WORDS = 0.8
 _SIGNS = 2  # An editor can make one file look like a copy, but seldom two.
+_NEARLY_ALL = 0.9
 
 
 def has_conflict_name(path: str) -> bool:
@@ -46,25 +47,37 @@ def is_conflict_copy(manifest: Manifest, file: File) -> bool:
     return bool(row.digest or row.id) and shared >= _SHARED_WORDS
 
 
-def folder_was_replaced(manifest: Manifest, changed: list[str]) -> bool:
-    """Say whether a copy has taken the place of the vault, or was poured over it."""
-    signs = 0
-    for path in changed:
+def folder_was_replaced(manifest: Manifest, changes: Changes) -> bool:
+    """Say whether a copy has taken the place of the vault, or was poured over it.
+
+    So it has if some files were plainly copied in, or if nearly all were touched. Sync tools touch
+    a few at any time, to set their attributes.
+    """
+    copied = touched = unedited = 0
+    for path in changes.changed:
         row = manifest.row(path)
-        if row.digest and row.stamp not in ("", GONE) and not path.startswith(TRASH):
-            with suppress(OSError):
-                signs += _was_copied_in(manifest, row)
-        if signs >= _SIGNS:
+        if not row.digest or row.stamp in ("", GONE):
+            continue
+        with suppress(OSError):
+            status = os.stat(manifest.file(path))
+            if stamp(status) == row.stamp.removesuffix(UNSETTLED):
+                continue
+            data = disk.read(manifest.file(path)) or b""
+            touched += 1
+            if row.explains(data):
+                unedited += 1
+                copied += not row.stamp.startswith(f"{status.st_mtime_ns}-")
+            else:
+                copied += went_back(status, row) or _names_an_older_state(data, row)
+        if copied >= _SIGNS:
             return True
-    return False
+    present = manifest.count_files() - len(changes.missing)
+    return unedited > 0 and touched >= max(_SIGNS, _NEARLY_ALL * present)
 
 
-def _was_copied_in(manifest: Manifest, row: Row) -> bool:
-    status = os.stat(manifest.file(row.path))
-    if stamp(status) == row.stamp.removesuffix(UNSETTLED):
+def _names_an_older_state(data: bytes, row: Row) -> bool:
+    text = note_file.text_of(data)
+    now, was = memory_note.state_in(text), memory_note.state_in(note_file.text_of(row.base or b""))
+    if was is None or not memory_note.checksum_in(text):
         return False
-    data = disk.read(manifest.file(row.path)) or b""
-    if went_back(status, row) or row.explains(data):
-        return True
-    now, was = (memory_note.state_in(note_file.text_of(each)) for each in (data, row.base or b""))
-    return bool(now and was and now.marked < was.marked)
+    return now is None or now.marked < was.marked

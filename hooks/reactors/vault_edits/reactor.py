@@ -1,6 +1,7 @@
-"""Where the vault reactor starts. If nothing has changed, it takes no lock and imports no more."""
+"""Where the vault reactor starts. If nothing has changed, it never waits and imports no more."""
 
 import sqlite3
+from contextlib import suppress
 
 from evlog.eventlog.errors import BusyError
 from evlog.eventlog.home import Home
@@ -34,14 +35,17 @@ def take_in(log: Log, *, thorough: bool, wait: float = 5.0) -> list[tuple[str, s
 
 def _has_changed(home: Home, thorough: bool) -> bool:
     with manifests.opened(home) as manifest:
-        if manifest.fact("history") != manifests.generation_of(home):
+        is_new = manifest.fact("scanned") is None
+        if is_new or manifest.fact("history") != manifests.generation_of(home):
             return True
         if not (thorough or scan.is_due(manifest)):
             return False
         changes = scan.look(manifest)
-        if changes.changed or changes.missing:
+        if changes.missing or not all(scan.is_as_written(manifest, p) for p in changes.changed):
             return True
-        scan.done(manifest, changes)
+        if changes.changed or scan.is_large(manifest, changes):
+            with suppress(BusyError), manifests.lock(home, 0):
+                scan.settle(manifest, changes)
         return False
 
 

@@ -1,4 +1,4 @@
-"""Finds the files that differ from the manifest, reading none of them.
+"""Finds the files that differ from the manifest, by their times and sizes.
 
 This runs before every catch-up, so it imports nothing heavy, and in a large vault it looks only
 when a person is waiting, when a write was held back, or when it has not looked for a while.
@@ -11,10 +11,10 @@ from contextlib import suppress
 
 from msgspec import Struct
 
-from evlog.eventlog import clock
+from evlog.eventlog import clock, disk
 from evlog.projections.vault import layout
 from evlog.projections.vault.layout import REMOVED, TRASH
-from evlog.projections.vault.manifest import GONE, Manifest, stamp
+from evlog.projections.vault.manifest import GONE, UNSETTLED, Manifest, settled, stamp
 
 CHEAP = 1000  # Files that can be looked at in a few milliseconds.
 _PAUSE = 3000  # Microseconds between scans for each file: five minutes for 100,000.
@@ -41,9 +41,38 @@ def is_due(manifest: Manifest) -> bool:
     return manifest.has_blocked()
 
 
+def is_large(manifest: Manifest, changes: Changes) -> bool:
+    """Say whether the vault is, or just was, too large to be scanned every time."""
+    return max(changes.size, manifest.fact("size") or 0) > CHEAP
+
+
+def is_as_written(manifest: Manifest, path: str) -> bool:
+    """Say whether a file was listed as changed only because its stamp was too fresh to trust."""
+    row, file = manifest.row(path), manifest.file(path)
+    if row.blocked or not row.stamp.endswith(UNSETTLED):
+        return False
+    try:
+        same = row.stamp == stamp(os.stat(file)) + UNSETTLED
+        return same and row.explains(disk.read(file) or b"")
+    except OSError:
+        return False
+
+
+def settle(manifest: Manifest, changes: Changes) -> None:
+    """End a scan that found no edit, and trust the stamps that have now stood still."""
+    manifest.begin()
+    for path in changes.changed:
+        with suppress(FileNotFoundError):
+            now = settled(os.stat(manifest.file(path)))  # Before the file is read again.
+            if is_as_written(manifest, path):
+                manifest.update(path, stamp=now)
+    done(manifest, changes)
+    manifest.commit()
+
+
 def done(manifest: Manifest, changes: Changes) -> None:
     """Note that a scan's findings have been dealt with. A small vault is spared the write."""
-    if max(changes.size, manifest.fact("size") or 0) > CHEAP or manifest.fact("scanned") is None:
+    if is_large(manifest, changes) or manifest.fact("scanned") is None:
         manifest.set_fact("size", changes.size)
         manifest.set_fact("scanned", clock.now())
 

@@ -1,9 +1,11 @@
 """Old copies, shared folders, conflict copies and wrong clocks undo nothing."""
 
+import random
 import re
 import shutil
 
 import pytest
+from play import files_holding
 from vaults import dangling, plant, tree
 
 from evlog.eventlog import clock
@@ -105,6 +107,29 @@ def test_an_edit_of_a_restored_note_of_ones_own_keeps_later_edits(desk, tmp_path
     desk.change(note, "May", "June")
     desk.update()
     assert note.read_text() == POEM.replace("walrus", "narwhal").replace("May", "June")
+
+
+@pytest.mark.parametrize("how", ["with old times", "with new times"])
+def test_a_restored_copy_of_a_few_notes_of_ones_own_undoes_nothing(desk, tmp_path, how):
+    plant(desk.root, {"Pier.md": POEM, "Old.md": "Renamed soon\n"})
+    desk.update()
+    copy = shutil.copytree(desk.root, tmp_path / "copy")
+    desk.change(desk.root / "Pier.md", "May", "June")
+    desk.move(desk.root / "Old.md", "Renamed.md")
+    desk.update()
+    files = tree(desk.root)
+    restore(copy, desk.root, how)
+    assert desk.update() == [] and tree(desk.root) == files
+
+
+def test_undoing_is_an_edit_although_a_sync_tool_touches_other_files(desk):
+    desk.remember("Use dark colours")
+    for text in ("one", "two", "one"):
+        plant(desk.root, {"Pier.md": text, "a.canvas": text})
+        for page in desk.root.glob("*ly/*.md"):
+            page.chmod(page.stat().st_mode)
+        assert sorted(desk.update()) == ["attachment.saved", "note.saved"]
+    assert [path.read_text() for path in desk.root.glob("*.canvas")] == ["one"]
 
 
 def test_a_note_of_the_first_release_that_comes_back_undoes_nothing(desk):
@@ -212,3 +237,43 @@ def test_edits_hold_whichever_way_the_clock_has_jumped(desk, monkeypatch, jump):
         assert new in note.read_text() and desk.memories()[name]["text"].endswith(f"Step {step}")
         assert [path.read_text() for path in desk.root.glob("*.canvas")] == [f"{step}"]
         assert (desk.root / "Mine.md").read_text() == f"Step {step}\n"
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_any_run_of_edits_syncs_and_restores_loses_no_word(desk, other, tmp_path, seed):
+    rng, words, spans = random.Random(seed), [], []
+    desk.remember("Rotate the certificate", "task")
+    desk.remember("Cache for one hour")
+    plant(desk.root, {"Mine.md": POEM})
+    other.take_records_of(desk)
+    copy = shutil.copytree(desk.root, tmp_path / "0")
+    for step in range(1, 16):
+        here, there = rng.sample([desk, other], 2)
+        notes = [path for path in sorted(tree(here.root)) if not path.startswith(("w", "mo", "i"))]
+        note, action = here.root / rng.choice(notes), rng.choice("aaappmtssr")
+        if action == "a":
+            words.append(f"word{step}x")
+            here.append(note, f"{words[-1]}\n")
+        elif action == "p":
+            here.append(note, f"<private>{step}</private>\n")
+            spans.append((here, f"<private>{step}</private>"))
+        elif action == "m" and "evlog:start" not in note.read_text():
+            here.move(note, f"Moved {step}.md")
+        elif action == "t" and "type: decision" in note.read_text():
+            here.change(note, "type: decision", "type: lesson")
+        elif action == "s":
+            here.take_records_of(there)
+        elif action == "r":
+            restore(copy, desk.root, rng.choice(["with old times", "with new times"]))
+            spans = [
+                (each, span) for each, span in spans if each is other or files_holding(copy, span)
+            ]
+            assert desk.update() == []
+        here.update()
+        if rng.random() < 0.2:
+            copy = shutil.copytree(desk.root, tmp_path / f"{step}")
+    assert desk.take_records_of(other) == other.take_records_of(desk) == []
+    assert desk.memories() == other.memories()
+    assert all(files_holding(each.root, word) for word in words for each in (desk, other))
+    assert all(span.encode() in b"".join(tree(each.root).values()) for each, span in spans)
+    assert not files_holding(desk.home.log, "<private>")

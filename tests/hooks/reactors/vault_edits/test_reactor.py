@@ -128,8 +128,6 @@ def test_the_resting_worker_still_takes_in_a_file_before_writing_it(desk, large,
 
 
 def test_an_unchanged_vault_costs_no_heavy_import(desk, worked):
-    time.sleep(0.03)  # Only a file that has stood still for a moment is trusted by its stamp.
-    desk.update()
     code = (
         "import sys; from evlog.hooks.worker.catch_up import catch_up, Log;"
         "from evlog.eventlog.home import Home; catch_up(Log(Home()), [], thorough=True);"
