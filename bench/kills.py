@@ -25,7 +25,7 @@ from collections import Counter
 from pathlib import Path
 
 from evlog.cli.main import main as evlog
-from evlog.cli.upkeep import compare, purge, verify
+from evlog.cli.upkeep import compare, verify
 from evlog.eventlog import events
 from evlog.eventlog.home import Home
 from evlog.eventlog.log import Log
@@ -39,6 +39,11 @@ from evlog.projections.runtime import registry
 
 Process = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn").Process
 SECRET = "quokkaleak"
+
+
+def holding_secret(home: Home) -> list[Path]:
+    files = (path for path in Path(home.path).rglob("*") if path.is_file())
+    return [path for path in files if SECRET in path.name or SECRET.encode() in path.read_bytes()]
 
 
 def write(home: str, slot: int, receipts: Path) -> None:
@@ -103,7 +108,7 @@ def kill_writers(folder: Path, writers: int, kills: int, rng: random.Random) -> 
     sent = [f"{f.name} {n}" for f in receipts.iterdir() for n in range(f.stat().st_size)]
     lost = sum(name not in stored for name in sent)
     doubled = sum(count > 1 for count in stored.values())
-    report, left = verify.check(log), purge.files_holding(home, SECRET)
+    report, left = verify.check(log), holding_secret(home)
     sound = report.log_is_sound and not report.differing
     print(
         f"{writers} writers killed {killed} times, projectors and purger {others} times: "
@@ -128,7 +133,7 @@ def run(*arguments: str) -> str:
 
 def outcome(home: Home) -> tuple[object, ...]:
     notes = {path: path.read_bytes() for path in Path(home.vault).rglob("*.md")}
-    held = bool(purge.files_holding(home, SECRET))
+    held = bool(holding_secret(home))
     return run("export", "--all"), notes, held, compare.compare(Log(home))
 
 
