@@ -106,7 +106,7 @@ def _is_scratch(command: str, call: Call) -> bool:
 
 def derive(turns: list[Turn]) -> list[Memory]:
     """Return a milestone for each commit of a session."""
-    found: list[Memory] = []
+    found: dict[str, Memory] = {}
     seen: dict[str, tuple[Commit, Memory]] = {}  # By hash.
     previous: tuple[Commit, Memory] | None = None
     edited: dict[str, None] = {}
@@ -127,11 +127,13 @@ def derive(turns: list[Turn]) -> list[Memory]:
                 memory = _milestone(turn, record, index, commit)
                 if replaced:
                     memory = replace(memory, replaces=(replaced[1].id,))
-                found.append(memory)
+                    if replaced[1].title == memory.title:  # It says nothing more than this one.
+                        found[replaced[1].id] = replace(replaced[1], dropped=True)
+                found[memory.id] = memory
                 previous, edited = (commit, memory), {}
                 if commit.hash:
                     seen[commit.hash[:7]] = previous
-    return found
+    return list(found.values())
 
 
 def _commits(record: Record, event: events.ToolUsed, turn: Turn) -> list[Commit | None]:

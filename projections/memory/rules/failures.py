@@ -242,7 +242,9 @@ def _has_passed(record: Record, event: events.ToolUsed, call: Call) -> bool:
 def _is_gone(earlier: _Open, failure: Failure, folder: str) -> bool:
     """Say whether a run that failed shows that an earlier failure was mended."""
     before, now = earlier.failure, failure.faults[0]
-    if folder != earlier.folder or not failure_reruns.reruns(failure.call, before):
+    if earlier.gone or (folder, failure.call.name) != (earlier.folder, before.call.name):
+        return False
+    if not failure_reruns.reruns(failure.call, before):
         return False
     if before.tests:  # Code that does not compile says nothing of its tests.
         return bool(now.test) and before.tests[0] not in failure.tests
@@ -266,8 +268,9 @@ def _memory(each: _Open, fix: _Fix | None) -> Memory | None:
     cause = _cause(each, fix) if fix else ""
     remedy = _fix_sentence(fix) if fix else ""
     outcome = f"{cause} {remedy}".strip()
-    headline = signatures.describe(first)
-    paragraphs = [f"`{cut(failure.call.text, 120)}` failed: {cut(headline, 260)}"]
+    headline = signatures.describe(first).rstrip(":")
+    place = f" in {first.file}" if first.test and first.file not in first.test else ""
+    paragraphs = [f"`{cut(failure.call.text, 120)}` failed{place}: {cut(headline, 260)}"]
     if outcome or not each.doubtful:
         paragraphs.append(outcome or "Not fixed in that session.")
     if tests[1:]:
@@ -309,7 +312,8 @@ def _is_worth_telling(each: _Open, fix: _Fix | None, cause: str) -> bool:
         return True
     # The session broke a test and mended it. That is news only if the code was at fault.
     changed_code = bool(fix.remedies) or not all(re.search(_TEST_FILE, path) for path in fix.files)
-    return changed_code and bool(failure.faults[0].error) and not each.expected
+    says_what = failure.faults[0].error[-1:] not in ("", ":")
+    return changed_code and says_what and not each.expected
 
 
 def _cause(each: _Open, fix: _Fix) -> str:

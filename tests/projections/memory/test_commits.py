@@ -96,6 +96,14 @@ def test_an_amended_commit_gives_way_and_a_repeated_one_adds_nothing(run, evlog)
     assert [m["title"] for m in milestones(evlog)] == ["Add tax"]
 
 
+def test_amending_only_the_files_leaves_one_milestone(run, evlog, repo):
+    run("git commit -qm 'Add tax'")
+    run("echo 'FEE = 1' > fee.py && git add fee.py && git commit -q --amend --no-edit")
+    evlog("update")
+    found = [m["files"] for m in evlog("export", "--all").lines if m["type"] == "milestone"]
+    assert found == [["fee.py", "tax.py"]]
+
+
 def test_a_reftable_repository_is_asked_too(run, evlog, repo):
     if subprocess.run(["git", "refs", "migrate", "--ref-format=reftable"]).returncode:
         pytest.skip("this git cannot convert a repository to reftable")
