@@ -83,12 +83,24 @@ def _made_by(
         if entry.commit.hash in hashes or subject in subjects:
             subjects.discard(subject)
             found.append(entry.commit)
-    # The message came from a file, a variable or a script.
-    is_unnamed = not all(messages) if calls else "commit" in command
-    is_new = bool(entries) and now - entries[0].time < _UNNAMED_SECONDS
-    if not found and not failed and is_unnamed and is_new:
-        found.append(entries[0].commit)
+    if not found and not failed and entries and now - entries[0].time < _UNNAMED_SECONDS:
+        newest = entries[0].commit
+        is_shown = newest.hash in output and not all(messages)
+        if is_shown or _commits_unseen(command, output):
+            found.append(newest)
     return found[::-1]
+
+
+def _commits_unseen(command: str, output: str) -> bool:
+    """Say whether a line has committed with a message from a file, a variable or a script."""
+    if calls := commits.committing(command):
+        unnamed = [call for call in calls if not commits.message_of(call)]
+        return any(call.decides or not output.strip() for call in unnamed)
+    for call in commands.calls(command):
+        words = (call.program, call.verb, *call.arguments[:2])
+        if call.kind == "other" and call.decides and "commit" in (w.split(".")[0] for w in words):
+            return True
+    return False
 
 
 def _subject(commit: Commit) -> str:

@@ -37,10 +37,15 @@ def search_text(run: ToolUsed) -> str:
 
 
 def _shares_a_test(memory: Memory, errors: dict[str, str]) -> bool:
-    """Say whether one of a memory's tests fails now, and not with another kind of exception."""
+    """Say whether one of a memory's tests fails now, and not plainly for another reason."""
+    known = memory.parts.error  # Of its first test. The others' errors are likely of its kind.
     for test in errors.keys() & memory.parts.tests:
-        if not errors[test] or signatures.raised(errors[test]) == signatures.raised(
-            memory.parts.error
-        ):
+        if test == memory.parts.tests[0]:
+            is_alike = signatures.may_be_same(errors[test], known)
+        else:
+            is_alike = not errors[test] or signatures.raised(errors[test]) == signatures.raised(
+                known
+            )
+        if is_alike:
             return True
     return False

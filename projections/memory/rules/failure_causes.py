@@ -21,6 +21,7 @@ _GUESS_OR_PLAN = (
 )
 _STATUS = (
     r"(?i)\b(?:pass(?:es|ed|ing)?|green|clean|succeeds?|compiles)\b(?! (?:in|to|the|an?)\b| `)"
+    r"|\b(?:is|are|been)(?: now| all)? (?:fixed|resolved)\b"
 )
 _WHAT_WAS_DONE = (
     r"(?i)(?:^|: |\bI(?:'ve)? |already )(?:updated|added|changed|removed|replaced|renamed|fixed)\b"
@@ -78,8 +79,8 @@ def _sentences(text: str) -> list[str]:
     text = re.sub(r"(?s)```.*?(?:```|\Z)", "\n", text[:4000]).replace("**", "")
     found = []
     for line in text.split("\n"):
-        if line.startswith(("#", "|")):
-            continue
+        if line.startswith(("#", "|")) or re.match(r"\W*Noted \(", line):
+            continue  # A heading, a table, or a line that is a memory of its own.
         for part in re.split(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.) +", line.strip()):
             whole = re.sub(r"^(?:[-*]|\d+\.) ", "", part)
             sentence = re.sub(_EXCLAMATION, "", whole)

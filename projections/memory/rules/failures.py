@@ -16,13 +16,14 @@ from evlog.eventlog.record import Record
 from evlog.projections.memory.model import Memory, Parts
 from evlog.projections.memory.rules import commands, failure_causes, failure_reruns, signatures
 from evlog.projections.memory.rules.commands import Call
-from evlog.projections.memory.rules.signatures import Failure
+from evlog.projections.memory.rules.signatures import Failure, raised
 from evlog.projections.memory.rules.turns import Turn
 from evlog.projections.text.lines import cut
 
 _MOST_OPEN = 16
 _MOST_TURNS = 3  # After so many prompts, a pass no longer shows what fixed a failure.
 _MOST_FILES = 5
+_FEW_FILES = 3
 _TEST_FILE = r"(?i)(?:^|[/_.-])(?:tests?|specs?)[/_.-]|[a-z]Tests?\.\w+$"
 _PROSE = (".md", ".mdx", ".rst", ".adoc")
 
@@ -141,7 +142,7 @@ class _Session:
                     each.changes.files[path] = each.latest.files[path] = None
 
     def _failed(self, record: Record, failure: Failure, folder: str) -> None:
-        known = self.open.get((failure.signature, folder)) or self._among_others(failure)
+        known = self.open.get((failure.signature, folder)) or self._with_same_test(failure, folder)
         for other in self.open.values():
             if other is not known and _is_gone(other, failure, folder):
                 other.gone = True
@@ -150,7 +151,7 @@ class _Session:
             if known.latest.files or known.latest.remedies:
                 known.attempts += 1
                 known.remarks = []  # They led to a change that did not help.
-            if failure.signature == known.failure.signature and failure.faults[0].error:
+            if failure.tests[:1] == known.failure.tests[:1] and failure.faults[0].error:
                 faults = (failure.faults[0], *known.failure.faults[1:])
                 known.failure = replace(known.failure, faults=faults)
             known.last_turn, known.gone, known.doubtful = self.number, False, False
@@ -173,11 +174,16 @@ class _Session:
             oldest.doubtful = True
             self.ended.append((oldest, None))
 
-    def _among_others(self, failure: Failure) -> _Open | None:
-        """Return the open failure of which this is a part, run again alone or in another order."""
+    def _with_same_test(self, failure: Failure, folder: str) -> _Open | None:
+        """Return the open failure that this one continues, though it reads differently."""
+        first = failure.faults[0]
         for each in self.open.values():
-            unchanged = not (each.changes.files or each.changes.remedies)
-            if unchanged and failure.tests and failure.tests[0] in each.failure.tests:
+            before = each.failure.faults[0]
+            if each.folder != folder or first.test not in each.failure.tests:
+                continue
+            if not (each.changes.files or each.changes.remedies):
+                return each  # The same code was tested again, in part or in another order.
+            if first.test == before.test and raised(first.error) == raised(before.error):
                 return each
         return None
 
@@ -303,12 +309,16 @@ def _is_worth_telling(each: _Open, fix: _Fix | None, cause: str) -> bool:
     failure = each.failure
     if fix is None:
         return failure.is_test and not each.doubtful and not each.gone
-    if failure.in_environment or (fix.remedies and not fix.files and not failure.faults[0].rule):
+    if failure.in_environment or (fix.remedies and not fix.files and not failure.faults[0].file):
         return True
     if not failure.is_test:
         was_hard = each.attempts >= 3 and len(failure.faults) == 1
         return was_hard or (each.starts_session and bool(cause) and not failure.faults[0].rule)
-    if cause or each.starts_session:
+    if cause:
+        return True
+    if len(fix.files) > _FEW_FILES:  # Without a cause, so many files say little.
+        return False
+    if each.starts_session:
         return True
     # The session broke a test and mended it. That is news only if the code was at fault.
     changed_code = bool(fix.remedies) or not all(re.search(_TEST_FILE, path) for path in fix.files)

@@ -36,6 +36,7 @@ _SUMMARY = (
 )
 _SOURCE_LINE = (
     r"^[ >]*\d* *[|│]|^\s+(?:at |File \"|[\^~]+$)|^\s.*(?:\b(?:raise|throw|return|except)\b|[;{]$)"
+    r"|^\s+[\w.]+\(.*\)$"
 )
 _RAISED = r"(?:[\w$]+(?:\.|::))*[A-Z]\w*(?:Error|Exception|Interrupt)\b"
 # From the most specific to the least. Each gives the error as its group.

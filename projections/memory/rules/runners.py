@@ -138,7 +138,8 @@ TEST_RUNNERS = (
             r"(?P<error>.+(?:\n +\t(?:expected|actual).*){0,2}(?:(?<=:)\n +\t.+)?)",
             # A line of t.Log looks like one of t.Error, so only one that complains is taken.
             rf"{_GO_OUTPUT}{_GO_LINES} +(?P<file>\w+_test\.go):\d+: "
-            rf"(?P<error>(?:[^(\n]|\([^)\n]*+\)){{0,100}}?\b{_GO_COMPLAINT}.*(?:(?<=:)\n {{8}}.+)?)",
+            rf"(?P<error>(?:[^(\n]|\([^)\n]*+\)){{0,100}}?\b{_GO_COMPLAINT}.*"
+            r"(?:(?<=:)\n {8}.+)?)",
             r"^--- FAIL: <TEST> .*\n +(?P<file>\w+\.go):\d+: (?P<error>.+)\n(?! )",
         ),
     ),

@@ -1,7 +1,7 @@
 """What a failed command ran into, and a name for that which holds from one day to the next.
 
-A failure is known by its test or its rule. Only a fault of the environment, such as a missing
-module or a refused connection, is the same wherever it shows.
+A failure is known by its test or its rule, and by the wording of its error. Only a fault of the
+environment, such as a missing module or a refused connection, is the same wherever it shows.
 """
 
 import posixpath
@@ -84,6 +84,18 @@ def raised(error: str) -> str:
     return "" if "Assert" in name else name
 
 
+def may_be_same(one: str, other: str) -> bool:
+    """Say whether two errors of one test can be the same, though either is missing or cut short."""
+    shorter, longer = sorted((_wording(one), _wording(other)), key=len)
+    return not (one and other) or (raised(one) == raised(other) and longer.startswith(shorter))
+
+
+def _wording(error: str) -> str:
+    """Return how an error begins, without the values that it quotes."""
+    before_values = re.split(r"[\[{<]|(?i:\b(?:got|received|actual|but was)\b)", error)[0]
+    return " ".join(_constant_words(re.sub(r"'[^']*'?|\"[^\"]*\"?", "", before_values))[:5])
+
+
 def _read(output: str) -> tuple[Fault, ...]:
     """Return the faults in the lines that a record from before ``ToolUsed.faults`` kept."""
     if not output:
@@ -129,7 +141,7 @@ def _identity(fault: Fault, call: commands.Call) -> list[str]:
         )
     if fault.test:
         status = re.search(r"\b[45]\d\d\b", fault.error) if raised(fault.error) else None
-        return [fault.test, raised(fault.error), status[0] if status else ""]
+        return [fault.test, raised(fault.error), status[0] if status else "", _wording(fault.error)]
     if _is_named(fault):
         return [fault.rule, posixpath.basename(fault.file.replace("\\", "/")), *error]
     return [call.name, *error] if len(error) > 1 or re.match(_RAISED, fault.error) else []

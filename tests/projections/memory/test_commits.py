@@ -14,7 +14,7 @@ from evlog.hooks.capture.shell import ShellRun, event_of
 @pytest.fixture
 def run(session, repo):
     """Run a command in a repository that has a staged file, and report it as a client would."""
-    git(repo, "commit", "-q", "--allow-empty", "-m", "Start", "--date=2020-01-01T00:00:00")
+    git(repo, "commit", "-q", "--allow-empty", "-m", "Start")
     (repo / "tax.py").write_text("RATE = 4\n")
     git(repo, "add", "tax.py")
     talk = session()
@@ -67,6 +67,14 @@ def test_a_refused_commit_is_none(run, evlog, repo, rest):
     hook = "echo '[main (root-commit) 1a2b3c4] Made by a test'; exit 1"
     script(repo / ".git" / "hooks" / "pre-commit", hook)
     run(f"git commit -m 'Add tax'{rest}")
+    assert milestones(evlog) == []
+
+
+@pytest.mark.parametrize(
+    "command", ["git commit -F missing.txt | tail", "git config hooks.tool pre-commit"]
+)
+def test_a_commit_from_just_before_is_not_taken_for_a_commands_own(run, evlog, command):
+    run(command)
     assert milestones(evlog) == []
 
 

@@ -89,9 +89,21 @@ def errors(evlog):
     return [m for m in evlog("export", "--all").lines if m["type"] == "error"]
 
 
-def test_the_same_test_with_another_exception_is_another_fault(session):
-    mend(session, "pytest", red())
-    assert meet(session, "pytest", red(error="KeyError: 'rate'")) == ""
+@pytest.mark.parametrize(
+    ("error", "is_same"),
+    [
+        ("AssertionError: total is 7 for 'hats'", True),
+        ("AssertionError: tot...", True),
+        ("", True),
+        ("AssertionError: no invoice was sent", False),
+        ("KeyError: 'rate'", False),
+    ],
+)
+def test_the_same_test_with_another_error_is_another_fault(session, error, is_same):
+    mend(session, "pytest", red(error="AssertionError: total is 2 for 'caps'"))
+    assert (
+        "cause.txt" in meet(session, "pytest", red(error=error).replace(" - \n", "\n"))
+    ) == is_same
 
 
 def test_a_missing_module_is_the_same_fault_in_any_command(session):
@@ -123,7 +135,8 @@ def test_a_fix_says_its_cause_first_and_leaves_out_what_is_unrelated(session, ev
     for path in ("tax.py", "README.md", "../scratch.py"):
         s.tool("Edit", {"file_path": str((s.cwd / path).resolve())})
     s.bash("pytest -q", "9 passed in 0.2s")
-    s.reply("All 9 pass now. The sum was off because round() goes to the even number.")
+    noted = "**Noted (decision):** rates are whole numbers, because the till shows no less"
+    s.reply(f"{noted}\n\nAll 9 pass now. The sum was off because round() goes to the even number.")
 
     [error] = errors(evlog)
     assert error["parts"] == {
