@@ -97,12 +97,6 @@ def marks_of_types(db: sqlite3.Connection, *tags: str) -> list[Record]:
     return sorted(found, key=age)
 
 
-def cursors_of_session(db: sqlite3.Connection, session: str) -> list[int]:
-    """Return where in the log the records lie that a session's memories come from."""
-    row = db.execute("SELECT cursors FROM streams WHERE key = 's:' || ?", (session,)).fetchone()
-    return list(memoryview(row[0]).cast("q")) if row else []
-
-
 def fact(db: sqlite3.Connection, kind: type[F], key: str) -> F | None:
     """Return the newest fact of this kind about ``key``."""
     row = db.execute(
