@@ -20,7 +20,6 @@ from evlog.hooks.worker import wake
 _WAKES = {
     "SessionStart": wake.START,
     "Stop": wake.REPLY,
-    "SubagentStop": wake.REPLY,
     "PreCompact": wake.COMPACTION,
     "PostCompact": wake.REPLY,
     "SessionEnd": wake.END,

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 
 from evlog.eventlog import events
-from evlog.hooks.capture.happenings import Happening, Where, fingerprint
+from evlog.hooks.capture.happenings import Happening, Where
 from evlog.hooks.capture.shell import ShellRun
 
 Call = ShellRun | events.ToolUsed
@@ -51,5 +51,7 @@ def subject(calls: list[Call]) -> str:
     """Return what a tool call did, in words that are the same in a hook and in the history."""
     first = calls[0]
     if isinstance(first, ShellRun):
-        return f"shell {fingerprint(first.command, 400)}"
+        # Not the whole command: it may hold a secret, and an id could confirm a guess at that.
+        words = first.command.split() or [""]
+        return f"shell {words[0].partition('=')[0][:20]} {sum(map(len, words))}"
     return f"{first.kind} {os.path.basename(first.path)}"

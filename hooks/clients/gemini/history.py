@@ -156,7 +156,7 @@ class Reader(NumberedReader):
         return file
 
     def _entries(self, path: str) -> Iterator[wire.Object]:
-        if not path.endswith(".json"):
+        if not path.lower().endswith(".json"):
             return self.lines(path)
         data = Path(path).read_bytes()
         return iter(wire.objects(data.decode(encoding.sniff(data)[1], "replace").encode()))
