@@ -70,9 +70,7 @@ class Edits:
         self._size += sum(len(record.body) for record in records)
         self.report[path, what] = None
 
-    def mark(
-        self, path: str, what: str, memory: Memory, event: events.Mark, key: str = ""
-    ) -> Record:
+    def mark(self, path: str, what: str, memory: Memory, event: events.Mark) -> Record:
         """Queue something said of a memory, dated after all that was said of it before."""
         time = self._marked[memory.id] = clock.after(self._marked.get(memory.id, memory.marked))
         record = self.recorder.record(
@@ -80,7 +78,6 @@ class Edits:
             project=memory.project,
             session=memory.session,
             namespace=memory.namespace,
-            key=key,
             time=time,
         )
         self.add(path, what, record)

@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from evlog.eventlog import events
-from evlog.eventlog.record import erased, make_id
+from evlog.eventlog.record import erased
 from evlog.hooks.reactors.vault_edits.edits import Edits, File
 from evlog.projections.memory.model import TYPES, Memory
 from evlog.projections.memory.rules import marks
@@ -50,6 +50,8 @@ def take(edits: Edits, file: File, row: Row, memory: Memory) -> None:
     raw = note_file.text_of(file.data)
     text = edits.recorder.redact(raw)
     now, state = _read(text, memory), memory_note.state_in(raw)
+    # Another machine that shares the folder may know more. Its note then stands until we sync.
+    ahead = bool(state and state.marked > memory.marked)
     if _follows_the_manifest(edits, file, row, raw):
         was = _read(edits.recorder.redact(note_file.text_of(row.base or b"")), memory)
         parents = row.versions
@@ -58,6 +60,8 @@ def take(edits: Edits, file: File, row: Row, memory: Memory) -> None:
         missing = set(state.revisions if state else ()) - history.revisions.keys()
         if missing and edits.log.purged(map(erased, missing)):
             was, parents = now, memory.revisions  # Nothing of a purged edit may come back.
+        elif missing and now.content == _of(memory).content:
+            was, parents, ahead = history.guess(now)[0], memory.revisions, True
         elif missing and not edits.no_manifest:
             edits.leave(file.path, file.status, _AHEAD)
             return
@@ -81,10 +85,8 @@ def take(edits: Edits, file: File, row: Row, memory: Memory) -> None:
     problem = markdown.problem(text)
     if not markdown.split_front_matter(text)[0] and _LAST_PROPERTY.search(text):
         problem = problem or "the front matter has no opening `---`"
-    # Another machine that shares the folder knows more. Its note stands until our log has news.
-    ahead = bool(state and state.marked > memory.marked and not edits.no_manifest)
     page = Page(text.encode(), f"memory:{memory.id}", memory.id, parents)
-    edits.account(file, page, render=not ahead, problem=problem)
+    edits.account(file, page, render=edits.no_manifest or not ahead, problem=problem)
 
 
 def _follows_the_manifest(edits: Edits, file: File, row: Row, raw: str) -> bool:
@@ -120,11 +122,14 @@ def _revise(
     spellings = {markdown.valid_tag(tag): tag for tag in memory.tags}
     tags = tuple(spellings.get(tag, tag) for tag in wanted.tags)
     event = events.MemoryRevised(
-        memory.id, text=wanted.body, tags=tags, type=wanted.type, properties=wanted.properties
+        memory.id,
+        text=wanted.body,
+        tags=tags,
+        type=wanted.type,
+        properties=wanted.properties,
+        parents=seen,
     )
-    # Two machines that share the folder give one edit the same id.
-    key = make_id("revision", memory.id, repr(wanted.content), *seen)
-    record = edits.mark(file.path, "edited", memory, replace(event, parents=seen), key)
+    record = edits.mark(file.path, "edited", memory, event)
     return (record.id,) if wanted.body == now.body else parents
 
 

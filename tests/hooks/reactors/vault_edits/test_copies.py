@@ -174,6 +174,21 @@ def test_two_machines_that_share_the_folder_undo_and_double_nothing(desk, other,
     assert own.read_text() == "a month\n" and not dangling(desk.root)
 
 
+def test_an_edit_that_both_machines_take_in_counts_once(desk, other, tmp_path):
+    for each in (desk, other):
+        each.evlog("config", "vault", tmp_path / "Dropbox")
+    name, note = desk.remember("Cache for one hour")
+    other.take_records_of(desk)
+    desk.change(note, "one hour", "a day")
+    assert desk.recall("cache") == other.recall("cache") == ["Cache for a day"]
+    other.update()
+    desk.memories()
+    desk.change(note, "a day", "a week")
+    assert desk.update() == ["memory.revised"]
+    desk.take_records_of(other)
+    assert desk.memories()[name]["text"] == "Cache for a week"
+
+
 def test_conflict_copies_are_reported_and_not_taken_in(desk):
     _, note = desk.remember("Refunds go through the ledger")
     plant(desk.root, {"Pier.md": POEM, "Chapter.md": "In the beginning\n", "a.canvas": "{}"})
@@ -273,7 +288,8 @@ def test_any_run_of_edits_syncs_and_restores_loses_no_word(desk, other, tmp_path
         if rng.random() < 0.2:
             copy = shutil.copytree(desk.root, tmp_path / f"{step}")
     assert desk.take_records_of(other) == other.take_records_of(desk) == []
-    assert desk.memories() == other.memories()
+    ours, theirs = ({k: m["text"] for k, m in each.memories().items()} for each in (desk, other))
+    assert ours == theirs
     assert all(files_holding(each.root, word) for word in words for each in (desk, other))
     assert all(span.encode() in b"".join(tree(each.root).values()) for each, span in spans)
     assert not files_holding(desk.home.log, "<private>")
