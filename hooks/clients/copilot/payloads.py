@@ -99,10 +99,8 @@ def _happenings(
             numbering.note("compacted", "")
             return [Happening(events.SessionStarted("compact"), where, key=key), prompt]
         case "PostToolUse" | "PostToolUseFailure":
-            result, failed = (
-                wire.text(payload.tool_result, "text_result_for_llm"),
-                event != "PostToolUse",
-            )
+            result = wire.text(payload.tool_result, "text_result_for_llm")
+            failed = event == "PostToolUseFailure"
             made = tools.tool_calls(
                 payload.tool_name, payload.tool_input, result, failed, where.cwd
             )

@@ -200,7 +200,6 @@ def _summary(text: str) -> str:
 def _is_prompt(text: str) -> bool:
     """Say whether the user typed this for the model. Older versions also keep `/commands`."""
     typed = messages.typed(text)
-    is_command = typed.startswith("/") and typed[1:].isalpha()
-    return (
-        bool(typed) and typed != _CONTINUE and not typed.startswith(_NOT_TYPED) and not is_command
-    )
+    if typed in ("", _CONTINUE) or typed.startswith(_NOT_TYPED):
+        return False
+    return not (typed.startswith("/") and typed[1:].isalpha())

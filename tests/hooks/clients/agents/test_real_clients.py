@@ -79,10 +79,13 @@ def test_a_commit_and_a_decision_reach_the_next_client(first, second, rig, evlog
     evlog("import", "transcripts", "--client", adapter_of(first))
     assert len(stored()) == before
 
+    evlog("remember", "The label printer needs firmware 4.2 for barcodes", "--type", "observation")
     broken = shell("git checkout -q HEAD~ cart.py && python3 -B check.py")
     variable = clients.get(adapter_of(second)).shell_variable
     marked = shell(f'test -n "${variable}" && echo marked-$((6 * 7))')
-    run = reader.run("Carry on with the shop.", [broken, marked, say("It is broken again.")])
+    run = reader.run(
+        "Which firmware does the label printer need?", [broken, marked, say("It is broken again.")]
+    )
 
     assert_ran(run)
     opening = run.requests[0].text
@@ -93,6 +96,8 @@ def test_a_commit_and_a_decision_reach_the_next_client(first, second, rig, evlog
     offered = json.dumps(run.requests[2].body)
     assert re.search(r"evlog[-_.]recall|mcp__evlog", offered)
     settled()
+    moments = [r.data["moment"] for r in stored("context.given") if r.client == adapter_of(second)]
+    assert "firmware 4.2" in opening and "prompt" in moments
     assert not disk.read(home.errors)
 
 
