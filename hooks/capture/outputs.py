@@ -24,7 +24,7 @@ def judged(event: ToolUsed, output: str, redact: Callable[[str], str]) -> ToolUs
         return event
     if not (event.failed or runs or _has_crash(output)):
         return event
-    from evlog.projections.memory.rules import runner_output, signatures
+    from evlog.projections.memory.rules import runner_output
 
     # Before lines are picked, since a secret can span several.
     report = runner_output.read(redact(output))
@@ -41,6 +41,8 @@ def judged(event: ToolUsed, output: str, redact: Callable[[str], str]) -> ToolUs
         return replace(
             event, passed=report.green and not report.faults and whole and not has_status
         )
+    from evlog.projections.memory.rules import signatures
+
     faults = report.faults or ((Fault(error=report.error),) if report.error else ())
     lines = "\n".join(map(signatures.describe, faults[:3]))
     return replace(event, failed=True, faults=faults, output=lines)

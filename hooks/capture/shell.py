@@ -19,6 +19,11 @@ _RED_HINTS = ("ail", "FAIL", "rror", "ERROR", "panic", "not ok", "issue", "refor
 _DIAGNOSTIC_HINTS = (".go:", ".py:", ".kt:")
 # and one of these where it says that it passed.
 _GREEN_HINTS = ("pass", "PASS", "Pass", "ok ", "OK", "ucce", "UCCE", "Finished", "rated", "Checked")
+_OPERATORS = str.maketrans("|;&", "\n\n\n")
+_LOOKING = (
+    *("cat ", "cd ", "echo ", "find ", "grep ", "head ", "jq ", "ls ", "rg ", "sed -n ", "sort "),
+    *("tail ", "wc ", "git diff ", "git log ", "git show ", "git status "),
+)
 _COMMIT_HINTS = ("commit", "jj ", "git ci", "git revert", "gt create", "gt modify")
 _COMMITTING = r"\b(?:git\b.{0,200}\bcommit|jj (?:commit|desc\w*))\b"
 
@@ -50,7 +55,7 @@ def event_of(
         status=run.status,
         folder=shell_folders.of_command(run.command, cwd, place),
     )
-    if not event.command or run.unfinished:
+    if not event.command or run.unfinished or _only_looks(event.command):
         return event
     if _may_commit(event.command, run.output):
         from evlog.hooks.capture import commits
@@ -68,6 +73,12 @@ def event_of(
             event, run.output.replace(root, "") if root[1:] else run.output, redact
         )
     return replace(event, passed=is_hidden and _is_silent(event.command, run.output))
+
+
+def _only_looks(command: str) -> bool:
+    """Say, without parsing it, whether a line is made of the commonest programs that only look."""
+    parts = command.replace("2>&1", "").translate(_OPERATORS).split("\n")
+    return all(f"{part.strip()} ".startswith(_LOOKING) for part in parts if part.strip())
 
 
 def _may_commit(command: str, output: str) -> bool:

@@ -69,6 +69,8 @@ def reruns(call: Call, failure: Failure) -> bool:
 
 def may_rerun(call: Call, failure: Failure) -> bool:
     """Say whether a call may have run a failure's tests again, though that is not sure."""
+    if call.name == failure.call.name:
+        return True
     return call.kind == failure.call.kind == "test" and _same_language(call, failure.call)
 
 

@@ -81,6 +81,8 @@ def read(output: str) -> Report:
         return report
     # What a passing suite printed is not why a later step failed.
     lines = (text[after_green:].partition("\n")[2] if green else text).split("\n")
+    if not any(lines):
+        return report
     crash = _crash(lines)
     return replace(report, crashed=bool(crash), error=crash or _error_line(lines))
 

@@ -185,6 +185,17 @@ def test_only_a_run_of_the_same_test_shows_a_fix(session, evlog, later, is_fixed
     assert any("Fixed by" in m["text"] for m in errors(evlog)) == is_fixed
 
 
+def test_work_that_stays_stashed_hides_no_later_fix(session, evlog):
+    s = session()
+    s.prompt("Put that away")
+    s.bash("git stash && git pull", "fatal: no remote", failed=True)
+    s.prompt("The tax test fails")
+    s.bash("pytest", red(), failed=True)
+    s.edit("tax.py")
+    s.bash("pytest")
+    assert [m["parts"]["fix"] for m in errors(evlog)] == ["Fixed by editing tax.py."]
+
+
 def test_two_faults_of_one_run_each_get_their_own_fix(session, evlog):
     s = session()
     s.prompt("Two tests fail")

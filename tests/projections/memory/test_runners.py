@@ -122,7 +122,8 @@ def test_a_passing_command_imports_no_rule():
 import sys
 from evlog.eventlog.project import Place
 from evlog.hooks.capture.shell import ShellRun, event_of
-for command, output in [("pytest -q", "9 passed in 0.2s"), ("cd src && ls | head", "a.py")]:
+shown = "a.py:3: raise Error('commit failed')"
+for command, output in [("pytest -q", "9 passed"), ("cd src && grep -rn commit | head", shown)]:
     event_of(ShellRun(command, output, 0), Place("p", "/p"), 0, str, live=True)
 print([name for name in sys.modules if name.startswith(("evlog.projections", "subprocess"))])
 """

@@ -1,0 +1,252 @@
+"""Pairs each failure in a session with what was done before the same tests or checks passed.
+
+Only the newest few failures stay open to a fix, so the work is linear in the length of a session.
+"""
+
+import posixpath
+import re
+from collections.abc import Iterable
+
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+from evlog.eventlog import events
+from evlog.eventlog.record import Record
+from evlog.projections.memory.rules import commands, failure_reruns, signatures
+from evlog.projections.memory.rules.commands import Call
+from evlog.projections.memory.rules.signatures import Failure, raised
+from evlog.projections.memory.rules.turns import Turn
+
+_MOST_OPEN = 16
+_MOST_TURNS = 3  # After so many prompts, a pass no longer shows what fixed a failure.
+_MOST_FILES = 5
+TEST_FILE = r"(?i)(?:^|[/_.-])(?:tests?|specs?)[/_.-]|[a-z]Tests?\.\w+$"
+_PROSE = (".md", ".mdx", ".rst", ".adoc")
+
+
+class _Changes(Struct):
+    """What was done that may have mended a failure."""
+
+    files: dict[str, None] = {}
+    remedies: dict[str, None] = {}
+
+
+class Tracked(Struct):
+    """A failure, and what has happened since it was first seen."""
+
+    failure: Failure
+    turn: Turn
+    folder: str
+    records: list[Record]
+    last_turn: int  # The number of the turn in which it last failed.
+    expected: bool  # Its test had just been written.
+    starts_turn: bool  # Its turn had edited nothing but tests,
+    in_old_code: bool  # and neither had its session.
+    starts_session: bool  # Not even a test had been edited.
+    attempts: int = 1  # Runs with no change between them count as one.
+    changes: _Changes = field(default_factory=_Changes)  # Since it first failed,
+    latest: _Changes = field(default_factory=_Changes)  # and since it last did.
+    remarks: list[str] = []
+    is_followed: bool = False  # The turn that fixed it went on to edit more code.
+    gone: bool = False  # A later run reported other faults, and not this one.
+    doubtful: bool = False  # A run has passed that may have included it.
+
+
+class Fix(Struct, frozen=True):
+    """What was done between a failure and the run that passed."""
+
+    turn: Turn
+    tests: tuple[str, ...]
+    files: tuple[str, ...] = ()
+    remedies: tuple[str, ...] = ()
+    rerun: str = ""  # The changed command that passed, if nothing else was done.
+
+
+def track(turns: list[Turn]) -> list[tuple[Tracked, Fix | None]]:
+    """Return each distinct failure of a session, with its fix if one is known."""
+    session = _Session()
+    for number, turn in enumerate(turns):
+        session.begin(turn, number)
+        for record, event in turn.steps:
+            if isinstance(event, events.ToolUsed) and not event.unfinished:
+                session.follow(record, event)
+            elif isinstance(event, events.RemarkMade) and session.current:
+                session.current.remarks.append(event.text)
+    return [*session.ended, *((each, None) for each in session.open.values())]
+
+
+class _Session:
+    """Follows a session's tool calls in order, and pairs each failure with its fix."""
+
+    turn: Turn
+
+    def __init__(self) -> None:
+        self.open: dict[tuple[str, str], Tracked] = {}  # By signature and folder, oldest first.
+        self.ended: list[tuple[Tracked, Fix | None]] = []
+        self.current: Tracked | None = None  # The failure that the agent is looking at.
+        self.number = 0
+        self.edited_in_turn: set[str] = set()  # Names of files, without their folders.
+        self.fixed_in_turn: list[Tracked] = []
+        self.has_edited = False
+        self.code_edited_in: int | None = None  # The last turn that edited more than tests.
+        self.stashed = False
+
+    def begin(self, turn: Turn, number: int) -> None:
+        self.turn, self.number = turn, number
+        self.edited_in_turn, self.fixed_in_turn = set(), []
+        self.stashed = False  # Work that is still stashed at the next prompt was put away for good.
+
+    def follow(self, record: Record, event: events.ToolUsed) -> None:
+        if event.kind == "edit":
+            if event.path and not event.failed:
+                self._edited(event.path)
+            return
+        if not event.command or not (self.open or event.failed or self.stashed):
+            return
+        failure = signatures.failure_of(event)
+        for call in commands.calls(event.command):
+            if call.name == "git stash" and call.arguments[:1] not in (("list",), ("show",)):
+                self.stashed = call.arguments[:1] not in (("pop",), ("apply",), ("drop",))
+            folder = _folder(record, event, call)
+            if call.kind == "look" or self.stashed or commands.is_absolute(folder):
+                continue  # With the work stashed, or in another folder, it is not this code.
+            if failure and call is failure.call:
+                self._failed(record, failure, folder)
+                break
+            if not event.failed or failure:
+                self._ran(call, folder, _has_passed(record, event, call))
+
+    def _edited(self, path: str) -> None:
+        self.edited_in_turn.add(posixpath.basename(path))
+        self.has_edited = True
+        if not re.search(TEST_FILE, path):
+            self.code_edited_in = self.number
+        if not commands.is_absolute(path):
+            while self.fixed_in_turn and not path.endswith(_PROSE):
+                self.fixed_in_turn.pop().is_followed = True
+            for each in self.open.values():
+                if not each.gone:
+                    each.changes.files[path] = each.latest.files[path] = None
+
+    def _failed(self, record: Record, failure: Failure, folder: str) -> None:
+        known = self.open.get((failure.signature, folder)) or self._with_same_test(failure, folder)
+        for other in self.open.values():
+            if other is not known and _is_gone(other, failure, folder):
+                other.gone = True
+        if known:
+            known.records.append(record)
+            if known.latest.files or known.latest.remedies:
+                known.attempts += 1
+                known.remarks = []  # They led to a change that did not help.
+            if failure.tests[:1] == known.failure.tests[:1] and failure.faults[0].error:
+                faults = (failure.faults[0], *known.failure.faults[1:])
+                known.failure = replace(known.failure, faults=faults)
+            known.last_turn, known.gone, known.doubtful = self.number, False, False
+            known.latest = _Changes()
+            self.current = known
+            return
+        self.current = self.open[failure.signature, folder] = Tracked(
+            failure,
+            self.turn,
+            folder,
+            [record],
+            self.number,
+            expected=posixpath.basename(failure.faults[0].file) in self.edited_in_turn,
+            starts_turn=self.code_edited_in != self.number,
+            in_old_code=self.code_edited_in is None,
+            starts_session=not self.has_edited,
+        )
+        if len(self.open) > _MOST_OPEN:
+            oldest = self.open.pop(next(iter(self.open)))
+            oldest.doubtful = True
+            self.ended.append((oldest, None))
+
+    def _with_same_test(self, failure: Failure, folder: str) -> Tracked | None:
+        """Return the open failure that this one continues, though it reads differently."""
+        first = failure.faults[0]
+        for each in self.open.values():
+            before = each.failure.faults[0]
+            if each.folder != folder or first.test not in each.failure.tests:
+                continue
+            if not (each.changes.files or each.changes.remedies):
+                return each  # The same code was tested again, in part or in another order.
+            if first.test == before.test and raised(first.error) == raised(before.error):
+                return each
+        return None
+
+    def _ran(self, call: Call, folder: str, passed: bool) -> None:
+        for key, each in list(self.open.items()):
+            if not each.gone and failure_reruns.is_remedy(call, each.failure):
+                each.changes.remedies[call.text] = each.latest.remedies[call.text] = None
+            reaches = f"{each.folder}/".startswith(f"{folder}/".lstrip("/"))
+            if passed and reaches and failure_reruns.reruns(call, each.failure):
+                del self.open[key]
+                each.doubtful = True  # If no fix is found, it must not be said to fail still.
+                self.ended.append((each, self._fix(each, call)))
+                self.fixed_in_turn.append(each)
+                if each is self.current:
+                    self.current = None
+            elif failure_reruns.may_rerun(call, each.failure):
+                each.doubtful = True
+
+    def _fix(self, each: Tracked, call: Call) -> Fix | None:
+        if self.number - each.last_turn > _MOST_TURNS:
+            return None
+        failure = each.failure
+        tests = failure_reruns.tests_rerun(call, failure)
+        # What was tried before the last failing run was not enough, and may have been no use.
+        remedies = tuple(each.latest.remedies)[-2:]
+        files = _related(each.changes.files, failure)
+        if len(files) > _MOST_FILES:
+            files = _related(each.latest.files, failure)
+        if failure.in_environment and (remedies or call.wrappers != failure.call.wrappers):
+            files = ()
+        if len(files) > _MOST_FILES:
+            return None
+        if files or remedies:
+            return Fix(self.turn, tests, files, remedies)
+        # Other arguments mend a command that was wrong, but not code that was.
+        was_command = not (failure.faults[0].file or tests)
+        has_other_arguments = call.arguments != failure.call.arguments
+        if call.wrappers != failure.call.wrappers or (was_command and has_other_arguments):
+            return Fix(self.turn, tests, rerun=call.text)
+        return None
+
+
+def _folder(record: Record, event: events.ToolUsed, call: Call) -> str:
+    """Return where a call ran. The event's folder already holds the line's leading `cd`."""
+    first = next(c for c in commands.calls(event.command) if c.program != "cd" or c is call)
+    if call.folder != first.folder:
+        return commands.join(event.folder, call.folder)
+    if not record.client and commands.is_temporary(call.folder):  # The first release kept none.
+        return call.folder
+    return event.folder
+
+
+def _has_passed(record: Record, event: events.ToolUsed, call: Call) -> bool:
+    if event.failed:
+        return False
+    if not record.client:  # The first release read a piped run's output, and kept only `failed`.
+        return call.decides or "grep" not in event.command
+    return call.decides or event.passed
+
+
+def _is_gone(earlier: Tracked, failure: Failure, folder: str) -> bool:
+    """Say whether a run that failed shows that an earlier failure was mended."""
+    before, now = earlier.failure, failure.faults[0]
+    if earlier.gone or (folder, failure.call.name) != (earlier.folder, before.call.name):
+        return False
+    if not failure_reruns.reruns(failure.call, before):
+        return False
+    if before.tests:  # Code that does not compile says nothing of its tests.
+        return bool(now.test) and before.tests[0] not in failure.tests
+    return before.faults[0] not in failure.faults
+
+
+def _related(paths: Iterable[str], failure: Failure) -> tuple[str, ...]:
+    """Return the edited files that can have mended a failure."""
+    named = {posixpath.basename(fault.file) for fault in failure.faults if not fault.test}
+    reported = tuple(path for path in paths if posixpath.basename(path) in named)
+    if reported and not failure.in_environment:
+        return reported
+    return tuple(path for path in paths if not path.endswith(_PROSE))
