@@ -81,7 +81,8 @@ class Site:
 
     def hook(self, payload):
         """Run the very line that `init` installs, shell and all."""
-        return self.run(["sh", "-c", hook_line(self.home)], json.dumps(payload).encode())
+        line = f"CLAUDE_CODE_SESSION_ID={payload['session_id']} {hook_line(self.home)}"
+        return self.run(["sh", "-c", line], json.dumps(payload).encode())
 
     def append_turns(self, session, count):
         history, now = self.history, clock.now()

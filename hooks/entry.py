@@ -21,8 +21,7 @@ def main() -> None:
     try:
         gc.disable()
         _thread.start_new_thread(_watchdog, ())
-        # Where this is installed msgspec imports it, and `inspect` and `ast` with it.
-        sys.modules.setdefault("typing_extensions", None)  # type: ignore[arg-type]
+        _import_msgspec()
         if _option("home") and not os.environ.get("EVLOG_HOME"):
             os.environ["EVLOG_HOME"] = _option("home")
         data = sys.stdin.buffer.read()
@@ -35,6 +34,26 @@ def main() -> None:
         _report(error)
     finally:
         os._exit(0)
+
+
+def _import_msgspec() -> None:
+    """Import msgspec without three modules that it loads and no hook uses.
+
+    They would take a fifth of the hook's time. `typing_extensions` is optional, `textwrap` serves
+    only JSON schemas, and `uuid` asks `platform` only for the system's name.
+    """
+    sys.modules.setdefault("typing_extensions", None)  # type: ignore[arg-type]
+    names = [name for name in ("platform", "textwrap") if name not in sys.modules]
+    for name in names:
+        stand_in = sys.modules[name] = type(sys)(name)
+        stand_in.__dict__["system"] = lambda: os.uname().sysname
+    try:
+        import msgspec  # noqa: F401
+    except (AttributeError, ImportError):
+        pass  # A later version wants more of them, and is imported in the usual way.
+    finally:
+        for name in names:
+            del sys.modules[name]
 
 
 def _option(name: str) -> str:

@@ -20,7 +20,7 @@ _PLEASANTRY = (
     r"(?:Perfect|Great|Excellent|Good(?: catch| point| question| idea)?|You're (?:\w+ )?right"
     r"|(?:Now )?I (?:see|understand)(?: now| the (?:issue|problem))?)[.!]"
 )
-_REASON = re.compile(
+_REASON = (
     r"\b(?:because|since|so that|therefore|otherwise|instead|rather than|due to|means|caused?"
     r"|[Tt]he (?:problem|issue|reason|bug|fix)|must|should|never|always|only|but)\b"
 )
@@ -48,7 +48,7 @@ class Passage(Struct, frozen=True, gc=False):
     @property
     def reasons(self) -> int:
         """The number of words in it that tend to come with a cause or a rule."""
-        return len(_REASON.findall(self.text))
+        return len(re.findall(_REASON, self.text))
 
 
 class _Sentence(Struct, frozen=True, gc=False):
