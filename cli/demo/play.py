@@ -5,12 +5,14 @@ import os
 import subprocess
 import sys
 import tempfile
+import textwrap
 import uuid
 from typing import Any
 
 import typer
 
 from evlog.cli.commands import console
+from evlog.eventlog import disk
 from evlog.eventlog.home import Home
 from evlog.hooks.entry import MARKER
 from evlog.hooks.worker import run as worker
@@ -52,7 +54,7 @@ class _Session:
         return self.tool("Bash", {"stdout": output}, command=command)
 
     def reply(self, text: str) -> None:
-        console.show(f"    {text}")
+        console.show(textwrap.indent(text, "    "))
         self.send("Stop", last_assistant_message=text)
 
     def end(self) -> None:
@@ -71,9 +73,8 @@ def play() -> None:
     """Show two days of work, and what Claude is told on the second."""
     with tempfile.TemporaryDirectory(prefix="evlog-demo-", ignore_cleanup_errors=True) as scratch:
         home, project = Home(os.path.join(scratch, "home")), os.path.join(scratch, "shop")
-        os.makedirs(project)
-        with open(os.path.join(project, "cart.py"), "w", encoding="utf-8"):
-            pass
+        disk.make_folder(project)
+        disk.touch(os.path.join(project, "cart.py"))
         typer.secho("A session with Claude Code", bold=True)
         first = _Session(home, project)
         first.prompt("Why do the payment webhooks arrive twice?")
@@ -85,7 +86,10 @@ def play() -> None:
         first.bash("pytest -q", "1 passed in 0.09s")
         first.bash("git commit -qam 'Apply discounts as percentages'", "")
         first.tool("TaskCreate", {"task": {"id": "1"}}, subject="Reject discounts above 100")
-        first.reply("total() subtracted the discount as cents. It now multiplies.")
+        first.reply(
+            "total() subtracted the discount as cents. It now multiplies.\n"
+            "Noted (decision): Round discounts down to the cent, to match the payment provider."
+        )
         first.end()
 
         typer.secho("\nThe next session starts. Claude is told, with no model call:", bold=True)

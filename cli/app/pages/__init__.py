@@ -1,0 +1,1 @@
+"""What each page of ``evlog ui`` shows. These operations only read, and never wait for a view."""

@@ -1,0 +1,136 @@
+"""Remembered text as HTML. It may be anyone's, so it can run nothing and load nothing.
+
+HTML in it is shown as text. An image becomes a link. Only links to the web and to mail are kept.
+"""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Any
+from urllib.parse import quote
+
+import pygments
+from markdown_it import MarkdownIt
+from markdown_it.rules_core import StateCore
+from markdown_it.token import Token
+from markupsafe import Markup, escape
+from pygments.formatters.html import HtmlFormatter
+from pygments.lexers import find_lexer_class_by_name
+from pygments.util import ClassNotFound
+
+from evlog.hooks.injection import context
+from evlog.projections.search.terms import terms
+
+_LONGEST = 40_000  # Characters that are read as Markdown. The rest is shown as it is.
+_LONGEST_COLOURED = 4000
+_OUTSIDE = re.compile(r"(?i)https?://|mailto:")
+_REFERENCE = re.compile(r"\[\[([^\[\]|#\n]{1,200})(?:[|#][^\[\]\n]{0,200})?\]\]|\(([0-9a-f]{8})\)")
+_FORMATTER = HtmlFormatter(nowrap=True)
+
+
+def block(text: str, ids: Iterable[str] = ()) -> Markup:
+    """Render Markdown. Wikilinks lead to their memories, and so do the starts of ``ids``."""
+    html = Markup(_MARKDOWN.render(text[:_LONGEST], {"ids": {name[:8] for name in ids}}))
+    return html + Markup("<pre>{}</pre>").format(text[_LONGEST:]) if text[_LONGEST:] else html
+
+
+def injected(text: str, ids: Iterable[str]) -> Markup:
+    """Render what an agent is given, without the tags and the label that stand around it."""
+    opening, closing = context.wrap("\0").split("\0")
+    body = text.removeprefix(opening).removesuffix(closing)
+    # A line that is no entry would otherwise be drawn as part of the entry before it.
+    html = block(re.sub(r"\n(?!- )", "\n\n", body), ids)
+    return Markup(re.sub(r"<li>(\d{4}-\d\d-\d\d)", r"<li><time>\1</time>", html))
+
+
+def line(text: str, searched: str = "") -> Markup:
+    """Render one line: its code spans, and the words that match ``searched``. It has no links."""
+    wanted = set(terms(searched))
+    pieces = []
+    for index, piece in enumerate(re.split(r"`([^`]+)`", text)):
+        html = _marked(piece if index % 2 else piece.replace("**", ""), wanted)
+        pieces.append(Markup("<code>{}</code>").format(html) if index % 2 else html)
+    return Markup("").join(pieces)
+
+
+def _marked(text: str, wanted: set[str]) -> Markup:
+    if not wanted:
+        return escape(text)
+    return Markup("").join(
+        word if wanted.isdisjoint(terms(word)) else Markup("<mark>{}</mark>").format(word)
+        for word in re.split(r"(\w+)", text)
+    )
+
+
+@lru_cache(64)
+def _lexer(language: str) -> Any:
+    try:
+        return find_lexer_class_by_name(language)()
+    except ClassNotFound:
+        return None
+
+
+def _colour(code: str, language: str, attributes: str) -> str:
+    lexer = _lexer(language) if language and len(code) <= _LONGEST_COLOURED else None
+    return str(pygments.highlight(code, lexer, _FORMATTER)) if lexer else ""
+
+
+def _restrict(state: StateCore) -> None:
+    for token in state.tokens:
+        token.attrs.pop("style", None)  # A table's alignment, which the policy would refuse.
+        if token.children:
+            token.children = _restricted(token.children, state.env["ids"])
+
+
+def _restricted(tokens: list[Token], ids: set[str]) -> list[Token]:
+    kept: list[Token] = []
+    in_link = link_kept = False
+    for token in tokens:
+        if token.type == "link_open":
+            in_link, link_kept = True, bool(_OUTSIDE.match(str(token.attrs["href"])))
+            if link_kept:
+                kept.append(_link_open(str(token.attrs["href"])))
+        elif token.type == "link_close":
+            in_link = False
+            if link_kept:
+                kept.append(token)
+        elif token.type == "image":
+            label, source = f"[image: {token.content or 'no title'}]", str(token.attrs["src"])
+            linked = _OUTSIDE.match(source) and not in_link
+            kept += _link(source, label) if linked else [_text(label)]
+        elif token.type == "text" and not in_link:
+            kept += _with_references(token.content, ids)
+        else:
+            kept.append(token)
+    return kept
+
+
+def _with_references(text: str, ids: set[str]) -> list[Token]:
+    tokens, position = [], 0
+    for match in _REFERENCE.finditer(text):
+        note, short_id = match.groups()
+        if note or short_id in ids:
+            name = note or short_id
+            label = name[-8:] if name[-8:] in ids else name
+            tokens.append(_text(text[position : match.start()]))
+            tokens += _link(f"/memories/{quote(name, safe='')}", label)
+            position = match.end()
+    return [*tokens, _text(text[position:])]
+
+
+def _link(address: str, label: str) -> list[Token]:
+    return [_link_open(address), _text(label), Token("link_close", "a", -1)]
+
+
+def _link_open(address: str) -> Token:
+    if address.startswith("/"):
+        return Token("link_open", "a", 1, attrs={"href": address, "class": "id"})
+    return Token("link_open", "a", 1, attrs={"href": address, "rel": "noreferrer"})
+
+
+def _text(content: str) -> Token:
+    return Token("text", "", 0, content=content)
+
+
+_MARKDOWN = MarkdownIt("js-default", {"html": False, "breaks": True, "highlight": _colour})
+_MARKDOWN.core.ruler.push("restrict", _restrict)

@@ -1,0 +1,66 @@
+"""What the requests of one ``evlog ui`` share: the store, the model, and the changes made."""
+
+import threading
+from collections.abc import Callable
+from functools import cached_property
+
+from msgspec import Struct
+
+from evlog.cli.app.undo import Undoable
+from evlog.cli.app.workspace import Workspace
+from evlog.eventlog import clock
+from evlog.eventlog.home import Home
+from evlog.projections.search import meaning
+
+
+class Change(Struct):
+    """Something that the user did on the page. ``undo`` is None once it has been taken back."""
+
+    number: int
+    time: int
+    message: str
+    undo: Callable[[Workspace], object] | None
+    memories: tuple[str, ...] = ()  # Only their ids, so that a purge leaves no text here.
+    undone: bool = False
+
+
+class Site:
+    """``project`` is the one to show first, by default that of the folder ``cwd``."""
+
+    def __init__(self, home: Home, cwd: str, project: str | None = None) -> None:
+        self.home, self.cwd, self.project = home, cwd, project
+        self.changes: list[Change] = []
+        self.writing = threading.Lock()
+        self.searching = threading.Lock()  # The model is loaded once, by the first search.
+
+    @cached_property
+    def meaning(self) -> meaning.Meaning | None:
+        """Search by meaning, if the model is there."""
+        return meaning.connect(self.home)
+
+    def workspace(self, project: str | None = None) -> Undoable:
+        """Return the user's workspace for one request. Reading through it appends nothing."""
+        return Undoable(
+            project or self.project,
+            home=self.home,
+            cwd=self.cwd,
+            agent="",
+            trust="user",
+            client="",
+            thorough=False,
+            passive=True,
+        )
+
+    def note(
+        self,
+        message: str,
+        undo: Callable[[Workspace], object] | None = None,
+        memories: tuple[str, ...] = (),
+    ) -> Change:
+        """Add a change to the list. The caller holds ``writing``."""
+        self.changes.append(Change(len(self.changes) + 1, clock.now(), message, undo, memories))
+        return self.changes[-1]
+
+    def change(self, number: str) -> Change | None:
+        """Return the change whose number is written so."""
+        return next((change for change in self.changes if str(change.number) == number), None)
