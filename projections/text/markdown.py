@@ -13,8 +13,9 @@ _UNPRINTABLE = re.compile('["\\\\\x00-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\ufff
 _NOT_IN_TAGS = re.compile(r"[\s\x00-,.:-@\[-^`{-\x9f\u2000-\u200c\u200e-\u206f\u2e00-\u2e7f]+")
 _FENCE = re.compile(r"( *)(`{3,}(?=[^`]*$)|~{3,})")
 _CODE_SPAN = re.compile(r"(?<![`\\])(`+)(?!`).+?(?<!`)\1(?!`)")
-_ENTITY = r"(?=#?\w+;)"  # What follows the `&`.
-_NEEDS_ESCAPING = re.compile(r"\[\[|!\[|%%|<[A-Za-z/!?]|&#?\w+;")
+# The first character of HTML, an entity, a wikilink, an image or a comment.
+_MARKUP = re.compile(r"<(?=[A-Za-z/!?])|&(?=#?\w+;)|[\[!](?=\[)|%(?=%)")
+_ESCAPED = {"<": "&lt;", "&": "&amp;", "[": "[\\", "!": "!\\", "%": "%\\"}
 _CONTROLS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 
 
@@ -132,7 +133,7 @@ def escape(text: str) -> str:
     Code is left as it is written. ``unescape`` gives the text back.
     """
     text = _show_controls(text)
-    if _NEEDS_ESCAPING.search(text):
+    if _MARKUP.search(text):
         text = _outside_code(text, _escape_prose)
     return text.replace("<!-- evlog", "<\\!-- evlog")
 
@@ -143,9 +144,7 @@ def _show_controls(text: str) -> str:
 
 
 def _escape_prose(text: str) -> str:
-    text = re.sub(f"&{_ENTITY}", "&amp;", text)
-    text = re.sub(r"<(?=[A-Za-z/!?])", "&lt;", text)
-    return re.sub(r"(?<=[\[!])\[|(?<=%)%", r"\\\g<0>", text)
+    return _MARKUP.sub(lambda match: _ESCAPED[match[0]], text)
 
 
 def unescape(text: str) -> str:
@@ -156,10 +155,12 @@ def unescape(text: str) -> str:
 
 def _unescape_prose(text: str) -> str:
     text = re.sub(r"(?<=!)\\(?=\[)|(?<=%)\\(?=%)", "", text)
-    return re.sub(f"&amp;{_ENTITY}", "&", re.sub(r"&lt;(?=[A-Za-z/!?])", "<", text))
+    return re.sub(r"&amp;(?=#?\w+;)", "&", re.sub(r"&lt;(?=[A-Za-z/!?])", "<", text))
 
 
 def _outside_code(text: str, change: Callable[[str], str]) -> str:
+    if "`" not in text and "~~~" not in text:
+        return change(text)
     return "".join(piece if is_code else change(piece) for piece, is_code in _pieces(text))
 
 
@@ -179,9 +180,10 @@ def _pieces(text: str) -> Iterator[tuple[str, bool]]:
             indent, fence = opening.groups()
             yield line, False
             continue
-        unpaired = bool(bare) and (unpaired or "`" in _CODE_SPAN.sub("", line))
+        has_ticks = "`" in line
+        unpaired = bool(bare) and (unpaired or (has_ticks and "`" in _CODE_SPAN.sub("", line)))
         position = 0
-        if not unpaired:
+        if has_ticks and not unpaired:
             for code in _CODE_SPAN.finditer(line):
                 yield line[position : code.start()], False
                 yield code[0], not (bare.startswith("|") and "|" in code[0])  # A table splits it.

@@ -159,10 +159,10 @@ def other(evlog, repo, tmp_path):
 @pytest.fixture
 def worked(desk, session):
     """A session that left a task open, with its notes written."""
-    claude = session()
-    claude.prompt("Make the checkout page retry failed payments")
-    claude.edit("pay.py")
-    claude.task("1", "Add a retry limit")
-    claude.reply("Payments are retried with a growing pause.")
+    talk = session()
+    talk.prompt("Make the checkout page retry failed payments")
+    talk.edit("pay.py")
+    talk.task("1", "Add a retry limit")
+    talk.reply("Payments are retried with a growing pause.")
     desk.update()
-    return claude
+    return talk

@@ -59,7 +59,7 @@ def take(edits: Edits, file: File, row: Row, memory: Memory) -> None:
         history = _History(edits, memory, raw)
         missing = set(state.revisions if state else ()) - history.revisions.keys()
         if missing and edits.log.purged(map(erased, missing)):
-            was, parents = now, memory.revisions  # Nothing of a purged edit may come back.
+            was, parents, ahead = now, memory.revisions, False  # A purged edit must not return.
         elif missing and now.content == _of(memory).content:
             was, parents, ahead = history.guess(now)[0], memory.revisions, True
         elif missing and not edits.no_manifest:

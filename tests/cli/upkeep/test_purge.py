@@ -449,3 +449,15 @@ def test_remarks_titles_pasted_text_and_plans_go_with_their_turn(repo, evlog, ho
     evlog("purge", *([episode["id"]] if by == "id" else ["--matching", LEAK]), "--yes")
     assert files_holding(home.path, LEAK) == []
     assert any("retry policy" in text for text in texts(evlog))
+
+
+def test_a_purged_edit_does_not_return_with_an_old_copy_of_its_note(repo, evlog, home):
+    note = note_of(home, remember(evlog, "Deploy on Tuesdays"))
+    note.write_text(note.read_text() + f"To {LEAK}.\n")
+    evlog("update")
+    old = note.read_text()
+    evlog("purge", "--matching", LEAK, "--yes")
+    note.write_text(old)
+    evlog("update")
+    assert texts(evlog) == ["Deploy on Tuesdays"]
+    assert files_holding(home.log, LEAK) == files_holding(home.vault, LEAK) == []
