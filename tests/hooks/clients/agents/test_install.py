@@ -1,6 +1,7 @@
 """`init`, `uninstall` and `doctor` on files that the user has written."""
 
 import json
+import sys
 import tomllib
 from pathlib import Path
 
@@ -136,7 +137,8 @@ def test_init_says_how_to_trust_and_grants_nothing(name, step, evlog, home, repo
     result = evlog("init", "--yes", "--client", name)
 
     assert step in result.err
-    assert not [text for text in user_files().values() if "trust" in text or "approv" in text]
+    written = "".join(user_files().values()).replace(home.path, "").replace(sys.executable, "")
+    assert "trust" not in written.lower() and "approv" not in written
     finding = findings(name, home, repo)["trust"]
     assert finding.state != "ok" and step in finding.remedy
 

@@ -62,7 +62,9 @@ def assert_ran(run):
         ("opencode2", "codex"),
     ],
 )
-def test_a_commit_and_a_decision_reach_the_next_client(first, second, rig, evlog, home, settled):
+def test_a_commit_and_a_decision_reach_the_next_client(
+    first, second, rig, evlog, session, home, settled
+):
     writer, reader = rig(first), rig(second)
     evlog("init", "--yes", "--client", adapter_of(first), "--client", adapter_of(second))
 
@@ -79,7 +81,11 @@ def test_a_commit_and_a_decision_reach_the_next_client(first, second, rig, evlog
     evlog("import", "transcripts", "--client", adapter_of(first))
     assert len(stored()) == before
 
-    evlog("remember", "The label printer needs firmware 4.2 for barcodes", "--type", "observation")
+    earlier = session()  # The briefing tells a session's first and last turn, but not its middle.
+    earlier.say("Tidy the imports in the report module", "They are sorted now.")
+    earlier.say("Which firmware does the label printer need?", "The label printer needs 4.2.7.")
+    earlier.say("Rename the stock table to inventory", "It is renamed.")
+    earlier.work()
     broken = shell("git checkout -q HEAD~ cart.py && python3 -B check.py")
     variable = clients.get(adapter_of(second)).shell_variable
     marked = shell(f'test -n "${variable}" && echo marked-$((6 * 7))')
@@ -97,7 +103,7 @@ def test_a_commit_and_a_decision_reach_the_next_client(first, second, rig, evlog
     assert re.search(r"evlog[-_.]recall|mcp__evlog", offered)
     settled()
     moments = [r.data["moment"] for r in stored("context.given") if r.client == adapter_of(second)]
-    assert "firmware 4.2" in opening and "prompt" in moments
+    assert "prompt" in moments and "4.2.7" in opening
     assert not disk.read(home.errors)
 
 
