@@ -9,7 +9,6 @@ from evlog.cli.app import configure
 from evlog.cli.commands import console
 
 app = typer.Typer()
-PANEL = "Set-up"
 
 Everywhere = Annotated[bool, typer.Option("--all", "--everywhere", help="In every project.")]
 Agent = Annotated[str, typer.Argument(metavar="AGENT", help="As in EVLOG_AGENT.")]

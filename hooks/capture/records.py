@@ -81,6 +81,12 @@ class Capture:
         if isinstance(what, shell.ShellRun):
             run = replace(what, cwd=what.cwd or where.cwd)
             event = shell.event_of(run, place, time, self.recorder.redact, live=self.live)
+            if event.commits and self.recorder.settings.exclude:
+                commits = (
+                    replace(c, files=tuple(f for f in c.files if self.admits(place, time, f)))
+                    for c in event.commits
+                )
+                event = replace(event, commits=tuple(commits))
         elif isinstance(what, events.ToolUsed) and what.path:
             event = replace(what, path=place.relative(what.path))
         elif isinstance(what, events.TurnsRewound):  # The adapter names them by their keys.

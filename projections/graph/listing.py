@@ -189,12 +189,13 @@ def _positions(
         lower = max(lower, after)
     elif after:
         upper = min(upper, after)
-    return db.execute(
+    rows = db.execute(
         "SELECT time, ord, id FROM listing WHERE key = ?"
         " AND (time, ord, id) > (?, ?, ?) AND (time, ord, id) < (?, ?, ?) "
         + (queries.OLDEST if oldest_first else queries.NEWEST),
         (key, *lower, *upper),
     )
+    return (row for row in rows)  # Unlike a cursor, this can be closed after the view is.
 
 
 def _rows(memory: Memory) -> list[tuple[int, int, int, str]]:

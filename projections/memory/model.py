@@ -223,7 +223,7 @@ def render(source: Source, parts: Parts, client: str) -> str:
 
 def agent_name(client: str) -> str:
     """Return what to call a client's agent where its words are quoted."""
-    return client.partition("-")[0].title() or "Agent"
+    return client.partition("-")[0].title().replace("code", "Code") or "Agent"
 
 
 _pack = msgspec.msgpack.Encoder().encode
