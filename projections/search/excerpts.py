@@ -39,7 +39,8 @@ class _Excerpt:
         """Return the worth and the place of the passage that would add most."""
         offers = []
         for place, score in self.scores.items():
-            if place in self.places or place in self.refused:
+            commands = self.passages[place].role == Role.COMMANDS  # Shown only as the best.
+            if place in self.places or place in self.refused or commands:
                 continue
             if place == self.answer:
                 offers.append((self.floor + _FAINT + _FOLLOWS, place))

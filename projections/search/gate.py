@@ -48,7 +48,9 @@ def shortlist(measures: Measures, scored: list[Scored]) -> list[Scored]:
         repeats = any(document.body == other.body for other in chosen)
         # A session's summary only retells its turns, and the briefing has the recent ones.
         retells = document.source == "session"
-        if document.status == "active" and not (repeats or retells) and _bears(measures, one.n):
+        if document.status != "active" or repeats or retells or not _bears(measures, one.n):
+            continue
+        if not best or _stands_alone(measures, one, best[0]):
             best.append(one)
     return best
 
@@ -62,6 +64,16 @@ def _bears(measures: Measures, n: int) -> bool:
         or values["date"] == 1
         or measures.cosines.get(candidate.document.id, (0.0,))[0] >= _CLOSE_IN_MEANING
     )
+
+
+def _stands_alone(measures: Measures, one: Scored, first: Scored) -> bool:
+    """Say whether a further memory is about the prompt, and not only near one that is."""
+    own, firsts = (
+        passage_signals.subjects_near(measures.found[each.n], each.best, measures.topic)
+        for each in (one, first)
+    )
+    cosine = measures.cosines.get(measures.found[one.n].document.id, (0.0,))[0]
+    return own >= min(firsts, 2) or cosine >= _CLOSE_IN_MEANING
 
 
 def evidence(measures: Measures, scored: list[Scored], best: list[Scored]) -> Signals:

@@ -60,6 +60,15 @@ def test_a_question_asked_before_gets_its_answer(session):
     assert "retries after five seconds" in session().prompt(asked)
 
 
+def test_a_turn_that_is_only_next_to_the_answer_is_left_out(session):
+    first = session()
+    first.say("Why do the payment webhooks arrive twice?", "The provider retries after 5 s.")
+    first.say("A discount takes only cents off the cart total", "It now multiplies.")
+    first.work()
+    told = session().prompt("Add a handler for the refund webhooks of the payment provider")
+    assert "retries" in told and "discount" not in told
+
+
 def test_an_empty_store_is_silent(store):
     assert store.search("which database do we use?") == []
 
