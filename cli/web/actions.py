@@ -57,14 +57,14 @@ async def _respond(site: Site, action: Action, request: Request) -> Response:
         return errors.page(error)
     path, _, query = form.get("back", "").partition("?")
     path = "/" + path.lstrip("/\\")  # Two slashes would name another site.
-    query = urlencode([*parse_qsl(query), ("change", str(change.number))])
+    query = urlencode([*parse_qsl(query), ("change", change.key)])
     return RedirectResponse(f"{path}?{query}", 303)
 
 
 def _ids(form: Form) -> list[str]:
     if not form.getlist("id"):
         raise EvlogError("no memory is selected", "tick one first")
-    return form.getlist("id")
+    return list(dict.fromkeys(form.getlist("id")))
 
 
 def _note(site: Site, space: Undoable, message: str, changed: list[Memory]) -> Change:
@@ -179,9 +179,11 @@ def _undo(site: Site, space: Undoable, form: Form) -> Change:
     if "mark" in form:
         undo.undo(space, [form["mark"]])
         return site.note("Undone.")
-    change = site.change(form.get("change", ""))
+    change = site.changes.get(form.get("change", ""))
     if change is None or change.undo is None:
-        raise EvlogError("that change has been undone already", "reload the page")
+        raise EvlogError(
+            "that change is undone already, or is from an earlier run", "see the memory's history"
+        )
     change.undo(space)
     change.undo, change.undone = None, True
     return site.note("Undone.")

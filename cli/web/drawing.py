@@ -1,15 +1,12 @@
 """Where the bars of a chart and the boxes of a graph go. The templates write the SVG."""
 
-import textwrap
-
 from msgspec import Struct
 
 from evlog.cli.app.pages.memory import Arrow, Lineage
 from evlog.projections.memory.model import Memory
 
-_BOX_WIDTH, _BOX_HEIGHT = 216, 72
+_BOX_WIDTH, _BOX_HEIGHT = 224, 76
 _COLUMN_GAP, _ROW_GAP, _MARGIN = 104, 12, 2
-_LINE_CHARACTERS = 29
 
 
 class Bar(Struct, frozen=True):
@@ -27,7 +24,6 @@ class Box(Struct, frozen=True):
     memory: Memory
     x: int
     y: int
-    lines: list[str]
 
 
 class Curve(Struct, frozen=True):
@@ -67,9 +63,7 @@ def graph(lineage: Lineage) -> Graph:
     for index, column in enumerate(lineage.columns):
         top = _MARGIN + (rows - len(column)) * step_y // 2
         for row, memory in enumerate(column):
-            title = memory.title.replace("`", "")
-            lines = textwrap.wrap(title, _LINE_CHARACTERS, max_lines=2, placeholder="…")
-            boxes[memory.id] = Box(memory, _MARGIN + index * step_x, top + row * step_y, lines)
+            boxes[memory.id] = Box(memory, _MARGIN + index * step_x, top + row * step_y)
     return Graph(
         len(lineage.columns) * step_x - _COLUMN_GAP + 2 * _MARGIN,
         rows * step_y - _ROW_GAP + 2 * _MARGIN,

@@ -39,7 +39,7 @@ def injected(text: str, ids: Iterable[str]) -> Markup:
     opening, closing = context.wrap("\0").split("\0")
     body = text.removeprefix(opening).removesuffix(closing)
     # A line that is no entry would otherwise be drawn as part of the entry before it.
-    html = block(re.sub(r"\n(?!- )", "\n\n", body), ids)
+    html = str(block(re.sub(r"\n(?!- )", "\n\n", body), ids))
     return Markup(re.sub(r"<li>(\d{4}-\d\d-\d\d)", r"<li><time>\1</time>", html))
 
 

@@ -77,7 +77,7 @@ def _endpoint(
                 "behind": space.behind,
                 "path": request.scope["path"],
                 "query": {k: v for k, v in query.items() if v and k not in ("token", "change")},
-                "change": site.change(query.get("change", "")),
+                "change": site.changes.get(query.get("change", "")),
             }
             values = gather(Visit(site, space, query, request.path_params.get("name", "")))
             return HTMLResponse(rendering.render(template, **(frame | values)))
@@ -132,8 +132,8 @@ def _prompt(visit: Visit) -> Values:
 
 
 def _sessions(visit: Visit) -> Values:
-    wanted = browse.make_filter(visit.space, types=["summary"])
-    return {"page": browse.page(visit.space, wanted, _LISTED, visit.get("after"))}
+    page, work = sessions.newest(visit.space, visit.get("after"))
+    return {"page": page, "work": work}
 
 
 def _session(visit: Visit) -> Values:
@@ -169,10 +169,10 @@ def _findings(visit: Visit) -> Values:
 
 
 def _changes(visit: Visit) -> Values:
-    changes = [change for change in reversed(visit.site.changes) if change.undo or change.undone]
+    changes = [each for each in list(visit.site.changes.values()) if each.undo or each.undone]
     with visit.space.snapshot() as db:
-        found = {c.number: [queries.get(db, name) for name in c.memories] for c in changes}
-    return {"changes": changes, "subjects": found}
+        found = {c.key: [queries.get(db, name) for name in c.memories] for c in changes}
+    return {"changes": changes[::-1], "subjects": found}
 
 
 def _projects(visit: Visit) -> Values:

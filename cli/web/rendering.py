@@ -102,12 +102,18 @@ def _heading(memory: Memory) -> str:
     return memory.title if titled else gist(memory, 280)
 
 
-def _detail(memory: Memory) -> str:
-    """Return the line that goes under ``_heading``, if there is more to say."""
-    if memory.outcome or memory.parts.approach:
+def _detail(memory: Memory, passage: str = "") -> str:
+    """Return the line that goes under ``_heading``, without the words that repeat it."""
+    if not passage and (memory.outcome or memory.parts.approach):
         return memory.outcome or memory.parts.approach
-    rest = prose(memory.text, 400).removeprefix(_heading(memory).removesuffix("…"))
-    return "" if memory.is_turn or memory.is_session else rest.lstrip(" .:")
+    if not passage and (memory.is_turn or memory.is_session):
+        return ""
+    text = passage or prose(memory.text, 400)
+    before, heading, after = text.partition(_heading(memory).removesuffix("…") or "\n")
+    if not heading or len(before) > len("User: "):
+        return text
+    cut_short = _heading(memory).endswith("…") and after
+    return f"…{after.lstrip()}" if cut_short else after.lstrip(" .:|…")
 
 
 def _tally(steps: list[sessions.Step]) -> str:

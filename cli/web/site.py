@@ -1,5 +1,6 @@
 """What the requests of one ``evlog ui`` share: the store, the model, and the changes made."""
 
+import secrets
 import threading
 from collections.abc import Callable
 from functools import cached_property
@@ -16,7 +17,7 @@ from evlog.projections.search import meaning
 class Change(Struct):
     """Something that the user did on the page. ``undo`` is None once it has been taken back."""
 
-    number: int
+    key: str  # Random, so that a page left open from an earlier run undoes nothing here.
     time: int
     message: str
     undo: Callable[[Workspace], object] | None
@@ -29,7 +30,7 @@ class Site:
 
     def __init__(self, home: Home, cwd: str, project: str | None = None) -> None:
         self.home, self.cwd, self.project = home, cwd, project
-        self.changes: list[Change] = []
+        self.changes: dict[str, Change] = {}
         self.writing = threading.Lock()
         self.searching = threading.Lock()  # The model is loaded once, by the first search.
 
@@ -58,9 +59,6 @@ class Site:
         memories: tuple[str, ...] = (),
     ) -> Change:
         """Add a change to the list. The caller holds ``writing``."""
-        self.changes.append(Change(len(self.changes) + 1, clock.now(), message, undo, memories))
-        return self.changes[-1]
-
-    def change(self, number: str) -> Change | None:
-        """Return the change whose number is written so."""
-        return next((change for change in self.changes if str(change.number) == number), None)
+        change = Change(secrets.token_hex(4), clock.now(), message, undo, memories)
+        self.changes[change.key] = change
+        return change

@@ -44,7 +44,7 @@ class Arrow(Struct, frozen=True):
     earlier: str
     later: str
     verb: str
-    certain: bool  # If not, it is inferred from the names that both mention.
+    certain: bool  # If not, it is inferred, by the distiller or from names that both mention.
 
 
 class Lineage(Struct, frozen=True):
@@ -76,7 +76,7 @@ def gather(space: Workspace, memory: Memory) -> Details:
         lineage = _lineage(db, memory, neighbours)
         drawn = {each.id for column in lineage.columns for each in column}
         others = {link.other.id: link.other for link in neighbours if link.other.id not in drawn}
-        newest = islice(listing.memories(db, alike), _SUCCESSORS)
+        newest = list(islice(listing.memories(db, alike), _SUCCESSORS))
         return Details(
             memory,
             sessions.source_turn(space, db, memory),
@@ -114,7 +114,8 @@ def _lineage(db: sqlite3.Connection, memory: Memory, neighbours: list[Link]) -> 
                 seen.add(link.other.id)
                 found.append(link.other)
                 ends = (start.id, link.other.id) if later else (link.other.id, start.id)
-                arrows.append(Arrow(*ends, _VERBS[link.edge], link.weight == 1))
+                certain = link.weight == 1 and link.edge in ("supersedes", "part_of")
+                arrows.append(Arrow(*ends, _VERBS[link.edge], certain))
         return found
 
     def replacements(memories: list[Memory]) -> list[tuple[Memory, Link]]:

@@ -16,7 +16,7 @@ from evlog.projections.graph.listing import Filter
 from evlog.projections.memory.model import TYPES, Memory
 
 DAYS = 28
-_SHOWN = 6
+_SHOWN = 5
 
 
 class Day(Struct, frozen=True):

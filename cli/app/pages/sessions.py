@@ -7,6 +7,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from evlog.cli.app import browse
 from evlog.cli.app.workspace import Workspace
 from evlog.eventlog import events
 from evlog.eventlog.record import Record, age
@@ -14,8 +15,10 @@ from evlog.projections.graph import browsing, listing
 from evlog.projections.memory import queries
 from evlog.projections.memory.model import Memory
 from evlog.projections.memory.rules import noted, turns
+from evlog.projections.rollups import work
 
 TURNS_PER_PAGE = 20
+_LISTED = 20
 
 
 class Step(Struct, frozen=True):
@@ -98,6 +101,16 @@ class _Reading:
             return Step(record, event)
         told, loaded = (queries.shown(self.db, ids) for ids in (event.memories, event.loaded))
         return Step(record, event, told, loaded)
+
+
+def newest(space: Workspace, after: str = "") -> tuple[browse.Page, dict[str, work.Work]]:
+    """Return a page of the project's session summaries, and by session, what each achieved."""
+    wanted = browse.make_filter(space, types=["summary"])
+    page = browse.page(space, wanted, _LISTED, after)
+    with space.snapshot() as db:
+        members = [m for s in page.memories if s.session for m in listing.in_session(db, s.session)]
+    own = (work.condense(memory) for memory in members if memory.project == space.project)
+    return page, {each.session: each for each in work.sessions(own)}
 
 
 def gather(space: Workspace, session: str, page: int = 1) -> Session | None:

@@ -1,0 +1,95 @@
+"""A real server on a free port of this machine, and a plain HTTP client for it."""
+
+import http.client
+import threading
+from typing import NamedTuple
+from urllib.parse import parse_qs, urlencode, urlsplit
+
+import pytest
+
+from evlog.cli.web.server import Server
+from evlog.cli.web.site import Site
+
+
+class Answer(NamedTuple):
+    status: int
+    headers: http.client.HTTPMessage
+    text: str
+
+
+class Visitor:
+    """Sends what a browser would that has opened the printed address."""
+
+    def __init__(self, address):
+        parts = urlsplit(address)
+        self.address, self.port, self.origin = address, parts.port, f"http://{parts.netloc}"
+        self.token = parse_qs(parts.query)["token"][0]
+
+    def send(self, method, path, body=None, **headers):
+        """A header given as None is left out."""
+        usual = {"Cookie": f"evlog-{self.port}={self.token}"}
+        if method == "POST":
+            usual["Origin"] = self.origin
+        headers = {name: value for name, value in (usual | headers).items() if value is not None}
+        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=30)
+        try:
+            connection.request(method, path, body, headers)
+            response = connection.getresponse()
+            return Answer(response.status, response.headers, response.read().decode())
+        finally:
+            connection.close()
+
+    def get(self, path, status=200, **query):
+        answer = self.send("GET", f"{path}?{urlencode(query)}" if query else path)
+        assert answer.status == status, answer.text
+        return answer.text
+
+    def post(self, action, **fields):
+        return self.send("POST", f"/do/{action}", urlencode(fields, doseq=True))
+
+    def do(self, action, **fields):
+        """Make a change, and return the key that undoes it."""
+        answer = self.post(action, **fields)
+        assert answer.status == 303, answer.text
+        return parse_qs(urlsplit(answer.headers["Location"]).query)["change"][0]
+
+
+@pytest.fixture
+def serve(no_worker):
+    running = []
+
+    def start(home, folder):
+        server = Server(Site(home, str(folder)), 0)
+        running.append((server, threading.Thread(target=server.run)))
+        running[-1][1].start()
+        return Visitor(server.address)
+
+    yield start
+    for server, thread in running:
+        server.stop()
+        thread.join()
+
+
+@pytest.fixture
+def ui(serve, home, repo):
+    return serve(home, repo)
+
+
+@pytest.fixture
+def remember(evlog, repo):
+    """State a memory, and return its id."""
+
+    def state(text, kind="decision", *options):
+        return evlog("remember", text, "--type", kind, "--json", *options).json["id"]
+
+    return state
+
+
+@pytest.fixture(scope="session")
+def hostile():
+    """Text that would run a script or load something, were it not kept as text."""
+    return (
+        "Beacon <script>document.title='ran'</script> <img src=/loaded onerror=alert(1)> "
+        '"><svg onload=alert(1)> ![shot](/loaded.png) [click](javascript:alert(1)) '
+        "[forget](/do/forget) `<b>code</b>` {{ 7 * 191 }}"
+    )

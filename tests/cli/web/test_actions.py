@@ -1,0 +1,141 @@
+import re
+from pathlib import Path
+
+import pytest
+from machines import make_remote
+from play import files_holding, git, make_repo
+
+from evlog.cli.app import browse, projects
+from evlog.cli.app.workspace import Workspace
+from evlog.cli.sync import shares
+
+
+def state():
+    """Every memory that is shown, with all of its fields."""
+    space = Workspace()
+    return browse.page(space, browse.make_filter(space, everywhere=True), 0).memories
+
+
+def find(name):
+    return Workspace().find(name, forgotten=True)
+
+
+def notes(home):
+    return {path: path.read_text() for path in Path(home.vault, "projects").rglob("*.md")}
+
+
+@pytest.mark.parametrize(
+    ("action", "fields", "check"),
+    [
+        ("pin", {}, lambda memory: memory.pinned),
+        ("close", {}, lambda memory: memory.status == "done"),
+        ("widen", {}, lambda memory: memory.general),
+        ("forget", {}, lambda memory: memory.forgotten),
+        ("keep-newest", {}, lambda memory: memory.status == "superseded"),
+        ("supersede", {"text": "Drop the index"}, lambda memory: memory.status == "superseded"),
+        ("edit", {"text": "One\r\ntwo", "tags": "db"}, lambda memory: memory.text == "One\ntwo"),
+    ],
+)
+def test_undo_restores_every_field_and_note(ui, session, evlog, home, action, fields, check):
+    work = session()
+    work.say("Why is it slow?", "No index.\nNoted (task): Add an index on the order's date.")
+    work.say("And the mail?", "It blocks.\nNoted (task): Send mail from a queue.")
+    work.work()
+    before, files = state(), notes(home)
+    tasks = [memory.id for memory in reversed(before) if memory.type == "task"]
+    change = ui.do(action, id=tasks, **fields)
+    assert check(find(tasks[0])) and state() != before
+    ui.do("undo", change=change)
+    assert state() == before and notes(home) == files
+    evlog("replay")
+    assert state() == before
+    assert ui.post("undo", change=change).status == 400
+
+
+def test_a_forget_at_the_terminal_is_undone_from_the_history(ui, remember, evlog):
+    name = remember("Keep carts in Postgres")
+    for _ in range(2):
+        evlog("forget", name)
+        mark = re.search(r'name="mark" value="(\w+)"', ui.get(f"/memories/{name}"))[1]
+        ui.do("undo", mark=mark)
+        assert "Postgres" in evlog("recall", "carts").out
+        assert "undone already" in ui.post("undo", mark=mark).text
+
+
+def test_edits_are_undone_newest_first(ui, remember):
+    name = remember("First")
+    second, third = (ui.do("edit", id=name, text=text) for text in ("Second", "Third"))
+    assert "edited since" in ui.post("undo", change=second).text
+    for change, text in ((third, "Second"), (second, "First")):
+        ui.do("undo", change=change)
+        assert find(name).text == text
+
+
+def test_an_edit_made_meanwhile_is_not_lost(ui, remember):
+    name = remember("First")
+    for text in ("From one tab", "From another"):
+        ui.do("edit", id=name, text=text, seen="")
+    assert "From one tab" in find(name).text and "From another" in find(name).text
+
+
+def test_a_purge_erases_an_edit_that_was_undone(ui, remember, evlog, home):
+    name = remember("First")
+    ui.do("undo", change=ui.do("edit", id=name, text="Xylophone"))
+    evlog("purge", name, "--yes")
+    assert not files_holding(home.path, "Xylophone")
+    assert "First" not in ui.get("/review/changes")
+
+
+def test_a_change_to_several_is_made_to_all_or_none(ui, remember):
+    ids = [remember("Send mail from a queue", "task"), remember("Keep carts in Postgres")]
+    before = state()
+    for action, fields, reason in [
+        ("close", {"id": ids}, "only a task can be closed"),
+        ("forget", {"id": [*ids, "ffffffff"]}, "No memory has the id"),
+        ("forget", {}, "No memory is selected"),
+        ("edit", {"id": ids[0], "text": " "}, "the text is empty"),
+        ("supersede", {"id": ids[0]}, "write what holds now"),
+        ("share", {"id": ids}, "has no team remote"),
+        ("undo", {"mark": "ffffffff"}, "not in the log"),
+    ]:
+        answer = ui.post(action, **fields)
+        assert answer.status == 400 and reason in answer.text
+    assert state() == before
+
+
+def test_sharing_and_withdrawing_can_be_undone(ui, remember, evlog, session, repo, tmp_path):
+    git(repo, "remote", "add", "origin", "https://example.com/shop.git")
+    evlog("sync", "--team", make_remote(tmp_path / "team"))
+    name = remember("Keep carts in Postgres")
+    session().say("Why are the carts slow to load?", "They have no index.")
+
+    def shared():
+        return [memory.id for memory in shares.given(Workspace())]
+
+    turn = next(memory.id for memory in state() if memory.is_turn)
+    assert "never shared" in ui.post("share", id=[name, turn]).text and not shared()
+    ui.do("undo", change=ui.do("share", id=name))
+    assert not shared()
+    ui.do("share", id=name)
+    change = ui.do("unshare", id=name)
+    assert not shared()
+    ui.do("undo", change=change)
+    assert shared() == [name] and "Withdraw share" in ui.get(f"/memories/{name}")
+
+
+def test_projects_are_merged_and_split_and_both_can_be_undone(ui, remember, tmp_path):
+    other = str(make_repo(tmp_path / "store-front"))
+    remember("Keep carts in Postgres")
+    remember("Load images lazily", "decision", "--project", other)
+
+    def sizes():
+        return sorted(project.memories for project in projects.listing(Workspace()))
+
+    ui.do("undo", change=ui.do("merge", source=other, into="shop"))
+    assert sizes() == [1, 1]
+    ui.do("merge", source=other, into="shop")
+    assert sizes() == [2] and "Split off" in ui.get("/projects")
+    change = ui.do("split", source=other)
+    assert sizes() == [1, 1]
+    ui.do("undo", change=change)
+    assert sizes() == [2]
