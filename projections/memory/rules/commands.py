@@ -67,6 +67,7 @@ _LANGUAGES = {
     "ruby": _words("ruby rspec rake rails"),
     "php": _words("php phpunit pest artisan composer"),
 }
+_LANGUAGE_OF = {tool: name for name, tools in _LANGUAGES.items() for tool in tools}
 _TEST_VERB = re.compile(r"(?:^|[\W_])(?:(?:nex|vs)?test|spec(?![a-z])|e2e)|^(?:t|verify)$")
 _CHECK_VERB = re.compile(r"build|lint|check|vet|clippy|compile|type|analy[sz]e|ci$")
 _TEMPORARY = re.compile(
@@ -96,7 +97,7 @@ class Call(Struct, frozen=True):
     @property
     def language(self) -> str:
         """The language whose tests it runs. Empty for a tool of any language, such as make."""
-        return next((name for name, tools in _LANGUAGES.items() if self.program in tools), "")
+        return _LANGUAGE_OF.get(self.program, "")
 
     @property
     def is_script(self) -> bool:
@@ -109,7 +110,7 @@ class Call(Struct, frozen=True):
         return self.program in _TASK_RUNNERS
 
 
-@lru_cache(4096)
+@lru_cache(16_384)  # More than a long session has, since several rules walk through it.
 def calls(command: str) -> tuple[Call, ...]:
     """Return the programs that a command line runs, in order."""
     return tuple(_calls(command, "", decides=True, nesting=0))

@@ -95,6 +95,11 @@ class _Session:
         self.turn, self.number = turn, number
         self.edited_in_turn, self.fixed_in_turn = set(), []
         self.stashed = False  # Work that is still stashed at the next prompt was put away for good.
+        for key, each in list(self.open.items()):
+            # A test that is known to fail stays open, so that a late pass can still clear it.
+            still_fails = each.failure.is_test and not each.doubtful
+            if number - each.last_turn > _MOST_TURNS and not still_fails:
+                self.ended.append((self.open.pop(key), None))
 
     def follow(self, record: Record, event: events.ToolUsed) -> None:
         if event.kind == "edit":

@@ -42,7 +42,7 @@ def _memory(each: Tracked, fix: Fix | None) -> Memory | None:
     headline = signatures.describe(first).rstrip(":")
     place = f" in {first.file}" if first.test and first.file not in first.test else ""
     paragraphs = [f"`{cut(failure.call.text, 120)}` failed{place}: {cut(headline, 260)}"]
-    if outcome or not each.doubtful:
+    if outcome or (failure.is_test and not each.doubtful):
         paragraphs.append(outcome or "Not fixed in that session.")
     if tests[1:]:
         paragraphs.append(f"Also failing: {', '.join(tests[1:6])}")
