@@ -237,7 +237,7 @@ def _model(home: Home) -> Finding:
 def _distiller(home: Home) -> Finding:
     known = journal.read(home)
     if not home.settings.distill.enabled:
-        return fine("off")
+        return _refusals(home, known) or fine("off")
     when = clock.local(known.last_success, clock.local_offset(known.last_success))
     success = f"last succeeded {when:%Y-%m-%d %H:%M}" if known.last_success else "no success yet"
     if failure := known.failure:
@@ -247,18 +247,19 @@ def _distiller(home: Home) -> Finding:
     if known.parked:
         detail = f"{success}; {count(len(known.parked), 'item')} parked"
         return warning(detail, "run `evlog distill --retry`")
-    if refusals := _open_refusals(home, known.refusals):
-        detail = "; ".join(map(distill.refusal_line, refusals[-5:]))
-        return warning(detail, distill.refusal_step(refusals[-1]))
-    return fine(success)
+    return _refusals(home, known) or fine(success)
 
 
-def _open_refusals(home: Home, refusals: list[journal.Refusal]) -> list[journal.Refusal]:
-    """Return the refused supersessions whose two memories are both still in force."""
-    db = view.open_view(home, "graph")
+def _refusals(home: Home, known: journal.Journal) -> Finding | None:
+    """Warn of the refused supersessions whose two memories are both still in force."""
+    db = view.open_view(home, "graph") if known.refusals else None
     if db is None:
-        return refusals
+        return None
     with closing(db):
-        ids = {name for refusal in refusals for name in (refusal.new, refusal.old)}
+        ids = {name for refusal in known.refusals for name in (refusal.new, refusal.old)}
         active = {memory.id for memory in queries.shown(db, ids) if memory.status == "active"}
-    return [refusal for refusal in refusals if {refusal.new, refusal.old} <= active]
+    refusals = [refusal for refusal in known.refusals if {refusal.new, refusal.old} <= active]
+    if not refusals:
+        return None
+    detail = "; ".join(map(distill.refusal_line, refusals[-5:]))
+    return warning(detail, distill.refusal_step(refusals[-1]))

@@ -70,7 +70,7 @@ def test_views_that_differ_are_named_and_rebuilt(repo, evlog, home):
     summary.write_text(summary.read_text().replace("Cap", "Lift"))
     views = evlog("verify", "--json", fails=True).json["views"]
     assert {name: verdict["parts"] for name, verdict in views.items()} == {
-        "graph": ["passages"],
+        "graph": ["documents"],
         "rollups": ["memories"],
         "vault": ["its file is damaged"],
         "summary": [str(summary)],
