@@ -7,7 +7,7 @@ import msgspec
 
 from evlog.eventlog import clock
 from evlog.eventlog.errors import EvlogError
-from evlog.eventlog.events import Event, id_fields
+from evlog.eventlog.events.base import Event, id_fields
 from evlog.eventlog.home import Home
 from evlog.eventlog.record import BASE, Record, Trust, make_id
 from evlog.eventlog.redact import DEFAULT_LIMIT, UNCHECKED, redact, scrub

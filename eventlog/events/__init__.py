@@ -1,15 +1,102 @@
 """Every event type, under its permanent wire tag."""
 
-# ruff: noqa: F403, F405
+from evlog.eventlog.events.base import TYPES, Event, Fact, Id, Ids, decode
+from evlog.eventlog.events.files import AttachmentSaved, NoteSaved, SummaryPlaced, VaultMapped
+from evlog.eventlog.events.injection import ContextGiven, MemoriesRecalled
+from evlog.eventlog.events.memories import (
+    Mark,
+    MarkUndone,
+    MemoryAdded,
+    MemoryForgotten,
+    MemoryMoved,
+    MemoryPinned,
+    MemoryRevised,
+    MemoryShared,
+    MemorySuperseded,
+    MemoryUnshared,
+    MemoryWidened,
+    Parts,
+    TaskClosed,
+)
+from evlog.eventlog.events.projects import ProjectLinked, ProjectMoved, ProjectUnlinked
+from evlog.eventlog.events.session import (
+    CompactionFinished,
+    CompactionStarted,
+    PlanApproved,
+    PromptSubmitted,
+    QuestionsAnswered,
+    RemarkMade,
+    ReplyGiven,
+    SessionEnded,
+    SessionStarted,
+    SessionTitled,
+    SubagentStarted,
+    SubagentStopped,
+    TaskItem,
+    TasksChanged,
+    TurnsRewound,
+)
+from evlog.eventlog.events.store import (
+    AgentAuthorized,
+    PeriodDescribed,
+    RecordsPurged,
+    TurnDistilled,
+)
+from evlog.eventlog.events.tools import Commit, Fault, ToolUsed
 
-from evlog.eventlog.events.base import *
-from evlog.eventlog.events.files import *
-from evlog.eventlog.events.injection import *
-from evlog.eventlog.events.memories import *
-from evlog.eventlog.events.projects import *
-from evlog.eventlog.events.session import *
-from evlog.eventlog.events.store import *
-from evlog.eventlog.events.tools import *
+__all__ = [
+    "ROUTINE",
+    "TYPES",
+    "AgentAuthorized",
+    "AttachmentSaved",
+    "Commit",
+    "CompactionFinished",
+    "CompactionStarted",
+    "ContextGiven",
+    "Event",
+    "Fact",
+    "Fault",
+    "Id",
+    "Ids",
+    "Mark",
+    "MarkUndone",
+    "MemoriesRecalled",
+    "MemoryAdded",
+    "MemoryForgotten",
+    "MemoryMoved",
+    "MemoryPinned",
+    "MemoryRevised",
+    "MemoryShared",
+    "MemorySuperseded",
+    "MemoryUnshared",
+    "MemoryWidened",
+    "NoteSaved",
+    "Parts",
+    "PeriodDescribed",
+    "PlanApproved",
+    "ProjectLinked",
+    "ProjectMoved",
+    "ProjectUnlinked",
+    "PromptSubmitted",
+    "QuestionsAnswered",
+    "RecordsPurged",
+    "RemarkMade",
+    "ReplyGiven",
+    "SessionEnded",
+    "SessionStarted",
+    "SessionTitled",
+    "SubagentStarted",
+    "SubagentStopped",
+    "SummaryPlaced",
+    "TaskClosed",
+    "TaskItem",
+    "TasksChanged",
+    "ToolUsed",
+    "TurnDistilled",
+    "TurnsRewound",
+    "VaultMapped",
+    "decode",
+]
 
 # The types that change no memory.
 ROUTINE = frozenset(

@@ -153,3 +153,11 @@ def test_an_imported_command_has_only_its_output_and_status(command, output, sta
     place = Place("/old/shop", "/old/shop")
     event = event_of(ShellRun(command, output, status), place, 0, str, live=False)
     assert [(c.message, c.hash) for c in event.commits] == [("Add tax", name) for name in hashes]
+
+
+def test_a_commit_does_not_name_an_excluded_file(run, evlog, repo):
+    evlog("config", "exclude", '["payroll"]')
+    (repo / "payroll").mkdir()
+    (repo / "payroll" / "rates.py").write_text("")
+    run("git add -A && git commit -qm 'Add tax'")
+    assert [m["files"] for m in milestones(evlog)] == [["tax.py"]]
