@@ -37,8 +37,10 @@ def as_typed(
         with space.snapshot() as db:
             if not all(browsing.has_term(db, term) for term in terms(last[0])):
                 text = f"{text} {browsing.completion(db, last[0].lower())}".rstrip()
-    hits = search.recall(space, text, wanted, limit=_HITS, meaning=meaning)
-    return text, [hit for hit in hits if wanted.status in ("", hit.memory.status)]
+    # Search has no filter for the status, and ranks what is closed low.
+    limit = _HITS if wanted.status in ("", "active") else 10 * _HITS
+    hits = search.recall(space, text, wanted, limit=limit, meaning=meaning)
+    return text, [hit for hit in hits if wanted.status in ("", hit.memory.status)][:_HITS]
 
 
 def clients(space: Workspace, wanted: Filter) -> list[str]:

@@ -31,7 +31,9 @@ function setAddress(address) {
 function show(page) {
   const part = one("#results") && one("#results", page) ? "#results" : "#page";
   const stops = () => all("a[href], button, summary, input:not([type=hidden])", one(part));
-  const focus = stops().indexOf(document.activeElement);
+  const focused = describe(document.activeElement);
+  const place = stops().indexOf(document.activeElement);
+  const scrolled = one(".scroll")?.scrollLeft;
   const folds = all("details[id]").map((fold) => [fold.id, fold.open]);
   const ticked = new Set(selected().map((box) => box.value));
   const version = one("#page", page).dataset.version;
@@ -41,8 +43,25 @@ function show(page) {
   if (version !== undefined) one("#page").dataset.version = version;
   for (const [id, open] of folds) document.getElementById(id)?.toggleAttribute("open", open);
   for (const box of all('[form="selection"]')) box.checked = ticked.has(box.value);
-  if (focus >= 0) stops()[Math.min(focus, stops().length - 1)]?.focus({ preventScroll: true });
+  if (scrolled) one(".scroll")?.scrollTo(scrolled, 0);
+  if (place >= 0) {
+    const now = stops();
+    const same = now.find((stop) => describe(stop) === focused);
+    (same ?? now[Math.min(place, now.length - 1)])?.focus({ preventScroll: true });
+  }
   countSelected();
+}
+
+// Names a control, so that it can be found again after rows have come or gone.
+function describe(control) {
+  const row = control.closest(".row, .finding")?.querySelector(".title")?.getAttribute("href");
+  const section = control.closest("[id]")?.getAttribute("id");
+  return [section, row, control.tagName, control.textContent].join(" ");
+}
+
+function centreGraph() {
+  const node = one(".node[aria-current]")?.getBoundingClientRect();
+  if (node) one(".scroll").scrollBy(node.left + node.width / 2 - innerWidth / 2, 0);
 }
 
 function countSelected() {
@@ -86,6 +105,7 @@ async function search(form) {
 async function change(form, button) {
   if (changing) return;
   changing = true;
+  document.body.ariaBusy = "true";
   latestRequest++;
   const body = new URLSearchParams(new FormData(form));
   body.set("back", location.pathname + location.search);
@@ -100,6 +120,7 @@ async function change(form, button) {
     complain(STOPPED);
   } finally {
     changing = false;
+    document.body.ariaBusy = "false";
   }
 }
 
@@ -200,4 +221,5 @@ document.addEventListener("click", ({ target }) => {
 document.addEventListener("keydown", press);
 setAddress(location.href);
 countSelected();
+centreGraph();
 setTimeout(follow, POLL_MILLISECONDS);
