@@ -12,10 +12,16 @@ from evlog.projections.memory.model import Memory
 from evlog.projections.memory.rules import ids
 from evlog.projections.memory.rules.turns import Turn
 
-_OPENING = (
-    r"(?i)(?:^|; +)(?:[-*] +)?"
+_FILLER = (
     r"(?:(?:and|also|but|so|please|oh|ok|okay|btw"
     r"|und|bitte|et|y|e|por favor|и|пожалуйста),? +){0,2}"
+)
+_OPENING = rf"(?i)(?:^|; +)(?:[-*] +)?{_FILLER}"
+# A few words may lead up to a standing order: "Looks good, but from now on".
+_LEAD_IN = (
+    r"(?i)(?:^|; +)(?:[-*] +)?"
+    r"(?:(?:(?!said|says|wrote|writes)[\w'’]++ ?){1,3}[,:—–-] +)?"
+    rf"{_FILLER}"
 )
 # For each language, its "remember" as an order: neither "I remember" nor "remember when".
 _REMEMBER = (
@@ -32,7 +38,7 @@ _REMEMBER = (
     r"(?:запомни|запам['’]ятай)(?:те)?(?:,? (?:что|що) |[:,] +)",
     r"(?:unutma|akl\u0131nda tut|ingat|ingatlah|hãy nhớ|याद रखो|याद रखें)"
     r"(?: ki | bahwa | rằng | कि |[:,] +)",
-    r"[请請]?[记記]住[：:，,]? *",
+    r"(?:[请請][记記]住[：:，,]?|[记記]住[：:，,]) *",
     r"(?:覚えて|おぼえて)(?:おいて)?(?:ください)?[：:、] *",
     r"기억해(?: ?줘| ?둬| ?주세요)?[:,] *",
 )
@@ -52,29 +58,39 @@ _HABIT = re.compile(
     + r"|\b(?:ich|je|yo|eu|io|ik|jag|я)\b.{0,20}" + _ALWAYS
     + r"|\b(?:bevorzuge|préfère|prefiero|prefiro|preferisco|wolę|предпочитаю)\b|我(?:更?喜欢|总是)"
 )  # fmt: skip
-_ENGLISH_HABIT = re.compile(r"(?i)\bI\b|^(?:always|never)")
+# "I want" and "I like" are mostly about the work at hand, and "I never got" is no habit.
+_ENGLISH_HABIT = re.compile(
+    r"(?i)\bI (?:prefer|hate|(?:always|never) (?!\w+(?<!e)ed\b|got|had|said|saw|did))"
+    r"|^(?:always|never)"
+)
 _FROM_NOW_ON = (
     r"from now on|from here on(?: out)?|from this point (?:on|forward)|henceforth"
     r"|ab (?:jetzt|sofort)|von (?:jetzt|nun) an|désormais|dorénavant|à partir de maintenant"
     r"|de ahora en adelante|a partir de (?:ahora|agora)|d['’]ora in (?:poi|avanti)|voortaan|отныне"
 )
 _STANDING_ORDERS = (
-    re.compile(rf"{_OPENING}(?:(?:{_FROM_NOW_ON})[,:]? +|从现在(?:起|开始)[，,]?)(?P<said>.+)"),
+    re.compile(rf"{_LEAD_IN}(?:(?:{_FROM_NOW_ON})[,:]? +|从现在(?:起|开始)[，,]?)(?P<said>.+)"),
     # These words also open mere plans and hopes, so an order must follow them.
     re.compile(
-        rf"{_OPENING}(?:(?:going|moving) forward|in (?:the )?future)[,:]? +(?:please +)?"
+        rf"{_LEAD_IN}(?:(?:going|moving) forward|in (?:the )?future)[,:]? +(?:please +)?"
         r"(?P<said>(?:(?:you|we) (?:should |must )?)?(?:always|never|don['’]t|do not)\b.+)"
     ),
     re.compile(
         rf"{_OPENING}(?P<said>(?:always|never) .+?),? (?:going forward|in (?:the )?future)$"
     ),
-    re.compile(rf"{_OPENING}(?P<said>[^;]+?),? from now on(?:,? please)?$"),
+    # At the end they may belong to a one-off request: "make it run hourly from now on".
+    re.compile(
+        rf"{_OPENING}(?P<said>(?:always|never|don['’]t|do not|only|use|avoid|prefer|ask|stop|no"
+        r"|keep|run|write|answer|reply)\b[^;]+?),? from now on(?:,? (?:please|thanks))?$"
+    ),
 )
 # It tells how the program behaves, or it points at something that was said before.
 _NO_ORDER = re.compile(
-    r"(?i)^(?:the|an?|it|its|they|there|this|that|these|those|if|when\w*|maybe|I(?:['’]ll| will))\b"
-    r"(?!.*\b(?:you|me|always|never)\b)"
-    r"|^(?:\S+ ){1,3}(?:it|this|that|so|them)(?: way)?$"
+    r"(?i)^(?:the|an?|it|its|they|there|this|that|these|those|maybe|I(?:['’]ll| will)"
+    r"|ist|sind|der|die|das|le|la|les|el|los|las|il)\b"
+    r"(?!.*\b(?:you|me|always|never|must)\b)"
+    r"|^(?:if|when\w*)\b(?!.*\b(?:you|me|always|never)\b|[^,]*, (?!(?:the|an?|it|they|we)\b))"
+    r"|^(?:\S+ ){1,4}(?:it|this|that|so|them)(?: way| again)?$"
 )
 # It holds for the moment, or "that" points at a thing: "remember that bug we fixed".
 _PASSING = re.compile(
@@ -105,13 +121,20 @@ def own_words(text: str) -> str:
     return re.sub(r"(?s)```.*?(?:```|\Z)|(?m:^\s*>[^\n]*)", "", text)
 
 
+def _in_own_voice(text: str) -> str:
+    """Return a prompt's own words, less indented lines and quoted runs of sentences."""
+    text = re.sub(r"(?m)^(?: {4}|\t).*", "", own_words(text))
+    quoted = r'"[^"]{1,2000}"|“[^“”]{1,2000}”'
+    return re.sub(quoted, lambda m: "" if re.search(r"[.!?]\s|\n", m[0]) else m[0], text)
+
+
 def _of_prompt(turn: Turn, record: Record, prompt: events.PromptSubmitted) -> list[Memory]:
-    typed = own_words(prompt.text)
+    typed = _in_own_voice(prompt.text)
     heard = record.trust != "external" and prompt.kind != "notification"
     found = []
     for sentence, name, released in ids.of_sentences(record):
         is_typed = sentence in typed
-        statement = _statement(sentence) if is_typed or released else None
+        statement = _statement(_whole(sentence, typed)) if is_typed or released else None
         if statement:
             kind, said, general = statement
             memory = turn.memory(
@@ -128,6 +151,14 @@ def _of_prompt(turn: Turn, record: Record, prompt: events.PromptSubmitted) -> li
         elif is_typed or released:
             found.append(turn.stand_in(record, name, "said", "context", sentence))
     return found
+
+
+def _whole(sentence: str, text: str) -> str:
+    """Return a sentence with the rest that an abbreviation's full stop has cut off."""
+    if not sentence.endswith((" e.g.", "(e.g.", " i.e.", "(i.e.", " vs.")):
+        return sentence
+    rest = re.match(r"(?:[^\n.!?]|[.!?](?=\S))*[.!?]?", text.partition(sentence)[2])
+    return sentence + (rest[0] if rest else "")
 
 
 def _statement(sentence: str) -> tuple[str, str, bool] | None:
