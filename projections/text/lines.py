@@ -22,6 +22,14 @@ def cut(text: str, limit: int) -> str:
     return (line[:space] if space > len(line) * 0.7 else line).rstrip(" ,;:.") + "…"
 
 
+def without_bold(line: str) -> str:
+    """Return a line without its marks of bold type. Those in code, as in a glob, stay."""
+    if "**" not in line:
+        return line
+    bold = r"`[^`]*`|(?<![A-Za-z\d/*])\*\*(?=[^\s/])((?:`[^`]*`|(?!\*\*)[^`])+)(?<![\s/])\*\*"
+    return re.sub(bold, lambda match: match[1] or match[0], line)
+
+
 def prose(text: str, limit: int) -> str:
     """Return the opening of Markdown as plain words: no code blocks or decoration."""
     lines: list[str] = []
@@ -37,7 +45,7 @@ def prose(text: str, limit: int) -> str:
         elif line and not fenced and not line.startswith("---"):
             heading = line.startswith("#") and line.lstrip("#").startswith(" ")
             line = line.lstrip("#") if heading else line.removeprefix("- ").removeprefix("> ")
-            line = line.replace("**", "").strip()
+            line = without_bold(line).strip()
             if not heading or line.lower() not in ("summary", "overview", "context"):
                 lines.append(line + ":" if heading and line[-1:].isalnum() else line)
             size += len(line)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from evlog.projections.text.lines import cut
+from evlog.projections.text.lines import cut, without_bold
 
 _LONGEST = 280
 SHORT_REPLY = 400
@@ -76,9 +76,9 @@ def _explanation(sentences: list[str]) -> str:
 
 def _sentences(text: str) -> list[str]:
     """Return the statements of Markdown text, without its code blocks, guesses and plans."""
-    text = re.sub(r"(?s)```.*?(?:```|\Z)", "\n", text[:4000]).replace("**", "")
+    text = re.sub(r"(?s)```.*?(?:```|\Z)", "\n", text[:4000])
     found = []
-    for line in text.split("\n"):
+    for line in map(without_bold, text.split("\n")):
         if line.startswith(("#", "|")) or re.match(r"\W*Noted \(", line):
             continue  # A heading, a table, or a line that is a memory of its own.
         for part in re.split(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.) +", line.strip()):

@@ -15,6 +15,7 @@ from evlog.projections.memory.model import Memory
 from evlog.projections.memory.rules import ids, topics
 from evlog.projections.memory.rules.marks import Reference
 from evlog.projections.memory.rules.turns import Turn
+from evlog.projections.text.lines import without_bold
 
 _TYPES = ("decision", "lesson", "preference", "task")
 _NOTED = re.compile(
@@ -22,12 +23,16 @@ _NOTED = re.compile(
     r"(?:[\u2190-\u2bff\U0001f000-\U0001faff]\ufe0f? *)?"  # a pictogram,
     r"(?P<open>[*_`]*)noted(?P<middle>[*_` ]*)"  # and emphasis anywhere around the label.
     r"[(（](?P<label>[^()（）]{1,120})[)）]"
-    r"(?P<close>[*_` ]*(?:[:：—–]|- |\s*$)(?:[*_`]+(?=\s|$))?)(?P<text>.*)"
+    r"(?P<close>[*_` ]*(?:[:：—–]|- |\s*$|(?<=\*\*) |\.(?=\*\*))(?:[*_`]+(?=\s|$))?)(?P<text>.*)"
 )
 _FENCE = re.compile(r" *(?:[-*+] +|\d+[.)] +)?(`{3,}(?!.*`)|~{3,})")
 _NEW_BLOCK = re.compile(r"\s*(?:[-*+] |\d+[.)] |[#>|]|```|~~~|$)")
+_ITEM = r" *(?:[-*+]|\d+[.)]) +"
 _ID = re.compile(r"\b[0-9a-f]{8,20}\b")
-_PLACEHOLDER = re.compile(r"(?i)\W*(?:what and why|none|nothing(?: \w+){0,3}|n/a)?\W*$")
+_PLACEHOLDER = re.compile(
+    r"(?i)\W*(?:what and why|none|nothing(?: \w+){0,3}|n/a|no (?:new )?(?:decision|lesson|task)s?)?"
+    r"(?: (?:for |in )?this turn)?\W*$"
+)
 _MOST_FILES = 20
 
 
@@ -50,7 +55,8 @@ def lines(text: str) -> Iterator[Line]:
     for number, row in enumerate(rows):
         marker = _FENCE.match(row)
         if fence:
-            fence = "" if marker and marker[1].startswith(fence) else fence
+            closes = marker and marker[1].startswith(fence) and not row[marker.end() :].strip()
+            fence = "" if closes else fence
         elif marker:
             fence = marker[1]
         elif row.startswith("    ") and not in_list:
@@ -75,14 +81,28 @@ def _line(rows: list[str], start: int) -> Line | None:
         end += 1  # The label is a heading above its paragraph.
     while end < len(rows) and _continues(text, rows[end]):
         text, end = f"{text} {rows[end].strip()}".strip(), end + 1
+    if not text or text.rstrip("*").endswith(":"):
+        text, end = _with_block(text, rows, end)
     # Emphasis that the label opens and does not close ends with the line.
     around_label = match["open"] + match["middle"] + match["close"]
     for mark in ("**", "__", "*", "_", "`"):
         if around_label.count(mark) % 2:
             text = re.sub(rf"{re.escape(mark)}(?=\.?$)", "", text)
         around_label = around_label.replace(mark, "")
-    named = text if kind == "done" else label.partition("replac")[2]
-    return Line(start, end, kind, text.replace("**", "").strip(), tuple(_ID.findall(named)))
+    named = text if kind == "done" else "".join(re.split("replac|supersed", label)[1:])
+    return Line(start, end, kind, without_bold(text).strip(), tuple(_ID.findall(named)))
+
+
+def _with_block(text: str, rows: list[str], end: int) -> tuple[str, int]:
+    """Return a line with the list or the short code that it announces, and where that ends."""
+    rest = "\n".join(rows[end : end + 12]) + "\n"
+    if block := re.match(r"\n? *```\w*\n((?:[^`\n]*\n){1,3}) *``` *\n", rest):
+        parts = [f"`{row.strip()}`" for row in block[1].split("\n") if row.strip()]
+    elif block := re.match(rf"(?i)\n?(?:{_ITEM}(?!\W*noted\b).+\n)+", rest):
+        parts = [re.sub(_ITEM, "", row, count=1).rstrip(". ") for row in block[0].split("\n")]
+    else:
+        return text, end
+    return f"{text} {'; '.join(filter(None, parts))}".strip(), end + block[0].count("\n")
 
 
 def _continues(text: str, row: str) -> bool:

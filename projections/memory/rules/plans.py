@@ -9,7 +9,7 @@ from evlog.eventlog.record import Record
 from evlog.projections.memory.model import Memory, Parts
 from evlog.projections.memory.rules import topics
 from evlog.projections.memory.rules.turns import Turn
-from evlog.projections.text.lines import cut, headline
+from evlog.projections.text.lines import cut, headline, without_bold
 
 _APPROACH_BYTES = 320
 _HEADING = re.compile(r"#{1,6} +(.*)|\*\*([^*]+)\*\*:?$")
@@ -162,7 +162,7 @@ def _read(text: str) -> tuple[list[_Paragraph], list[str]]:
             continues = False
             continue
         item = _LIST_ITEM.match(line)
-        words = line[item.end() if item else 0 :].replace("**", "")
+        words = without_bold(line[item.end() if item else 0 :])
         if _NO_CHOICE_HEADING.match(heading):
             continue
         if continues and not item:
