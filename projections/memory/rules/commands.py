@@ -287,6 +287,8 @@ def _take_verb(program: str, arguments: list[str]) -> str:
         rest = tuple(goal for goal in goals if _TEST_VERB.search(goal.lower())) or tuple(goals[-1:])
     else:
         rest = _after_options(tuple(arguments))
+    if program == "yarn" and len(rest) > 2 and rest[0] == "workspace":
+        rest = rest[2:]
     if len(rest) > 1 and rest[0] in ("run", "run-script") and program not in ("go", "cargo"):
         arguments.remove(rest[0])
         rest = _after_options(rest[1:])

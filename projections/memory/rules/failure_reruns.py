@@ -49,6 +49,8 @@ def reruns(call: Call, failure: Failure) -> bool:
     failed, now, then = failure.call, _scope(call), _scope(failure.call)
     if now.skips - then.skips:
         return False
+    if _place(call) and _place(failed) and _place(call) != _place(failed):
+        return False
     same_tool = call.name == failed.name
     if not same_tool and not _is_other_way_to_test(call, failure):
         return False
@@ -105,6 +107,14 @@ def _changes_project(call: Call) -> bool:
         return False
     words = (call.program, call.verb, *(word for word in call.arguments[:2] if word.isalpha()))
     return any(re.search(_REMEDY, word) for word in words if word != "ci" or call.program == "npm")
+
+
+def _place(call: Call) -> str:
+    """Return the package, folder or container in which a call's wrappers run it."""
+    words = " ".join(call.wrappers)
+    chosen = re.search(r" (?:--(?:directory|dir|project|filter|workspace)|-C)[ =](\S+)", words)
+    container = re.search(r"(?:docker|podman)\b.* (?:exec|run)(?: -\S+)* ([\w.-]+)$", words)
+    return match[1] if (match := chosen or container) else ""
 
 
 def _only_formats(call: Call) -> bool:

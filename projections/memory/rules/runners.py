@@ -129,7 +129,7 @@ TEST_RUNNERS = (
     Runner(
         "go test",
         ("FAIL", "ok  ", "PASS"),
-        (r"^ *--- FAIL: (?P<test>[^\s/]+)",),
+        (r"^ *--- FAIL: (?P<test>\S++).*+(?!\n +--- FAIL: (?P=test)/)",),
         red=r"^FAIL(?:$|\t)|^ *--- FAIL: ",
         green=r"^ok  \s*\S+\s+(?:[\d.]+s|\(cached\))(?!.*no tests to run)|^PASS$",
         details=(
@@ -140,7 +140,7 @@ TEST_RUNNERS = (
             rf"{_GO_OUTPUT}{_GO_LINES} +(?P<file>\w+_test\.go):\d+: "
             rf"(?P<error>(?:[^(\n]|\([^)\n]*+\)){{0,100}}?\b{_GO_COMPLAINT}.*"
             r"(?:(?<=:)\n {8}.+)?)",
-            r"^--- FAIL: <TEST> .*\n +(?P<file>\w+\.go):\d+: (?P<error>.+)\n(?! )",
+            r"^ *--- FAIL: <TEST> .*\n +(?P<file>\w+\.go):\d+: (?P<error>.+)\n(?! )",
         ),
     ),
     Runner(

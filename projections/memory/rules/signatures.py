@@ -22,6 +22,9 @@ _ENVIRONMENT = (
     r"|PendingMigrationError|externally-managed-environment|permission denied|EACCES"
 )
 _RAISED = r"(?:[\w$]+(?:\.|::))*(\w+(?:Error|Exception))\b|(panic): "
+_ABOUT_A_NAME = ("KeyError", "AttributeError", "NameError", "TypeError")
+# Every failed test of a runner reads like this, so without the test's name it tells nothing.
+_ANY_ASSERTION = r"(?i)\bassertion|\bexpected .* to \w"
 # The command was not typed for the folder that it ran in, or a program that only looks complained.
 _MISTYPED = (
     r"(?i)(?:^|: ?)(?:cd|ls|cat|grep|rg|head|tail|sed|find|wc|jq):|no matches found"
@@ -93,7 +96,10 @@ def may_be_same(one: str, other: str) -> bool:
 def _wording(error: str) -> str:
     """Return how an error begins, without the values that it quotes."""
     before_values = re.split(r"[\[{<]|(?i:\b(?:got|received|actual|but was)\b)", error)[0]
-    return " ".join(_constant_words(re.sub(r"'[^']*'?|\"[^\"]*\"?", "", before_values))[:5])
+    words = _constant_words(re.sub(r"'[^']*'?|\"[^\"]*\"?", "", before_values))[:5]
+    if raised(error) in _ABOUT_A_NAME:
+        words += re.findall(r"'([A-Za-z_]+)'(?:\)| is not defined)?$", error)
+    return " ".join(words)
 
 
 def _read(output: str) -> tuple[Fault, ...]:
@@ -144,6 +150,8 @@ def _identity(fault: Fault, call: commands.Call) -> list[str]:
         return [fault.test, raised(fault.error), status[0] if status else "", _wording(fault.error)]
     if _is_named(fault):
         return [fault.rule, posixpath.basename(fault.file.replace("\\", "/")), *error]
+    if not call.is_script and re.search(_ANY_ASSERTION, fault.error):
+        return []
     return [call.name, *error] if len(error) > 1 or re.match(_RAISED, fault.error) else []
 
 
