@@ -24,6 +24,8 @@ _EMPTY_WORDS = frozenset(
 )
 _ABOUT_THE_SESSION = re.compile(
     r"(?i)^(?:ready|are you ready)\b"
+    r"|^(?:did|does) (?:that|this|it) (?:fix|work|help)|\b(?:did|do) you mean\b"
+    r"|\b(?:running|logged in)\?|\bdo with (?:it|them)\?"
     r"|\b(?:proceed|go ahead|move on|start with|anything (?:else|more))\b"
     r"|\b(?:do|discuss|tackle|work on|cover|address|fix|look at|focus on) (?:next|first|now)\b"
     r"|\b(?:should|want me to|like me to|I)\b.{0,30}\b(?:commit(?:ted)?|push(?:ed)?|continue)"
@@ -31,6 +33,7 @@ _ABOUT_THE_SESSION = re.compile(
 )
 _ASKS_LEAVE = re.compile(
     r"(?i)\b(?:(?:should|shall|may|can) I|(?:want|like) me to|ok(?:ay)? to)\b"
+    rf"|\byou (?:want|like) to (?:{'|'.join(_ONE_OFF.split())})\b"
     r"|\b(?:looks?|sounds?|is (?:this|that)) (?:right|good|correct|ok)"
     rf"|(?:^|[.:] )(?:{'|'.join(_ONE_OFF.split())})\b"
 )
@@ -63,6 +66,8 @@ def derive(turn: Turn) -> list[Memory]:
 def _lasts(question: str, answer: str) -> bool:
     words = re.findall(r"\w+", answer.lower())
     if not question or not words or _ABOUT_THE_SESSION.search(question):
+        return False
+    if words[:2] == ["let", "me"]:  # The user puts the answer off.
         return False
     if words[0] in ("yes", "no") and len(words) <= 8 and _ASKS_LEAVE.search(question):
         return False

@@ -58,6 +58,7 @@ _CHOSEN = (
 )
 _ADDITION = r"\b(?:also|too(?! \w)|additionally|as well|alongside|both|in addition|fall ?back)\b"
 _DOUBT = r"\b(?:not|never|no|avoid|maybe|might|could|consider\w*|if|unless)\b|n['’]t|\?"
+_POLARITY = r"(?i)^(?:always|never|don['’]t|do not) "
 _SCOPE = r"\b(only|staging|prod(?=uction|\b)|dev(?=elopment|\b)|local|test|ci\b)"
 
 
@@ -84,7 +85,9 @@ def chain(memory: Memory) -> str:
     if memory.is_plan and len(words(memory.title)) > 3:
         return f"{CHAIN}plan {plain(memory.title)}"
     if memory.source in ("said", "plan"):
-        return f"{CHAIN}{memory.type} {plain(memory.text[:COMPARED])}"
+        # An order and its reversal share a topic, so that the later one holds.
+        text = re.sub(_POLARITY, "", memory.text[:COMPARED])
+        return f"{CHAIN}{memory.type} {plain(text)}"
     return ""
 
 

@@ -1,0 +1,28 @@
+"""What the user said holds only if it chose something, and until it is reversed."""
+
+import pytest
+
+from evlog.eventlog import events
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        ("Do you want to delete tmp.db?", "Yes"),
+        ("Do you want to push to origin?", "Yes, push to origin"),
+        ("The build folder is stale. What should I do with it?", "Delete it and rebuild"),
+        ("Did that fix it?", "No, still broken"),
+        ("Is the server running?", "Yes"),
+        ("Which file did you mean?", "src/app.ts"),
+        ("Tests fail. How do you want to handle it?", "Let me look first"),
+    ],
+)
+def test_leave_or_news_of_the_moment_is_no_decision(story, pair):
+    story.turn("s", "Tidy the bookings", events.QuestionsAnswered((pair,)))
+    assert not story.shown("answer")
+
+
+def test_a_reversed_order_is_not_in_force(story):
+    story.turn("a", "From now on, always commit after each change.")
+    story.turn("b", "From now on, never commit after each change.")
+    assert [m.status for m in story.shown("said")] == ["superseded", "active"]
