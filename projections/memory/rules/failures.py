@@ -96,7 +96,15 @@ def _cause(each: Tracked, fix: Fix) -> str:
     came_first = each.in_old_code or (each.starts_turn and is_short)
     is_subject = came_first and not (each.is_followed or each.gone)
     told = failure_causes.in_reply(fix.turn.reply, fix.tests, is_subject=is_subject)
-    return told or failure_causes.among_remarks(each.remarks)
+    cause = told or failure_causes.among_remarks(each.remarks)
+    return "" if _is_about_another(cause, each.failure.tests) else cause
+
+
+def _is_about_another(cause: str, tests: tuple[str, ...]) -> bool:
+    """Say whether a cause names a test that also failed, and not the one in the title."""
+    names = [re.split(r"::|#| [›>] |(?<=[a-z])_(?=[A-Z])", test)[-1] for test in tests]
+    named = [len(name) >= 8 and name in cause for name in names]
+    return any(named) and not named[0]
 
 
 def _fix_sentence(fix: Fix) -> str:
