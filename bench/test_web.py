@@ -10,7 +10,7 @@ from urllib.parse import urlencode, urlsplit
 import pytest
 from sites import EVLOG
 
-SMALL = 10_000  # Events.
+SMALL = 10_000  # Events: a hundredth of the large store, unless `--events` is given.
 ROUNDS = 40
 
 

@@ -19,7 +19,7 @@ from evlog.projections.graph.listing import Filter
 from evlog.projections.memory import queries
 
 _LISTED = 20
-_FIRST_CHECKED = 150  # Memories that the findings are about, until the user asks for more.
+_FIRST_CHECKED = 100  # Memories that the findings are about, until the user asks for more.
 _BUILDING = "It takes a moment after an upgrade, a purge or a large import. This page will follow."
 
 Values = dict[str, Any]

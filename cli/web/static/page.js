@@ -33,7 +33,6 @@ function show(page) {
   const stops = () => all("a[href], button, summary, input:not([type=hidden])", one(part));
   const focused = describe(document.activeElement);
   const place = stops().indexOf(document.activeElement);
-  const scrolled = one(".scroll")?.scrollLeft;
   const folds = all("details[id]").map((fold) => [fold.id, fold.open]);
   const ticked = new Set(selected().map((box) => box.value));
   const version = one("#page", page).dataset.version;
@@ -43,7 +42,6 @@ function show(page) {
   if (version !== undefined) one("#page").dataset.version = version;
   for (const [id, open] of folds) document.getElementById(id)?.toggleAttribute("open", open);
   for (const box of all('[form="selection"]')) box.checked = ticked.has(box.value);
-  if (scrolled) one(".scroll")?.scrollTo(scrolled, 0);
   if (place >= 0) {
     const now = stops();
     const same = now.find((stop) => describe(stop) === focused);
@@ -57,11 +55,6 @@ function describe(control) {
   const row = control.closest(".row, .finding")?.querySelector(".title")?.getAttribute("href");
   const section = control.closest("[id]")?.getAttribute("id");
   return [section, row, control.tagName, control.textContent].join(" ");
-}
-
-function centreGraph() {
-  const node = one(".node[aria-current]")?.getBoundingClientRect();
-  if (node) one(".scroll").scrollBy(node.left + node.width / 2 - innerWidth / 2, 0);
 }
 
 function countSelected() {
@@ -221,5 +214,4 @@ document.addEventListener("click", ({ target }) => {
 document.addEventListener("keydown", press);
 setAddress(location.href);
 countSelected();
-centreGraph();
 setTimeout(follow, POLL_MILLISECONDS);
