@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
+import msgspec
+
 from evlog.cli.app.workspace import Workspace
 from evlog.eventlog import clock, events
 from evlog.eventlog.errors import EvlogError
@@ -80,25 +82,31 @@ def _inverses(space: Workspace, record: Record) -> list[Record]:
     if isinstance(event, events.Mark) and (reason := obstacle(memory, record, said)):
         raise EvlogError(f"that change to {name[:8]} cannot be undone, because {reason}")
 
-    # Teammates may hold a share already. So it is withdrawn or given again, like any other.
-    opposites: list[tuple[events.Event | None, str]]
+    def make(opposite: events.Event, like: Record) -> Record:
+        return space.recorder.record(
+            opposite,
+            project=like.project,
+            namespace=like.namespace,
+            time=clock.after(max(record.time, memory.marked)),
+            client=like.client,
+        )
+
+    def withdraw(share: Record) -> Record:
+        return make(events.MemoryUnshared(name, cites=(share.id,)), share)
+
+    def share_again(share: Record) -> Record:
+        return make(msgspec.msgpack.decode(share.body, type=events.MemoryShared), share)
+
+    # The team may have a share or its withdrawal already, so neither can be cancelled in place.
     match event:
         case events.MemoryAdded():
-            opposites = [(events.MemoryForgotten(name), "")]
+            return [make(events.MemoryForgotten(name), record)]
         case events.MemoryShared():
-            opposites = [(events.MemoryUnshared(name, cites=(record.id,)), "")]
+            return [withdraw(record)]
         case events.MemoryUnshared():
-            opposites = [(events.decode(r), r.client) for r in said if r.id in event.cites]
-        case _:
-            opposites = [(events.MarkUndone(name, mark=record.id), "")]
-    return [
-        space.recorder.record(
-            opposite,
-            project=record.project,
-            namespace=record.namespace,
-            time=clock.after(max(record.time, memory.marked)),
-            client=client,
-        )
-        for opposite, client in opposites
-        if opposite is not None
-    ]
+            return [share_again(share) for share in said if share.id in event.cites]
+    inverses = [make(events.MarkUndone(name, mark=record.id), record)]
+    if isinstance(event, events.MemoryForgotten):  # That withdrew its shares too.
+        for share in live_shares(said):
+            inverses += [withdraw(share), share_again(share)]
+    return inverses

@@ -20,7 +20,10 @@ from evlog.projections.memory import queries
 
 _LISTED = 20
 _FIRST_CHECKED = 100  # Memories that the findings are about, until the user asks for more.
-_BUILDING = "It takes a moment after an upgrade, a purge or a large import. This page will follow."
+_BUILDING = (
+    "That takes a moment after an upgrade, a purge or a large import, and this page will follow. "
+    "If it does not, run `evlog doctor`."
+)
 
 Values = dict[str, Any]
 

@@ -21,7 +21,9 @@ def is_readable(space: Workspace) -> bool:
             with suppress(BusyError):
                 runner.update(log, registry.built_in(space.home, "graph"), wait=0)
                 return True
-    if not wake.pending(space.home):
+    worker = space.home.lock("worker", 0)
+    if worker.acquire():  # Pages ask again and again, and a running worker needs no more jobs.
+        worker.release()
         wake.wake(space.home, wake.Job())
     return False
 

@@ -2,7 +2,7 @@ import re
 from pathlib import Path
 
 import pytest
-from machines import make_remote
+from machines import Machine, make_remote
 from play import files_holding, git, make_repo
 
 from evlog.cli.app import browse, projects
@@ -121,6 +121,26 @@ def test_sharing_and_withdrawing_can_be_undone(ui, remember, evlog, session, rep
     assert not shared()
     ui.do("undo", change=change)
     assert shared() == [name] and "Withdraw share" in ui.get(f"/memories/{name}")
+
+
+def test_a_teammate_gets_back_a_share_whose_forget_is_undone(ui, remember, evlog, repo, tmp_path):
+    git(repo, "remote", "add", "origin", "https://example.com/shop.git")
+    teammate, remote = Machine(evlog, tmp_path / "other", "other"), make_remote(tmp_path / "team")
+    for run in (evlog, teammate):
+        run("sync", "--team", remote)
+
+    def teammate_has_it():
+        evlog("sync")
+        teammate("sync")
+        return "Postgres" in teammate("list").out
+
+    name = remember("Keep carts in Postgres")
+    ui.do("share", id=name)
+    assert teammate_has_it()
+    change = ui.do("forget", id=name)
+    assert not teammate_has_it()
+    ui.do("undo", change=change)
+    assert teammate_has_it()
 
 
 def test_projects_are_merged_and_split_and_both_can_be_undone(ui, remember, tmp_path):
