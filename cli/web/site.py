@@ -15,7 +15,7 @@ from evlog.projections.search import meaning
 
 
 class Change(Struct):
-    """Something that the user did on the page. ``undo`` is None once it has been taken back."""
+    """What the user did on the page. ``undo`` is None if there is nothing left to take back."""
 
     key: str  # Random, so that a page left open from an earlier run undoes nothing here.
     time: int
