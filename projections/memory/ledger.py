@@ -9,7 +9,8 @@ brought into line (``settlement``), and the differences are handed to the view.
 import sqlite3
 from array import array
 from collections import defaultdict
-from functools import lru_cache
+from collections.abc import Callable
+from functools import cache, lru_cache
 from typing import ClassVar
 
 from msgspec.structs import replace
@@ -78,7 +79,7 @@ class Ledger(Projector):
             dirty.update(stream for (stream,) in db.execute(sql, queries.listed(moved)))
             dirty |= references.targeted_streams(db)
 
-        work = Settlement(db, feed, self.keep)
+        work = Settlement(db, feed, self._keeper(db))
         first_cursors: dict[str, int] = {}
         while dirty:
             derived, cursors = _derive(db, sorted(dirty), grown, feed)
@@ -90,6 +91,25 @@ class Ledger(Projector):
         )
         if changes := work.finish():
             self.changed(db, changes)
+
+    def _keeper(self, db: sqlite3.Connection) -> Callable[[Memory], Memory | None]:
+        """Return ``keep``, except that a memory which replaces another is never left out.
+
+        The other is superseded only while this one is in the table. So it is stored, but not shown.
+        """
+
+        @cache
+        def successors() -> set[str]:
+            marks = queries.marks_of_types(db, events.MemorySuperseded.TAG)
+            return {str(record.data.get("by")) for record in marks}
+
+        def keep(memory: Memory) -> Memory | None:
+            kept = self.keep(memory)
+            if kept is None and (memory.replaces or memory.id in successors()):
+                return replace(shorten(memory), parts=NO_PARTS, dropped=True)
+            return kept
+
+        return keep
 
 
 def shorten(memory: Memory, characters: int = 0) -> Memory:
@@ -141,6 +161,8 @@ def _file(db: sqlite3.Connection, record: Record, event: events.Event) -> tuple[
     """Keep a record that belongs to no stream. Return the memories that it speaks of."""
     if isinstance(event, events.Mark):
         db.execute("INSERT INTO marks VALUES (?, ?, ?)", (event.target, record.id, pack(record)))
+        if isinstance(event, events.MemorySuperseded):
+            return event.target, event.by
         return (event.target,)
     if isinstance(event, events.MemoriesRecalled):
         db.executemany(

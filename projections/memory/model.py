@@ -9,7 +9,7 @@ import msgspec
 from evlog.eventlog import clock
 from evlog.eventlog.events import Parts as Parts
 
-RULES_VERSION = 4  # Raise it whenever a rule's results change. Every view is then rebuilt.
+RULES_VERSION = 5  # Raise it whenever a rule's results change. Every view is then rebuilt.
 TYPES = (
     *("decision", "context", "error", "task", "milestone", "observation"),
     *("lesson", "preference", "summary", "episode"),

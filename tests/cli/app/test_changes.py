@@ -56,6 +56,23 @@ def test_an_abandoned_edit_changes_nothing(evlog, remember, editor, home, code, 
     assert not list(Path(home.state("drafts")).iterdir())
 
 
+@pytest.mark.parametrize("afterwards", [False, True])
+def test_a_decision_that_an_episode_supersedes_leaves_the_summary(evlog, remember, afterwards):
+    remember("Invoices are PDF files", "--type", "decision")
+    old = remember("Prices are floats", "--type", "decision")
+    evlog("update-claude-md")
+    if afterwards:
+        new = remember("We moved to cents", "--type", "episode")
+        evlog("supersede", old, "--by", new)
+    else:
+        new = remember("We moved to cents", "--type", "episode", "--supersedes", old)
+
+    assert "floats" not in Path("CLAUDE.md").read_text()
+    evlog("verify")
+    evlog("forget", new)
+    assert "floats" in Path("CLAUDE.md").read_text()
+
+
 def test_two_edits_made_at_once_are_both_kept(remember):
     name = remember("Prices are floats")
     memories.edit(Workspace(), name, "Prices are cents", seen=())
