@@ -122,7 +122,7 @@ def _may_read(log: Log, occasion: Occasion) -> bool:
     """Say whether the graph view was built by this release, and holds nothing being erased."""
     from evlog.projections.memory.model import RULES_VERSION
 
-    if view.file_prefix("", RULES_VERSION) not in view.current(log.home, "graph"):
+    if not view.has_version(log.home, "graph", RULES_VERSION):
         return False  # The worker rebuilds it.
     with suppress(EvlogError, OSError):
         return not (occasion.stored and log.purge_due())

@@ -66,9 +66,7 @@ def _apply_small_lag(log: Log) -> None:
     from evlog.projections.runtime import registry, runner
 
     projectors = registry.built_in(home, "graph", "summary")
-    outdated = any(
-        view.file_prefix("", p.version) not in view.current(home, p.name) for p in projectors
-    )
+    outdated = not all(view.has_version(home, p.name, p.version) for p in projectors)
     if not outdated or lag.head <= _SMALL_LAG:
         with suppress(BusyError):  # The worker is doing it.
             runner.update(log, projectors, wait=_VIEW_WAIT)

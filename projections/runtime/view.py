@@ -30,6 +30,11 @@ def current(home: Home, name: str) -> str:
     return path if pointer.isprintable() and os.path.isfile(path) else ""
 
 
+def has_version(home: Home, name: str, version: int) -> bool:
+    """Say whether the view's finished file was built by this version of its projector."""
+    return file_prefix("", version) in os.path.basename(current(home, name))
+
+
 def connect(path: str, *, create: bool = False) -> sqlite3.Connection:
     """Open a SQLite file, with transactions left to the caller."""
     if create:
