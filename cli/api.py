@@ -108,6 +108,7 @@ class Store:
         """Return the project's memories that bear on ``query``, best first."""
         if limit < 1 or not query.strip():
             return []
+        self._space.behind = False  # A store lives long, and each lag must wake the worker.
         hits = search.recall(
             self._space,
             query,

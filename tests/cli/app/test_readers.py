@@ -49,6 +49,14 @@ def test_a_large_lag_is_left_to_the_worker(evlog, lagging, home, monkeypatch):
     assert wake.pending(home)
 
 
+def test_a_store_warns_of_each_lag(lagging, home, monkeypatch, caplog):
+    monkeypatch.setattr(reading, "SMALL_LAG", 10)
+    store = Store()
+    for _ in range(2):
+        store.recall("zebra")
+    assert caplog.text.count("may be missing") == len(wake.pending(home)) == 2
+
+
 def test_a_view_that_is_missing_is_built_first(evlog, lagging, home):
     shutil.rmtree(home.views)
     assert len(evlog("list", "--json").json) == 2
