@@ -35,7 +35,8 @@ def decode(data: bytes, name: str) -> str:
         text = data[len(bom) :].decode(codec)
     except UnicodeDecodeError as error:
         line = data[: error.start + len(bom)].count(b"\n") + 1
-        raise EvlogError(f"{name}, line {line}: this is not UTF-8 text; save it as UTF-8") from None
+        cause = f"{name}, line {line}: this is not UTF-8 text"
+        raise EvlogError(cause, "save it as UTF-8") from None
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 

@@ -47,8 +47,7 @@ def _findings(space: Workspace, client: Client) -> Iterator[tuple[str, Finding]]
             elif finding.state != "ok":
                 yield "hook", warning("not tried", "mend the registration first")
     except EvlogError as error:
-        cause, _, remedy = str(error).rpartition("; ")
-        yield "registration", fault(cause, remedy) if cause else fault(remedy, "mend that")
+        yield "registration", fault(error.cause, error.step or "mend that")
     except OSError as error:
         yield "registration", fault(str(error), "check the path and its permissions")
 

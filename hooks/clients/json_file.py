@@ -21,9 +21,9 @@ class JsonFile:
             self.value: dict[str, Any] = json_text.parse(self._text)
             self._original: dict[str, Any] = deepcopy(self.value)
         except (ValueError, RecursionError) as error:
-            raise EvlogError(f"{path} is not valid JSON ({error}); correct it first") from None
+            raise EvlogError(f"{path} is not valid JSON ({error})", "correct it first") from None
         if not isinstance(self.value, dict):
-            raise EvlogError(f"{path} does not hold a JSON object; correct it first")
+            raise EvlogError(f"{path} does not hold a JSON object", "correct it first")
 
     @property
     def changed(self) -> bool:
@@ -36,14 +36,14 @@ class JsonFile:
         for key in keys:
             table = table.setdefault(key, {})
             if not isinstance(table, dict):
-                raise EvlogError(f"`{key}` in {self.path} is not a JSON object; correct it first")
+                raise EvlogError(f"`{key}` in {self.path} is not a JSON object", "correct it first")
         return table
 
     def array(self, *keys: str) -> list[Any]:
         """Return the list at a path of keys, making it if need be."""
         array = self.table(*keys[:-1]).setdefault(keys[-1], [])
         if not isinstance(array, list):
-            raise EvlogError(f"`{'.'.join(keys)}` in {self.path} is not a list; correct it first")
+            raise EvlogError(f"`{'.'.join(keys)}` in {self.path} is not a list", "correct it first")
         return array
 
     def prune(self, *keys: str) -> None:
