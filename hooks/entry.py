@@ -11,7 +11,6 @@ import os
 import sys
 import time
 
-MARKER = "evlog.hooks.entry"  # In every installed hook command.
 _DEADLINE = 4.0  # Seconds. The client is told to wait five.
 _GRACE = 0.5  # Seconds that reporting a missed deadline may take.
 

@@ -14,7 +14,7 @@ import typer
 from evlog.cli.commands import console
 from evlog.eventlog import disk
 from evlog.eventlog.home import Home
-from evlog.hooks.entry import MARKER
+from evlog.hooks.clients.commands import MARKER
 from evlog.hooks.worker import run as worker
 
 _FAILURE = "FAILED tests/test_cart.py::test_discount - assert 1990 == 1800\n1 failed in 0.11s"

@@ -24,12 +24,12 @@ BUILT_IN = (DEFAULT, "codex", "gemini", "opencode", "copilot", "cursor")
 
 def names() -> list[str]:
     """Return the name of every client that has an adapter."""
-    return list(dict.fromkeys([*filter(_is_built_in, BUILT_IN), *sorted(_entry_points().names)]))
+    return list(dict.fromkeys([*BUILT_IN, *sorted(_entry_points().names)]))
 
 
 def get(name: str = DEFAULT) -> "Client":
     """Return the adapter of that name."""
-    if _is_built_in(name):
+    if name in BUILT_IN:
         module = f"{__name__}.{name.replace('-', '_')}"
         __import__(module)
         return cast("Client", sys.modules[module].CLIENT)
@@ -45,7 +45,7 @@ def get(name: str = DEFAULT) -> "Client":
 
 def built_in() -> "Iterator[Client]":
     """Yield the adapters that come with evlog. This is quick enough for a hook."""
-    return map(get, filter(_is_built_in, BUILT_IN))
+    return map(get, BUILT_IN)
 
 
 def every() -> "Iterator[Client]":
@@ -72,11 +72,6 @@ def calling() -> "Client | None":
 def launch_folder() -> str:
     """Return the folder in which the calling client's session began, else the working folder."""
     return next(filter(None, (client.launch_folder() for client in built_in())), "") or os.getcwd()
-
-
-def _is_built_in(name: str) -> bool:
-    folder = os.path.join(os.path.dirname(__file__), name.replace("-", "_"))
-    return name in BUILT_IN and os.path.isfile(os.path.join(folder, "__init__.py"))
 
 
 def _entry_points() -> "EntryPoints":
