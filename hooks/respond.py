@@ -44,8 +44,8 @@ def respond(data: bytes, name: str = "", *, plugin: bool = False) -> str:
         return ""
     named = clients.get(name or clients.DEFAULT)
     client = clients.sender(payloads[0], named)
-    second_line = plugin or client is not named
-    if second_line and client.has_hooks(client.launch_folder() or os.getcwd()):
+    may_be_duplicate = plugin or client is not named
+    if may_be_duplicate and client.has_hooks(client.launch_folder() or os.getcwd()):
         return ""  # The hook that `init` registered for this client gets the same event.
     return answer(home, payloads[0], os.environ.get("EVLOG_AGENT", ""), client=client)
 

@@ -9,7 +9,7 @@ from evlog.projections.memory.model import Memory
 _STATEMENTS = ("decision", "lesson", "preference", "task", "context", "observation")
 _WRITTEN = ("noted", "remember", "ingest", "distill", "auto-memory")
 _PAGE = 25
-_MOST_PAGES = 12  # Of other statements that are passed over, so that the cost is bounded.
+_MOST_PAGES = 12  # At most so many pages are read to fill one, which bounds the cost.
 
 
 def written(space: Workspace, after: str = "") -> browse.Page:

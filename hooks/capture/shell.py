@@ -69,9 +69,8 @@ def event_of(
         from evlog.hooks.capture import outputs
 
         root = place.root.rstrip("/") + "/"
-        return outputs.judged(
-            event, run.output.replace(root, "") if root[1:] else run.output, redact
-        )
+        output = run.output if root == "/" else run.output.replace(root, "")
+        return outputs.judged(event, output, redact)
     return replace(event, passed=is_hidden and _is_silent(event.command, run.output))
 
 

@@ -13,7 +13,10 @@ _LEADING_CD = r"""\s*cd +(?:"([^"]*)"|'([^']*)'|([^\s;&|]+))[ \t]*(?:&&|;|\n)"""
 def of_command(command: str, cwd: str, place: Place) -> str:
     """Return where a command line works: from the top of the work tree, or absolute outside it."""
     leading = re.match(_LEADING_CD, command) if "cd " in command[:20] else None
-    folder = after_cd(cwd, leading[1] or leading[2] or leading[3] or "" if leading else "")
+    target = ""
+    if leading:
+        target = leading[1] or leading[2] or leading[3] or ""
+    folder = after_cd(cwd, target)
     if folder.startswith("$"):
         return ""
     tree = work_tree(folder, place)

@@ -44,10 +44,13 @@ def _flatten(source: str) -> str:
     kept, position, depth = [], 0, 0
     for token in re.finditer(r'(?s)"(?:[^"\\]++|\\.)*+"?|[][{}]', source):
         if token[0] in "[{":
-            if (depth := depth + 1) == MAX_DEPTH:
+            depth += 1
+            if depth == MAX_DEPTH:
                 kept.append(source[position : token.start()] + "null")
-        elif token[0] in "]}" and (depth := depth - 1) == MAX_DEPTH - 1:
-            position = token.end()
+        elif token[0] in "]}":
+            if depth == MAX_DEPTH:
+                position = token.end()
+            depth -= 1
     return "".join(kept) + (source[position:] if depth < MAX_DEPTH else "")
 
 

@@ -43,9 +43,8 @@ def _shares_a_test(memory: Memory, errors: dict[str, str]) -> bool:
         if test == memory.parts.tests[0]:
             is_alike = signatures.may_be_same(errors[test], known)
         else:
-            is_alike = not errors[test] or signatures.raised(errors[test]) == signatures.raised(
-                known
-            )
+            error = errors[test]
+            is_alike = not error or signatures.raised(error) == signatures.raised(known)
         if is_alike:
             return True
     return False

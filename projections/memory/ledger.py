@@ -147,9 +147,8 @@ def _sort(entries: list[Entry]) -> tuple[dict[str, list[int]], list[tuple[Record
     for entry in entries:
         record = entry.record
         if not (_EARLIEST < record.time < _LATEST and -1440 < record.offset < 1440):
-            raise ValueError(
-                "no calendar holds this time"
-            )  # Set aside here, or `publish` would fail.
+            # Raising sets the record aside. Left in, it would make every `publish` fail.
+            raise ValueError("no calendar holds this time")
         if record.type in streams.TAGS:
             grown[streams.key_of(record)].append(entry.cursor)
         elif record.type not in streams.IGNORED and (event := events.decode(record)):

@@ -23,7 +23,7 @@ Progress = Callable[[int, int], None]  # Bytes done, bytes in all.
 A = TypeVar("A")
 R = TypeVar("R")
 
-# Of log. A commit rewrites most pages of every index, so a long run makes few.
+# Bytes of log between commits. Each rewrites most pages of every index, so a long run makes few.
 _COMMIT_BYTES = 16_000_000
 _LONG_SESSION, _LARGEST_BATCH = 2000, 100_000  # Records.
 _SCHEMA = """

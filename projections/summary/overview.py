@@ -114,8 +114,9 @@ def line(db: sqlite3.Connection, memory: Memory) -> Line:
         text += f" ({memory.id[:8]})"
     if memory.trust == "external":
         text = f"(from {cut(memory.author, 30)}) {text}"
-    named = memory.title.startswith(memory.branch.rpartition("/")[2])  # So too if it has none.
-    if memory.type in ("summary", "task") and not named and memory.branch not in ("main", "master"):
+    on_branch = memory.branch not in ("", "main", "master")
+    named = memory.title.startswith(memory.branch.rpartition("/")[2])
+    if memory.type in ("summary", "task") and on_branch and not named:
         text = f"({cut(memory.branch, 44)}) {text}"
     return Line(memory.type, f"- {memory.day} {neutral_markdown(text)}\n", told)
 
