@@ -63,8 +63,11 @@ def named_in(text: str, now: int) -> Span | None:
     period = dates.period(text, now, offset)
     if period is None:
         return None
-    first, after = (clock.local(moment, offset).date() for moment in period)
-    return midnight(first), midnight(after)  # Daylight saving may have changed since.
+    try:
+        first, after = (clock.local(moment, offset).date() for moment in period)
+        return midnight(first), midnight(after)  # Daylight saving may have changed since.
+    except (OverflowError, ValueError):  # The calendar ends with the year 9999.
+        return None
 
 
 def day_of(moment: int) -> date:

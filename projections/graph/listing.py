@@ -2,7 +2,7 @@
 
 Memories that agree in project, namespace, type, status and client form a group, and each group is
 indexed by time. A listing merges the groups that match, so a page costs the same in any size of
-store. A file, a tag or a note's name has an index of its own.
+store. A file, a folder, a tag or a note's name has an index of its own.
 """
 
 import heapq
@@ -119,6 +119,8 @@ def memories(
     """Yield the wanted memories, newest first. ``after`` is the last one of the previous page."""
     if wanted.file and not wanted.file.endswith("/"):
         keys = [_key("file", _last_part(wanted.file))]
+    elif wanted.file.strip("/"):
+        keys = [_key("folder", _last_part(wanted.file.rstrip("/")))]
     elif wanted.tags:
         keys = [_key("tag", wanted.tags[0])]
     else:
@@ -201,6 +203,8 @@ def _positions(
 def _rows(memory: Memory) -> list[tuple[int, int, int, str]]:
     keys = {_group_key(_group_of(memory))}
     keys.update(_key("file", _last_part(path)) for path in memory.files)
+    folders = {part for path in memory.files for part in path.split("/")[:-1]}
+    keys.update(_key("folder", part) for part in folders)
     keys.update(_key("tag", tag) for tag in memory.tags)
     if note := memory.path or memory.note.moved_to:
         keys.add(_note_key(note))

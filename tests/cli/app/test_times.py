@@ -79,3 +79,9 @@ def test_any_text_is_a_time_or_a_clear_error(text):
     except EvlogError:
         return
     assert start <= end
+
+
+@pytest.mark.parametrize("day", ["9999-12-31", "0001-01-01"])
+def test_a_question_may_name_the_ends_of_the_calendar(evlog, remember, day):
+    remember(f"An open contract ends on {day}")
+    assert "open contract" in evlog("recall", f"open contract {day}").out
