@@ -9,7 +9,6 @@ import typer
 
 from evlog.cli.app import browse
 from evlog.cli.app.workspace import Workspace
-from evlog.cli.text import count as count
 from evlog.cli.text import safe as safe
 from evlog.eventlog.errors import EvlogError
 from evlog.eventlog.project import name_of

@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from evlog.cli.commands import console
+from evlog.cli.text import count
 from evlog.eventlog import disk
 from evlog.eventlog.errors import EvlogError
 from evlog.eventlog.home import Home
@@ -128,6 +129,6 @@ def migrate(
             space.append(records)
         with console.progress("Migrating") as progress:
             space.refresh(progress)
-        console.say(f"Migrated {console.count(due, 'file')}." if due else "Nothing has changed.")
+        console.say(f"Migrated {count(due, 'file')}." if due else "Nothing has changed.")
     if as_json:
         console.show_json(shown | {"dry_run": dry_run})

@@ -20,7 +20,7 @@ from evlog.eventlog.record import ERASED, Record, age
 from evlog.projections.memory import queries
 from evlog.projections.memory.model import Memory
 from evlog.projections.memory.rules import released, sessions, turns
-from evlog.projections.rollups import projector as rollups
+from evlog.projections.rollups.periods import week_of
 from evlog.projections.text import merging
 from evlog.projections.vault import layout
 
@@ -238,7 +238,7 @@ class _Related:
         found: set[str] = set()
         for memory in erased + changed:
             if not memory.path:
-                for period in (rollups.week_of(memory.day), memory.day[:7]):
+                for period in (week_of(memory.day), memory.day[:7]):
                     found.update(self.prose.get(period, ()))
         for memory in erased:  # What the user wrote on its page lies in a file named after it.
             if not memory.path and not memory.is_turn:

@@ -38,7 +38,7 @@ def get(name: str = DEFAULT) -> "Client":
             return cast("Client", point.load())
         except Exception as error:
             raise EvlogError(
-                f"the adapter for {name} cannot be loaded ({error}); update or remove its package"
+                f"the adapter for {name} cannot be loaded ({error})", "update or remove its package"
             ) from error
     raise EvlogError(f"there is no client {name[:70]!r}; use one of {', '.join(names())}")
 

@@ -37,6 +37,6 @@ class MemoryView(Ledger):
     def changed(self, db: sqlite3.Connection, changes: list[Change]) -> None:
         for _, old, new in changes:
             if old:
-                self.remove(db, old)
+                self.remove(db, old.public())
             if new:
-                self.add(db, new)
+                self.add(db, new.public())

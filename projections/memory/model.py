@@ -173,6 +173,10 @@ class Memory(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
         """Whether it is a failed command."""
         return self.source == "failure"
 
+    def public(self) -> "Memory":
+        """Return it for another package, to which ``source`` is the name that it came with."""
+        return msgspec.structs.replace(self, source=self.label) if self.label else self
+
     def to_json(self) -> dict[str, Any]:
         """Return the public fields."""
         return {

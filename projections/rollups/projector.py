@@ -18,7 +18,6 @@ from evlog.projections.rollups import days, notes, work
 from evlog.projections.rollups.days import Day
 from evlog.projections.rollups.days import Item as Item
 from evlog.projections.rollups.periods import around, kind_of, path_of, span
-from evlog.projections.rollups.periods import week_of as week_of
 from evlog.projections.runtime.runner import Feed
 from evlog.projections.text.markdown import front_matter
 from evlog.projections.vault import layout

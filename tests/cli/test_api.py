@@ -129,5 +129,13 @@ def test_a_store_keeps_to_its_home_project_and_agent(repo, tmp_path):
     assert [memory.id for memory in shop.recall("images")] == [old.id]
 
 
+def test_an_imported_memory_keeps_the_name_of_its_source(repo, evlog, tmp_path):
+    rows = tmp_path / "rows.jsonl"
+    rows.write_text(json.dumps({"text": "Fares are in cents", "source": "notion"}))
+    evlog("import", "jsonl", str(rows))
+    (memory,) = Store().recall("fares")
+    assert memory.source == memory.to_json()["source"] == "notion"
+
+
 def test_the_page_names_all_that_is_exported():
     assert [name for name in api.__all__ if f"`{name}`" not in PAGE] == []

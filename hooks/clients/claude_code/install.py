@@ -56,7 +56,9 @@ def install(setup: Setup, changes: Changes) -> list[str]:
     owner = ("projects", paths.project_key(setup.place)) if local else ()
     servers = state.table(*owner, "mcpServers")
     if SERVER in servers and not commands.is_server(servers[SERVER]):
-        raise EvlogError(f"{state.path} has another MCP server called evlog; rename that one first")
+        raise EvlogError(
+            f"{state.path} has another MCP server called evlog", "rename that one first"
+        )
     kept = servers.get(SERVER, {})  # The user may have added `env` or `alwaysLoad`.
     servers[SERVER] = kept | server(setup.home)
     for event in EVENTS:

@@ -26,9 +26,9 @@ class Config:
         try:
             self.value = tomllib.loads(self._text)
         except (tomllib.TOMLDecodeError, RecursionError) as error:
-            raise EvlogError(f"{path} is not valid TOML ({error}); correct it first") from None
+            raise EvlogError(f"{path} is not valid TOML ({error})", "correct it first") from None
         if not isinstance(self.value.get(SERVERS, {}), dict):
-            raise EvlogError(f"`{SERVERS}` in {path} is not a table; correct it first")
+            raise EvlogError(f"`{SERVERS}` in {path} is not a table", "correct it first")
         self.server = wire.field(self.value, SERVERS, SERVER)
 
     def put_server(self, entry: wire.Object, changes: Changes) -> None:

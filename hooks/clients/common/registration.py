@@ -42,7 +42,8 @@ class Registration:
         server = self.server()
         if server is not None and not commands.is_server(server):
             raise EvlogError(
-                f"{self.servers_file()} has another MCP server called evlog; rename that one first"
+                f"{self.servers_file()} has another MCP server called evlog",
+                "rename that one first",
             )
         self.put_hooks(setup.home, changes)
         self.put_server(setup.home, changes)

@@ -25,7 +25,7 @@ class Entries(Registration):
 
     def put_hooks(self, home: Home, changes: Changes) -> None:
         if self._installed() and not commands.is_hook_line(self._installed()):
-            raise EvlogError(f"{self.hooks_file} is another plugin; rename that one first")
+            raise EvlogError(f"{self.hooks_file} is another plugin", "rename that one first")
         changes.write(self.hooks_file, self._plugin(home).encode())
 
     def remove_hooks(self, changes: Changes) -> None:

@@ -18,7 +18,7 @@ from evlog.eventlog.record import ERASED, pack
 from evlog.eventlog.recorder import Recorder
 from evlog.eventlog.storage import spool
 from evlog.hooks.reactors import erasure
-from evlog.projections.rollups import projector as rollups
+from evlog.projections.rollups.periods import week_of
 from evlog.projections.runtime import registry, runner, view
 
 LEAK = "quokkaleak"
@@ -125,7 +125,7 @@ def test_what_was_made_from_a_memory_goes_with_it(repo, evlog, home):
     add(events.MemoryAdded(f"A lesson on that lesson on {LEAK}", cites=(lesson,)))
     add(events.MemoryRevised(source, text=f"Reworded as {LEAK}"))
     add(events.MemoryMoved(source, path=f"mine/{LEAK}.md"))
-    week = rollups.week_of(clock.day(clock.now(), clock.local_offset(clock.now())))
+    week = week_of(clock.day(clock.now(), clock.local_offset(clock.now())))
     add(events.PeriodDescribed(week, "digest", f"A week of {LEAK}"))
     assert len(evlog("purge", source, "--yes", "--json").json["erased"]) == 3
     assert files_holding(home.path, LEAK) == []
