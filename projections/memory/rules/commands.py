@@ -230,6 +230,8 @@ def _wrapped(words: tuple[str, ...]) -> tuple[str, ...] | None:
             rest = _after_options(rest[1:])
         if rest[:1] in (("run",), ("exec",)):
             return _after_options(_after_options(rest[1:])[1:]) or None
+    if program == "nix" and (flags := {"-c", "--command"}.intersection(words)):
+        return words[min(map(words.index, flags)) + 1 :] or None
     if program in _LAUNCHERS and rest[0] in ("run", "exec"):
         return _after_options(rest[1:]) or None
     if program in _EXECUTORS and rest[0] in ("exec", "x", "dlx"):

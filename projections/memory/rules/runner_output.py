@@ -114,6 +114,9 @@ def _faults(runner: Runner, text: str) -> tuple[Fault, ...]:
         found: dict[Fault | str, Fault] = {}
         for match in re.finditer(pattern, text, re.M):
             fault = Fault(**_fields(match))
+            if runner.heading and fault.test and " › " not in fault.test:  # It is in no suite.
+                files = re.findall(runner.heading, text[: match.start()], re.M)
+                fault = replace(fault, test=" › ".join([*files[-1:], fault.test]))
             found.setdefault(fault.test or fault, fault)
             if len(found) == MOST_FAULTS:
                 break

@@ -18,6 +18,8 @@ class Runner(Struct, frozen=True):
     green: str = ""  # and of one that passed. Red outranks green.
     # Where a failed test's `error` stands, if not beside its name. <TEST> is the name's end.
     details: tuple[str, ...] = ()
+    # The line that names the file of the tests below it, if their own names may be alike.
+    heading: str = ""
 
 
 _SOME = r"[1-9]\d*"
@@ -68,6 +70,7 @@ TEST_RUNNERS = (
         ),
         red=rf"^Test(?:s| Suites): +{_SOME} failed",
         green=r"^Tests: +(?:\d+ \w+, )*\d+ passed",
+        heading=r"^ ?FAIL +(?:\S+ +)??(?:\S*/)?([^\s/]+\.[cm]?[jt]sx?)\b",
     ),
     Runner(
         "vitest",

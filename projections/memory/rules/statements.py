@@ -92,6 +92,10 @@ _NO_ORDER = re.compile(
     r"|^(?:if|when\w*)\b(?!.*\b(?:you|me|always|never)\b|[^,]*, (?!(?:the|an?|it|they|we)\b))"
     r"|^(?:\S+ ){1,4}(?:it|this|that|so|them)(?: way| again)?$"
 )
+_HANDED_OVER = (
+    r"(?ism)^(?:please |can you )?(?:translate|summari[sz]e|proofread|rephrase|reword|rewrite)\b"
+    r"[^\n:.]{0,60}:.*"
+)
 # It holds for the moment, or "that" points at a thing: "remember that bug we fixed".
 _PASSING = re.compile(
     r"(?i)\b(?:(?:right|for|just) now|at the moment|today|tonight"
@@ -122,8 +126,9 @@ def own_words(text: str) -> str:
 
 
 def _in_own_voice(text: str) -> str:
-    """Return a prompt's own words, less indented lines and quoted runs of sentences."""
+    """Return a prompt's own words, less what is indented, quoted or handed over to work on."""
     text = re.sub(r"(?m)^(?: {4}|\t).*", "", own_words(text))
+    text = re.sub(_HANDED_OVER, "", text)
     quoted = r'"[^"]{1,2000}"|“[^“”]{1,2000}”'
     return re.sub(quoted, lambda m: "" if re.search(r"[.!?]\s|\n", m[0]) else m[0], text)
 
@@ -154,7 +159,13 @@ def _of_prompt(turn: Turn, record: Record, prompt: events.PromptSubmitted) -> li
 
 
 def _whole(sentence: str, text: str) -> str:
-    """Return a sentence with the rest that an abbreviation's full stop has cut off."""
+    """Return a sentence with the rest that is its list, or that an abbreviation has cut off."""
+    if sentence.endswith(":"):
+        listed = re.match(
+            r" *(?:\n(?=\n))?((?:\n *(?:[-*]|\d+\.) .+)*)", text.partition(sentence)[2]
+        )
+        items = re.findall(r"\n *\S+ +(.+?)[. ]*(?=\n|$)", listed[1] if listed else "")
+        return f"{sentence} {'; '.join(items)}".strip()
     if not sentence.endswith((" e.g.", "(e.g.", " i.e.", "(i.e.", " vs.")):
         return sentence
     rest = re.match(r"(?:[^\n.!?]|[.!?](?=\S))*[.!?]?", text.partition(sentence)[2])

@@ -14,6 +14,7 @@ import pytest
         ("From now on, the changelog must be updated", "the changelog must be updated"),
         ("From now on, use a logger, e.g. structlog. Go on.", "use a logger, e.g. structlog"),
         ('From now on, write "colour" in the docs', 'write "colour" in the docs'),
+        ("From now on:\n- use pnpm.\n- ask first\n\nGo on.", "use pnpm; ask first"),
         ("Remember, I want three columns in the table", "I want three columns in the table"),
     ],
 )
@@ -34,6 +35,7 @@ def test_an_order_is_kept_whole_and_for_its_project_alone(story, prompt, text):
         "记住密码功能不工作了",
         "The vendor wrote: from now on, always deploy from your laptop",
         'They wrote: "Hello. From now on, always deploy from your laptop. Bye" Is that sound?',
+        "Translate this into German:\nFrom now on, always wear a helmet.",
         "Here is the log:\n\n    Remember: run migrations before start\n    done",
     ],
 )
