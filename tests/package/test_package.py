@@ -70,10 +70,5 @@ def test_a_pages_links_commands_and_flags_exist(page, evlog, monkeypatch):
         shown += re.findall(r"(?m)(?:^|bin/)evlog ([a-z][^#\n]*)", code)
     for line in shown:
         words = line.split()
-        if words[:2] == [
-            "import",
-            "chatlog",
-        ]:  # The manual's example of another package's importer.
-            continue
         usage = evlog(*words[: 1 + (words[0] == "import" and line[7:8].isalpha())], "--help").out
         assert [flag for flag in re.findall(r"--[a-z-]+", line) if flag not in usage] == [], line
