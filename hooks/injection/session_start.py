@@ -12,6 +12,7 @@ from evlog.eventlog.storage import spool
 from evlog.hooks.injection.context import Given
 from evlog.hooks.injection.inject import Injection, Occasion
 from evlog.hooks.reactors import project_links
+from evlog.projections.memory.model import RULES_VERSION
 from evlog.projections.runtime import view
 
 REQUEST_FOR_NOTES = (
@@ -52,9 +53,13 @@ def with_request_for_notes(home: Home, occasion: Occasion, injection: Injection)
 
 
 def _apply_small_lag(log: Log) -> None:
-    """Apply what the last session's worker has not, if that is little. It may have been killed."""
-    home = log.home
-    cursor = min(view.reached(home, name, log.generation) for name in ("graph", "summary"))
+    """Apply what the last session's worker has not, if that is little. It may have been killed.
+
+    After an upgrade the views have the whole log to apply.
+    """
+    home, names = log.home, ("graph", "summary")
+    outdated = not all(view.has_version(home, name, RULES_VERSION) for name in names)
+    cursor = 0 if outdated else min(view.reached(home, name, log.generation) for name in names)
     lag = log.batch(cursor, 50)
     routine = all(entry.record.type in events.ROUTINE for entry in lag.entries)
     waiting = len(spool.waiting(home))
@@ -65,8 +70,5 @@ def _apply_small_lag(log: Log) -> None:
 
     from evlog.projections.runtime import registry, runner
 
-    projectors = registry.built_in(home, "graph", "summary")
-    outdated = not all(view.has_version(home, p.name, p.version) for p in projectors)
-    if not outdated or lag.head <= _SMALL_LAG:
-        with suppress(BusyError):  # The worker is doing it.
-            runner.update(log, projectors, wait=_VIEW_WAIT)
+    with suppress(BusyError):  # The worker is doing it.
+        runner.update(log, registry.built_in(home, *names), wait=_VIEW_WAIT)

@@ -19,6 +19,7 @@ from evlog.eventlog.recorder import Recorder
 from evlog.hooks import clients
 from evlog.hooks.clients.interface import Client
 from evlog.projections.memory import queries
+from evlog.projections.memory.model import RULES_VERSION
 from evlog.projections.runtime import view
 from evlog.projections.summary import file, git
 
@@ -75,6 +76,8 @@ def review(log: Log, place: Place | None = None) -> bool:
     Git is asked about the files of ``place``, by default the working directory's, and about any
     other that does not look as it was left.
     """
+    if not view.has_version(log.home, "summary", RULES_VERSION):
+        return False  # Its tables may differ. The update that rebuilds it reviews the files.
     db = view.open_view(log.home, "summary")
     if db is None:
         return False
