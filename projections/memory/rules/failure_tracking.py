@@ -50,6 +50,7 @@ class Tracked(Struct):
     is_followed: bool = False  # The turn that fixed it went on to edit more code.
     gone: bool = False  # A later run reported other faults, and not this one.
     doubtful: bool = False  # A run has passed that may have included it.
+    undone: bool = False  # Since it last failed, git took back an edit from before it.
 
 
 class Fix(Struct, frozen=True):
@@ -87,7 +88,7 @@ class _Session:
         self.number = 0
         self.edited_in_turn: set[str] = set()  # Names of files, without their folders.
         self.fixed_in_turn: list[Tracked] = []
-        self.has_edited = False
+        self.edited: set[str] = set()
         self.code_edited_in: int | None = None  # The last turn that edited more than tests.
         self.stashed = False
 
@@ -123,7 +124,7 @@ class _Session:
 
     def _edited(self, path: str) -> None:
         self.edited_in_turn.add(posixpath.basename(path))
-        self.has_edited = True
+        self.edited.add(path)
         if not re.search(TEST_FILE, path):
             self.code_edited_in = self.number
         if not commands.is_absolute(path):
@@ -147,7 +148,7 @@ class _Session:
                 faults = (failure.faults[0], *known.failure.faults[1:])
                 known.failure = replace(known.failure, faults=faults)
             known.last_turn, known.gone, known.doubtful = self.number, False, False
-            known.latest = _Changes()
+            known.latest, known.undone = _Changes(), False
             self.current = known
             return
         self.current = self.open[failure.signature, folder] = Tracked(
@@ -159,7 +160,7 @@ class _Session:
             expected=posixpath.basename(failure.faults[0].file) in self.edited_in_turn,
             starts_turn=self.code_edited_in != self.number,
             in_old_code=self.code_edited_in is None,
-            starts_session=not self.has_edited,
+            starts_session=not self.edited,
         )
         if len(self.open) > _MOST_OPEN:
             oldest = self.open.pop(next(iter(self.open)))
@@ -180,7 +181,10 @@ class _Session:
         return None
 
     def _ran(self, call: Call, folder: str, passed: bool) -> None:
+        restored = _restored(call, folder, self.edited)
         for key, each in list(self.open.items()):
+            if restored - each.changes.files.keys():
+                each.undone = True
             if not each.gone and failure_reruns.is_remedy(call, each.failure):
                 each.changes.remedies[call.text] = each.latest.remedies[call.text] = None
             reaches = f"{each.folder}/".startswith(f"{folder}/".lstrip("/"))
@@ -195,7 +199,7 @@ class _Session:
                 each.doubtful = True
 
     def _fix(self, each: Tracked, call: Call) -> Fix | None:
-        if self.number - each.last_turn > _MOST_TURNS:
+        if each.undone or self.number - each.last_turn > _MOST_TURNS:
             return None
         failure = each.failure
         tests = failure_reruns.tests_rerun(call, failure)
@@ -226,6 +230,16 @@ def _folder(record: Record, event: events.ToolUsed, call: Call) -> str:
     if not record.client and commands.is_temporary(call.folder):  # The first release kept none.
         return call.folder
     return event.folder
+
+
+def _restored(call: Call, folder: str, edited: set[str]) -> set[str]:
+    """Return the edited files that a call puts back as git has them."""
+    if call.name not in ("git checkout", "git restore"):
+        return set()
+    if "--staged" in call.arguments and "--worktree" not in call.arguments:
+        return set()
+    named = [f"{commands.join(folder, word)}/".lstrip("/") for word in call.arguments]
+    return {path for path in edited if f"{path}/".startswith(tuple(named))}
 
 
 def _has_passed(record: Record, event: events.ToolUsed, call: Call) -> bool:

@@ -59,6 +59,7 @@ def _memory(each: Tracked, fix: Fix | None) -> Memory | None:
         signature=failure.signature,
         attempts=each.attempts,
         minor=not _is_worth_telling(each, fix, cause),
+        dropped=each.undone and each.doubtful,  # The session took back what it broke.
         records=tuple(record.id for record in each.records),
         parts=Parts(
             commands=(cut(failure.call.text, 200),),

@@ -196,6 +196,43 @@ def test_work_that_stays_stashed_hides_no_later_fix(session, evlog):
     assert [m["parts"]["fix"] for m in errors(evlog)] == ["Fixed by editing tax.py."]
 
 
+@pytest.mark.parametrize(
+    ("command", "is_undone"),
+    [
+        ("git checkout tax.py", True),
+        ("git checkout HEAD -- ./tax.py", True),
+        ("git restore .", True),
+        ("git restore --staged tax.py", False),
+        ("git checkout -b rounding", False),
+        ("git checkout go.sum", False),
+    ],
+)
+def test_no_other_edit_gets_the_credit_for_undoing_a_change(session, evlog, command, is_undone):
+    s = session()
+    s.prompt("Add a shipping fee")
+    s.edit("tax.py")
+    s.bash("pytest", red(), failed=True)
+    s.bash(command)
+    s.edit("shipping.py")
+    s.bash("pytest")
+    fixes = [m["parts"]["fix"] for m in errors(evlog) if "fix" in m["parts"]]
+    assert fixes == ([] if is_undone else ["Fixed by editing shipping.py."])
+
+
+def test_an_undone_slip_leaves_the_earlier_fix_in_force(session, evlog):
+    mend(session, "pytest", red())
+    s = session()
+    s.prompt("Add a shipping fee")
+    s.edit("tax.py")
+    s.bash("pytest", red(), failed=True)
+    s.bash("git checkout tax.py")
+    s.edit("shipping.py")
+    s.bash("pytest")
+    s.work()
+    found = [(m["status"], m["parts"]["fix"]) for m in errors(evlog)]
+    assert found == [("active", "Fixed by editing cause.txt.")]
+
+
 def test_two_faults_of_one_run_each_get_their_own_fix(session, evlog):
     s = session()
     s.prompt("Two tests fail")
