@@ -66,7 +66,9 @@ def explain(space: Workspace, prefix: str = "", name: str | None = None) -> Expl
     with space.snapshot() as db:
         session, ids = receipts.of_session(db, project, prefix)
         if not session and (prefix or not memory):
-            raise EvlogError("no such session has been seen in this project; see `evlog tail`")
+            if not prefix:
+                raise EvlogError("no session has run in this project yet", "start your agent here")
+            raise EvlogError("no such session has been seen in this project", "see `evlog tail`")
         prompts = _prompts(space, db, session)
         texts = {record.id: record.data.get("text", "") for record in prompts}
         given = []

@@ -38,7 +38,7 @@ def links_of(space: Workspace, memory: Memory) -> list[Link]:
 def verb(link: Link) -> str:
     """Return how a link reads from this end."""
     edge = link.edge if link.outgoing else _BACKWARDS.get(link.edge, link.edge)
-    return edge.replace("_", " ")
+    return link.hedge + edge.replace("_", " ")
 
 
 def walk(space: Workspace, start: Memory, depth: int) -> Step:

@@ -89,7 +89,8 @@ def init(
         console.warn(str(error))
     space.refresh()  # The worker computes the embeddings, so nobody waits for them.
     titles = " or ".join(done.lines)
-    console.say(f"Ready. Start {titles} as usual; `evlog doctor` checks the whole path.")
+    console.say(f"Ready. Take any step named above, then start {titles} as usual.")
+    console.say("`evlog doctor` checks the whole path.")
 
 
 def _agrees(question: str, default: bool) -> bool | None:

@@ -153,7 +153,9 @@ def _links(space: Workspace, hit: Hit, room: int) -> str:
     lines = ""
     for link in graph_walks.links_of(space, hit.memory)[:_MOST_LINKS]:
         title = neutral(cut(link.other.title, 80))
-        line = f"  {link.edge} {'→' if link.outgoing else '←'} {title} ({link.other.id})\n"
+        line = (
+            f"  {link.hedge}{link.edge} {'→' if link.outgoing else '←'} {title} ({link.other.id})\n"
+        )
         if size(lines + line) <= room:
             lines += line
     return lines

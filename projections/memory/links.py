@@ -38,6 +38,12 @@ class Link(Struct, frozen=True):
     other: Memory
     weight: float
     outgoing: bool
+    guessed: bool = False  # Nobody stated it. The two only name the same things.
+
+    @property
+    def hedge(self) -> str:
+        """The word to put before the edge's name, if that claims more than is known."""
+        return "perhaps " if self.guessed and self.edge != "related_to" else ""
 
 
 def entities(memory: Memory) -> dict[str, str]:
@@ -96,7 +102,7 @@ def neighbours(db: sqlite3.Connection, memory: Memory, limit: int = 12) -> list[
     for other in queries.shown(db, best[: limit * 3]):
         forward, backward = _edge(memory, other), _edge(other, memory)
         edge = forward or backward or "related_to"
-        inferred.append(Link(edge, other, round(1 - doubt[other.id], 2), not backward))
+        inferred.append(Link(edge, other, round(1 - doubt[other.id], 2), not backward, True))
     inferred.sort(key=lambda link: (link.edge == "related_to", -link.weight, link.other.id))
     return certain + inferred[:limit]
 

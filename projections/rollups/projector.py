@@ -42,7 +42,8 @@ class Rollups(Pages):
             return None
         if memory.is_turn:
             names = tuple(path.rpartition("/")[2] for path in memory.files)
-            return replace(work.condense(memory), records=(), files=names, author="")
+            records = memory.records if work.is_from_export(memory) else ()
+            return replace(work.condense(memory), records=records, files=names, author="")
         if memory.is_session:
             return replace(memory, text="", outcome="", files=(), parts=NO_PARTS)
         if memory.path and layout.owner_of(memory.path) == self.name:

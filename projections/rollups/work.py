@@ -69,6 +69,11 @@ def sessions(memories: Iterable[Memory]) -> list[Work]:
     return [_work(members, titles.get(key, "")) for key, members in grouped.items()]
 
 
+def is_from_export(turn: Memory) -> bool:
+    """Say whether a turn was imported whole. Its session's summary may not have come with it."""
+    return turn.records == (turn.id,)
+
+
 def is_achievement(memory: Memory) -> bool:
     """Say whether a memory is a milestone that stands, unlike a commit that was amended."""
     return memory.type == "milestone" and memory.status != "superseded"
@@ -100,7 +105,7 @@ def _work(members: list[Memory], title: str) -> Work:
         project=members[0].project,
         branch=next((memory.branch for memory in reversed(members) if memory.branch), ""),
         client=members[0].client,
-        note=turns[0].name if turns else "",
+        note=turns[0].name if turns and (title or not is_from_export(turns[0])) else "",
         started=members[0].at[:16],
         turns=len(turns),
         outcomes=tuple({plain(outcome.text): outcome for outcome in found}.values()),

@@ -13,6 +13,10 @@ _ANNOUNCEMENT = re.compile(
     r"(?im)(?:^|(?<=[.!:] ))(?:(?:now|next|first|then|finally|ok|okay|good),? )*"
     r"(?:let me|let's|I'll|I will|I'm going to|I need to)\b(?:[^.!\n]|[.!](?=\S))*[.!]?"
 )
+_ASKS_FOR_RECAP = (
+    r"(?i)(?:(?:so|ok|okay|hi|hey|remind me),? )*(?:where (?:were we|did we (?:leave off|stop))"
+    r"|what (?:were we (?:doing|working on)|did we do)|catch me up)(?: last time| yesterday)?\W*"
+)
 _LEAST_REMARK = 50  # Bytes, apart from announcements.
 
 
@@ -41,7 +45,8 @@ def derive(turn: Turn, said: list[Memory]) -> Memory:
 
 
 def _is_worth_keeping(turn: Turn, parts: Parts, files: tuple[str, ...], said: list[Memory]) -> bool:
-    if parts.prompt.startswith("/evlog:"):
+    is_recap = not (files or parts.asides) and re.fullmatch(_ASKS_FOR_RECAP, parts.prompt)
+    if is_recap or parts.prompt.startswith("/evlog:"):
         return False  # Its reply only retells memories.
     if files or parts.commands or parts.asides or parts.answers or parts.pasted or turn.prompt.plan:
         return True

@@ -82,6 +82,6 @@ def test_any_text_is_a_time_or_a_clear_error(text):
 
 
 @pytest.mark.parametrize("day", ["9999-12-31", "0001-01-01"])
-def test_a_question_may_name_the_ends_of_the_calendar(evlog, remember, day):
-    remember(f"An open contract ends on {day}")
+def test_a_question_may_name_the_ends_of_the_calendar(evlog, repo, day):
+    evlog("remember", f"An open contract ends on {day}")
     assert "open contract" in evlog("recall", f"open contract {day}").out

@@ -15,7 +15,7 @@ from evlog.cli.sync.git import Remote
 from evlog.eventlog import clock, events
 from evlog.eventlog.record import ERASED, make_id
 from evlog.hooks.reactors.distiller import backlog
-from evlog.projections.memory import queries
+from evlog.projections.memory import distilling, queries
 
 SECRET = "zanzibar-launch-date"
 NOON = clock.parse("2026-03-01T12:00:00Z")[0]
@@ -150,14 +150,14 @@ def test_a_turn_is_left_to_one_machine_to_distil(laptop, desktop, remote):
 
     def waiting(one):
         with Workspace(home=one.home).graph() as db:
-            turns = backlog.waiting(db, "s")
+            turns = distilling.waiting(db, "s")
         return len(turns), len(backlog.captured_here(one.log, turns))
 
     laptop.sync("--remote", remote)
     desktop.sync("--remote", remote)
     assert (waiting(laptop), waiting(desktop)) == ((1, 1), (1, 0))
     with Workspace(home=laptop.home).graph() as db:
-        laptop.append(backlog.progress(next(queries.select(db, "type = 'episode'"))))
+        laptop.append(distilling.progress(next(queries.select(db, "type = 'episode'"))))
     laptop.sync()
     desktop.sync()
     assert waiting(desktop) == (0, 0)

@@ -26,3 +26,14 @@ def test_a_reversed_order_is_not_in_force(story):
     story.turn("a", "From now on, always commit after each change.")
     story.turn("b", "From now on, never commit after each change.")
     assert [m.status for m in story.shown("said")] == ["superseded", "active"]
+
+
+def test_a_recap_does_not_replace_where_work_stopped(session):
+    s = session()
+    s.say("Why is the export so slow?", "It sorts in Python, and the index is still to be added.")
+    s.work()
+    s = session()
+    s.say("So, where were we?", "We were looking at the export.")
+    s.work()
+    told = session().start()
+    assert "index is still to be added" in told and "where were we" not in told

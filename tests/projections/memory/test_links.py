@@ -110,3 +110,9 @@ def test_an_entity_named_everywhere_links_only_the_nearest(story):
     found = {link.other.id for link in around(story, names[20], limit=30)}
     assert {names[19], names[21]} <= found <= set(names[12:29])
     assert len(around(story, names[20], limit=3)) == 3
+
+
+def test_a_guessed_cause_is_shown_as_a_guess(repo, evlog):
+    evlog("remember", "Pooling in src/db.py", "--type", "decision")
+    error = evlog("remember", "db.py hangs at night", "--type", "error", "--json").json["id"]
+    assert "perhaps caused by" in evlog("show", error).out

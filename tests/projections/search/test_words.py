@@ -37,7 +37,7 @@ ANY_TEXT = st.lists(st.text(max_size=12) | st.sampled_from(SYNTAX + WORDS)).map(
         ("don't pass --no-verify", "--no-verify"),
         ("the linker's map file", "what's the linker's?"),
         ("the exporter froze", "freezing"),
-        ("token " + "z" * 600, "z" * 600),
+        ("named " + "z" * 600, "z" * 600),
     ],
     ids=lambda value: value[:20],
 )
