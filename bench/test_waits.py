@@ -57,11 +57,13 @@ def test_rebuilding_with_vectors(real, race, tmp_path, command):
 
     def run(store):
         store.evlog(*(["replay"] if command == "replay" else ["purge", doomed[store], "--yes"]))
-        if store is real:
+        if store is real and command == "purge":  # A purge leaves its vectors to the worker.
             store.evlog("update", "vectors")
 
     name = f"Real: a {command} with vectors, against one without"
     race(name, "×", 1.5, lambda: run(real), lambda: run(plain), prepare, 3)
+    with closing(view.open_view(real.home, "vectors")) as db:
+        assert not waiting(db)
 
 
 def test_import_does_not_wait_for_embeddings(real, transcripts, row, tmp_path):

@@ -12,7 +12,7 @@ from evlog.hooks.worker.catch_up import catch_up
 from evlog.projections.runtime import registry
 from evlog.projections.runtime.runner import Progress
 from evlog.projections.search import embed
-from evlog.projections.search.projector import Vectors
+from evlog.projections.search.projector import Vectors, to_rebuild_with_others
 
 _PROBLEMS_SHOWN = 5
 
@@ -30,9 +30,12 @@ def build(
     """
     home = space.home
     chosen = registry.named(home, names) if names else registry.prompt_views(home)
+    vectors = to_rebuild_with_others(home) if rebuild and not names else []
     if others := [projector for projector in chosen if projector.name != Vectors.name]:
         with progress("Replaying" if rebuild else "Updating") as report:
-            catch_up(space.log, others, rebuild=rebuild, progress=report, thorough=True)
+            catch_up(
+                space.log, [*others, *vectors], rebuild=rebuild, progress=report, thorough=True
+            )
         _warn_of_notes(space)
     if Vectors.name in names:
         try:
@@ -43,7 +46,7 @@ def build(
             space.warn(str(error))
     if Vectors.name in names or (not names and embed.available(home)):
         with progress("Embedding") as report:
-            catch_up(space.log, [Vectors(home, report)], rebuild=rebuild)
+            catch_up(space.log, [Vectors(home, report)], rebuild=rebuild and not vectors)
 
 
 def ensure_summary_file(space: Workspace) -> None:

@@ -104,12 +104,13 @@ def _clean_state(home: Home) -> None:
 
 def _rebuild(log: Log) -> None:
     from evlog.projections.search import embeddings
+    from evlog.projections.search.projector import to_rebuild_with_others
 
     runner.update(log, registry.built_in(log.home, "graph"))
     embeddings.evict(log.home)
     others = registry.built_in(log.home, "summary", "vault", "rollups") + registry.added(log.home)
     try:
-        runner.update(log, others)
+        runner.update(log, [*others, *to_rebuild_with_others(log.home)])
     except EvlogError as error:  # One view's fault must not hold up every command.
         log.home.report("purge", error)
 

@@ -74,6 +74,25 @@ class Vectors(Ledger):
                     self.progress(done, total)
 
 
+class _Unembedded(Vectors):
+    """The vectors view with every memory left waiting."""
+
+    def publish(self, db: sqlite3.Connection, rebuilt: bool) -> None:
+        """Embed nothing, because the run holds the other views' locks too."""
+
+
+def to_rebuild_with_others(home: Home) -> list[Vectors]:
+    """Return the view for a run that rebuilds the others, so that the rules run once for all.
+
+    Return none if there is no model, or if the run would have to wait for a process that embeds.
+    """
+    lock = home.lock(f"view-{Vectors.name}", 0)
+    if not (embed.available(home) and lock.acquire()):
+        return []
+    lock.release()
+    return [_Unembedded(home)]
+
+
 def _embed(db: sqlite3.Connection, memories: list[Memory], known: embeddings.Embeddings) -> None:
     texts = [embeddings.texts_of(memory) for memory in memories]
     vectors = known.of(text for each in texts for text in each)
