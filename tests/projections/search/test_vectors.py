@@ -5,6 +5,7 @@ import subprocess
 import sys
 from contextlib import closing
 from pathlib import Path
+from threading import Timer
 
 import pytest
 
@@ -104,6 +105,19 @@ def test_a_replay_embeds_nothing_again_and_an_edit_only_what_changed(store, home
     store.note(events.MemoryRevised(target=name, text=f"{first}\n\nBananas ripen in the dark."))
     store.vectors()
     assert len(embedded) == 3
+
+
+@pytest.mark.parametrize("busy", [False, True])
+def test_the_replay_command_leaves_new_and_whole_vectors(evlog, repo, home, model, embedded, busy):
+    evlog("remember", "Thumbnails are kept for a week")
+    evlog("update", "vectors")
+    before, lock = view.current(home, "vectors"), home.lock("view-vectors", 0)
+    if busy:  # As when a worker is embedding.
+        assert lock.acquire()
+        Timer(1, lock.release).start()
+    evlog("replay")
+    assert view.current(home, "vectors") != before
+    assert waiting(home) == 0 and len(embedded) == 1
 
 
 def test_a_purge_erases_the_embeddings_of_its_text_and_keeps_the_rest(
