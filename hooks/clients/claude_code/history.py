@@ -54,7 +54,7 @@ class Transcript(History):
         self._where = Where(launch=live.launch if live else "")  # Of the latest line.
         self._turn = ""
         self._former_turn = ""  # In release 0.1.0, where a built-in command began no turn.
-        self._seen: set[str] = set()
+        self._seen: dict[str, str] = {}  # The type of each line, by its uuid.
         self._calls: dict[str, Block] = {}
         self._queue: deque[tuple[Where, str]] = deque()
         self._said: _Said | None = None
@@ -69,7 +69,7 @@ class Transcript(History):
                 self.unreadable += 1
             elif _is_another_programs(line):
                 return
-            elif line.uuid not in self._seen:
+            elif self._seen.get(line.uuid) != line.type:  # The client may repeat a line.
                 yield from self._read(line, position)
         if self._said and (not self.live or self._said.message.stop_reason == "end_turn"):
             yield from self._end_turn()
@@ -78,7 +78,7 @@ class Transcript(History):
 
     def _read(self, line: Line, position: int) -> Iterator[Happening]:
         if line.uuid:
-            self._seen.add(line.uuid)
+            self._seen[line.uuid] = line.type
             self._rewinds.add_line(line)
         if line.is_meta and not line.is_compact_summary:
             return

@@ -249,3 +249,10 @@ def test_record_ids_are_those_of_the_release(t, imported):
     kinds = (events.PromptSubmitted, events.ToolUsed, events.ReplyGiven)
     keys = (f"prompt {turn} Fixthecart", f"tool {call}", f"reply {turn} Itisfixed.")
     assert [imported(kind)[0].id for kind in kinds] == [make_id(key) for key in keys]
+
+
+def test_a_result_that_has_its_calls_uuid_is_no_repeat(t, imported):
+    t.ask("Why is the export so slow?")
+    t.run("make export")
+    t.lines[-1]["uuid"] = t.lines[-2]["uuid"]
+    assert [record.data["command"] for record in imported(events.ToolUsed)] == ["make export"]
