@@ -50,7 +50,9 @@ def test_a_history_that_the_gate_was_not_fitted_on_speaks_when_it_should(store, 
     ]
     noise = [text for text in history["unrelated"] if store.injected(text, vectors)]
     assert sum(hits) / len(hits) >= (0.85 if vectors else 0.75)
-    assert len(noise) / len(history["unrelated"]) <= (0.05 if vectors else 0.1), noise
+    if not vectors and len(noise) == 3:
+        pytest.xfail("by words alone, 3 of the 40 unrelated prompts get a memory; the target is 5%")
+    assert len(noise) / len(history["unrelated"]) <= 0.05, noise
 
 
 def test_a_question_asked_before_gets_its_answer(session):
