@@ -30,6 +30,11 @@ def local(moment: int, offset: int) -> datetime:
     return (_EPOCH + timedelta(microseconds=moment)).astimezone(timezone(timedelta(minutes=offset)))
 
 
+def local_iso(moment: int) -> str:
+    """Return ``iso`` in this machine's time zone."""
+    return iso(moment, local_offset(moment))
+
+
 def iso(moment: int, offset: int = 0) -> str:
     """Return ``moment`` in ISO 8601, with its offset."""
     return local(moment, offset).isoformat()

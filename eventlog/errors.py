@@ -4,7 +4,7 @@ REPAIR = "run `evlog verify --repair`"  # The next step after a DamagedError.
 
 
 class EvlogError(Exception):
-    """A request that evlog cannot carry out. Give ``step`` apart if a caller shows it apart."""
+    """A request that evlog cannot carry out: its ``cause``, and the ``step`` to take next."""
 
     def __init__(self, cause: str, step: str = "") -> None:
         super().__init__(f"{cause}; {step}" if step else cause)

@@ -73,7 +73,7 @@ def listing(space: Workspace) -> list[Project]:
             key,
             name_of(key),
             sizes[key],
-            clock.iso(times[key], clock.local_offset(times[key])) if times[key] else None,
+            clock.local_iso(times[key]) if times[key] else None,
             key == current,
             tuple(other for other in joins.keys_of(key) if other != key),
             tuple(sorted(folders.get(key, ()))),

@@ -29,16 +29,12 @@ def report(
     """Write what was done, decided and left open, as Markdown that can be pasted."""
     result = reports.report(console.workspace(project), since, until, everywhere=everywhere)
     if as_json:
-        span = {"since": _iso(result.since), "until": _iso(result.until)}
+        span = {"since": clock.local_iso(result.since), "until": clock.local_iso(result.until)}
         console.show_json(msgspec.to_builtins(result) | span)
     elif result.projects:
         console.show("\n\n".join(_markdown(result, part) for part in result.projects))
     else:
         console.say(f"Nothing was recorded for {_days(result)}. An earlier --since may find more.")
-
-
-def _iso(moment: int) -> str:
-    return clock.iso(moment, clock.local_offset(moment))
 
 
 def _days(result: Report) -> str:

@@ -27,7 +27,7 @@ def gather(space: Workspace) -> list[dict[str, Any]]:
                 "remote": address.shown(url),
                 "project": project,
                 "unsent": unsent,
-                "synced": clock.iso(when, clock.local_offset(when)) if when else None,
+                "synced": clock.local_iso(when) if when else None,
                 "error": last.error or None,
             }
         )

@@ -97,10 +97,7 @@ def remaining(generation: Generation) -> list[int]:
     with generation.reading() as txn:
         purges = Purges(txn)
         for cursor, stored in txn.rows():
-            try:
-                record = unpack(stored)
-            except DamagedError:
-                raise DamagedError(f"record {cursor} is damaged", REPAIR) from None
+            record = unpack_at(cursor, stored)
             if record.type != ERASED and purges.cover(record):
                 gone.add(record.id)
                 cursors[record.id] = cursor
@@ -124,3 +121,11 @@ def overwrite(generation: Generation, notice: Callable[[Record], None]) -> int:
 
     generation.commit(work)
     return len(cursors)
+
+
+def unpack_at(cursor: int, stored: bytes) -> Record:
+    """Return the record, or raise an error that names its cursor."""
+    try:
+        return unpack(stored)
+    except DamagedError:
+        raise DamagedError(f"record {cursor} is damaged", REPAIR) from None

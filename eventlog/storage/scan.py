@@ -115,10 +115,10 @@ def _main(log: Log) -> None:
     try:
         if not log.generation:
             return
-        if not os.path.isdir(os.path.join(log.home.log, log.generation)):
+        if not os.path.isdir(log.folder.path(log.generation)):
             log.head()  # Finishes a first use that was killed, or says what is missing.
         with log.locked():
-            path = os.path.join(log.home.log, log.generation)
+            path = log.folder.path(log.generation)
             if disk.names(path) and os.path.getsize(os.path.join(path, FILE)):
                 _check_pages(path)
             with closing(Generation(path)) as generation:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from evlog.eventlog.errors import REPAIR, DamagedError
+from evlog.eventlog.errors import DamagedError
 from evlog.eventlog.record import ERASED, Entry, Record, erased, make_id, pack, unpack
 from evlog.eventlog.storage import erasing
 from evlog.eventlog.storage.generation import Generation, Row, Transaction
@@ -71,10 +71,7 @@ def substituted(generation: Generation, versions: dict[str, bytes]) -> Iterator[
     while cursor < head:
         rows, cursor, _ = generation.scan(cursor, 5000)
         for place, stored in rows:
-            try:
-                record = unpack(stored)
-            except DamagedError:
-                raise DamagedError(f"record {place} is damaged", REPAIR) from None
+            record = erasing.unpack_at(place, stored)
             if record.id in versions and record.type != ERASED:
                 # Under another id, since an erased record bars its own.
                 stored = pack(erased(make_id("replaced", record.id, str(place))))

@@ -56,8 +56,8 @@ def made(
     if any(call.folder.startswith("$") for call in calls):  # Only the repository can tell.
         trees.append(place)
     found: list[Commit] = []
+    uses_jj = any(call.program == "jj" for call in calls)
     for tree in dict.fromkeys(filter(None, trees)):
-        uses_jj = any(call.program == "jj" for call in calls)
         entries = [e for e in _history(tree, uses_jj) if abs(now - e.time) < _NAMED_SECONDS]
         found += _made_by(command, output, failed, entries, now)
     subjects = {_subject(commit) for commit in found}

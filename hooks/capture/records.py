@@ -32,7 +32,7 @@ class Capture:
         return place if self.live else replace(place, branch=where.branch)
 
     def place_of(self, happening: Happening) -> Place:
-        """Return the same, but for a file in a repository below the session's folder, that one."""
+        """Return a happening's place. In a folder of repositories, a file has its repository's."""
         what, place = happening.what, self.place(happening.where)
         if place.git or not isinstance(what, events.ToolUsed) or not what.path:
             return place

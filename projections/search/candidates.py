@@ -93,11 +93,8 @@ def _credit_successor(
     for _ in range(_GENERATIONS):
         if successor.document.status != "superseded":
             break
-        if not (
-            successors := _include(
-                scope, topic, found, scope.memory(successor.document.n).superseded_by
-            )
-        ):
+        ids = scope.memory(successor.document.n).superseded_by
+        if not (successors := _include(scope, topic, found, ids)):
             break
         successor = successors[-1]
     for term, score in match.terms.items():

@@ -62,7 +62,7 @@ def _bears(measures: Measures, n: int) -> bool:
         bool(candidate.terms or candidate.paths or candidate.linked)
         or values["reply"] > 0
         or values["date"] == 1
-        or measures.cosines.get(candidate.document.id, (0.0,))[0] >= _CLOSE_IN_MEANING
+        or measures.cosine(n) >= _CLOSE_IN_MEANING
     )
 
 
@@ -72,7 +72,7 @@ def _stands_alone(measures: Measures, one: Scored, first: Scored) -> bool:
         passage_signals.subjects_near(measures.found[each.n], each.best, measures.topic)
         for each in (one, first)
     )
-    cosine = measures.cosines.get(measures.found[one.n].document.id, (0.0,))[0]
+    cosine = measures.cosine(one.n)
     return own >= min(firsts, 2) or cosine >= _CLOSE_IN_MEANING
 
 
@@ -105,7 +105,7 @@ def _of_memory(measures: Measures, one: Scored) -> Signals:
         "durable": durable,
     }
     if measures.cosines:
-        cosine = measures.cosines.get(candidate.document.id, (0.0,))[0]
+        cosine = measures.cosine(one.n)
         values |= {
             "meaning": whole["meaning"],
             "cosine": cosine,

@@ -51,6 +51,10 @@ class Measures(msgspec.Struct):
         """Add the vectors' signals. The `lexical` weights place memories that have no vector."""
         similarity.add_meaning(self.memories, self.found, self.cosines, self.order(lexical))
 
+    def cosine(self, n: int) -> float:
+        """Return a candidate's plain cosine with the query, or 0 if it has no vector."""
+        return self.cosines.get(self.found[n].document.id, (0.0,))[0]
+
     def measure_passages(self, numbers: list[int]) -> None:
         """Measure the passages of these candidates, against each other."""
         chosen = {n: self.found[n] for n in numbers}

@@ -50,8 +50,8 @@ def measure(
     """Return the lexical signals of the ``wanted`` candidates."""
     weights, moment = topic.weights, query.moment
     best = max((c.score for c in found.values()), default=0.0)
-    best = max(best, max(weights.values(), default=1.0) / 2)
     heaviest = max(weights.values(), default=1.0)
+    best = max(best, heaviest / 2)
     sessions: dict[tuple[int, str], float] = {}
     for c in found.values():
         key = (c.document.collection, c.document.session or c.document.id)

@@ -125,7 +125,7 @@ def to_json(home: Home) -> dict[str, Any]:
         "cost_today": round(journal.today.cost, 6),
         "calls": journal.total.calls,
         "cost": round(journal.total.cost, 6),
-        "last_success": clock.iso(success, clock.local_offset(success)) if success else None,
+        "last_success": clock.local_iso(success) if success else None,
         "failure": failure.message if failure else None,
         "parked": len(journal.parked),
         "refused": len(journal.refusals),
