@@ -25,7 +25,8 @@ from evlog.eventlog.home import Home
 from evlog.projections.graph.listing import Filter
 from evlog.projections.graph.projector import Graph
 from evlog.projections.memory import queries
-from evlog.projections.memory.model import Memory, age, encode
+from evlog.projections.memory.model import Memory, age
+from evlog.projections.memory.stored import encode
 from evlog.projections.runtime import view
 from evlog.projections.search import embed, embeddings, index
 from evlog.projections.search.matrix import Matrix

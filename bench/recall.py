@@ -25,7 +25,7 @@ from statistics import fmean
 from typing import Any
 
 from evlog.eventlog.home import Home
-from evlog.projections.memory.model import decode
+from evlog.projections.memory.stored import decode
 from evlog.projections.runtime import view
 from evlog.projections.search import embed, english
 

@@ -6,7 +6,7 @@ from evlog.eventlog.record import Entry
 from evlog.projections.graph import files, listing, receipts, stops
 from evlog.projections.memory import derivation, links
 from evlog.projections.memory.ledger import Change, Ledger
-from evlog.projections.memory.model import encode
+from evlog.projections.memory.stored import encode
 from evlog.projections.memory.version import RULES_VERSION
 from evlog.projections.runtime.runner import Feed
 from evlog.projections.search import index

@@ -7,10 +7,11 @@ from functools import lru_cache
 
 from evlog.eventlog import clock, events
 from evlog.eventlog.record import Entry, Record, age
-from evlog.projections.memory.model import Memory, digest
+from evlog.projections.memory.model import Memory
 from evlog.projections.memory.rules import streams, summaries
 from evlog.projections.memory.rules.sessions import Derived
 from evlog.projections.memory.rules.titles import Title
+from evlog.projections.memory.stored import digest
 from evlog.projections.runtime.feed import Feed
 
 Loose = list[tuple[Record, events.Event]]  # The events that belong to no stream.

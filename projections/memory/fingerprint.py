@@ -6,7 +6,7 @@ Fingerprints can be compared only within one process.
 import sqlite3
 from collections.abc import Iterable
 
-from evlog.projections.memory.model import decode
+from evlog.projections.memory.stored import decode
 
 # In a view that keeps a ledger, these depend on how the records were batched.
 _INCIDENTAL = ("n", "collection", "digest")

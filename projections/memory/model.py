@@ -1,7 +1,5 @@
 """A memory: what every view stores and every query returns."""
 
-import zlib
-from _blake2 import blake2b  # What hashlib returns, without loading OpenSSL into every hook.
 from typing import Any, Literal
 
 import msgspec
@@ -305,7 +303,7 @@ class Memory(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle it without its defaults, which a copy would no longer leave out when stored."""
-        return _from_bytes, (_pack(self),)
+        return unpack, (pack(self),)
 
     def to_json(self) -> dict[str, Any]:
         """Return the public fields."""
@@ -338,6 +336,15 @@ class Memory(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
         }
 
 
+pack = msgspec.msgpack.Encoder().encode
+_unpack = msgspec.msgpack.Decoder(Memory).decode
+
+
+def unpack(data: bytes) -> Memory:
+    """Return the memory that ``pack`` gave these bytes for."""
+    return _unpack(data)
+
+
 def render(source: str, parts: Parts, client: str) -> str:
     """Return the text of an episode or an answer. Other memories have a text of their own."""
     if source == "answer":
@@ -361,39 +368,6 @@ def render(source: str, parts: Parts, client: str) -> str:
 def agent_name(client: str) -> str:
     """Return what to call a client's agent where its words are quoted."""
     return client.partition("-")[0].title().replace("code", "Code") or "Agent"
-
-
-_pack = msgspec.msgpack.Encoder().encode
-_unpack = msgspec.msgpack.Decoder(Memory).decode
-_COMPRESS_FROM = 4000  # Bytes. Below this, it would take a tenth of a replay to save little.
-_ZLIB = 0x78  # The first byte of a zlib stream. No MessagePack map begins with it.
-
-
-def _from_bytes(data: bytes) -> Memory:
-    return _unpack(data)
-
-
-def encode(memory: Memory) -> bytes:
-    """Return the form in which a view stores a memory. A rendered text is left out."""
-    if memory.text == render(memory.source, memory.parts, memory.client):
-        memory = replace(memory, text="")
-    data = _pack(memory)
-    return zlib.compress(data, 1) if len(data) >= _COMPRESS_FROM else data
-
-
-def digest(memory: Memory) -> int:
-    """Return 64 bits that differ if anything in the memory does."""
-    return int.from_bytes(blake2b(_pack(memory), digest_size=8).digest(), signed=True)
-
-
-def decode(data: bytes) -> Memory:
-    """Return the memory that ``encode`` stored."""
-    memory = _unpack(zlib.decompress(data) if data[0] == _ZLIB else data)
-    if not memory.text:
-        msgspec.structs.force_setattr(
-            memory, "text", render(memory.source, memory.parts, memory.client)
-        )
-    return memory
 
 
 def age(memory: Memory) -> tuple[int, int, str]:

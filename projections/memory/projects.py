@@ -13,7 +13,8 @@ import msgspec
 from evlog.eventlog import events
 from evlog.eventlog.project import is_within
 from evlog.eventlog.record import Record
-from evlog.projections.memory.model import TYPES, decode
+from evlog.projections.memory.model import TYPES
+from evlog.projections.memory.stored import decode
 
 SCHEMA = """
 CREATE TABLE project_joins(id TEXT PRIMARY KEY, data BLOB) WITHOUT ROWID;

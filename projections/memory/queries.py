@@ -9,7 +9,8 @@ import msgspec
 from evlog.eventlog.events import Fact
 from evlog.eventlog.record import BASE, Record, age, make_id, unpack
 from evlog.projections.memory import projects as joins
-from evlog.projections.memory.model import Memory, decode
+from evlog.projections.memory.model import Memory
+from evlog.projections.memory.stored import decode
 
 F = TypeVar("F", bound=Fact)
 NEWEST = "ORDER BY time DESC, ord DESC, id DESC"

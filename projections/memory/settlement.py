@@ -8,10 +8,11 @@ from msgspec.structs import replace
 
 from evlog.eventlog.record import Record, unpack
 from evlog.projections.memory import derivation, projects, queries
-from evlog.projections.memory.model import Memory, Reference, digest
+from evlog.projections.memory.model import Memory, Reference
 from evlog.projections.memory.queries import LISTED, listed
 from evlog.projections.memory.rules import marks, removal, streams, summaries
 from evlog.projections.memory.rules.sessions import Derived
+from evlog.projections.memory.stored import digest
 from evlog.projections.memory.table import Row, Table
 from evlog.projections.runtime.feed import Feed
 

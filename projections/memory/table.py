@@ -10,10 +10,11 @@ import msgspec
 from msgspec.structs import replace
 
 from evlog.projections.memory import queries, resolve
-from evlog.projections.memory.model import Memory, Reference, Standing, encode
+from evlog.projections.memory.model import Memory, Reference, Standing
 from evlog.projections.memory.projects import Joins
 from evlog.projections.memory.queries import LISTED, listed
 from evlog.projections.memory.rules import topics
+from evlog.projections.memory.stored import encode
 from evlog.projections.runtime.feed import Feed
 
 # The row number, the memory as it was shown before, and as it is shown now.

@@ -16,7 +16,8 @@ from typing import ClassVar
 from evlog.eventlog.home import Home
 from evlog.eventlog.log import Log
 from evlog.projections.memory.ledger import Change, Ledger
-from evlog.projections.memory.model import Memory, decode
+from evlog.projections.memory.model import Memory
+from evlog.projections.memory.stored import decode
 from evlog.projections.runtime import view
 from evlog.projections.search import embed, embeddings
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evlog.eventlog import events
-from evlog.projections.memory import model
+from evlog.projections.memory import model, stored
 from evlog.projections.memory.model import Memory, Parts
 
 EDIT = events.ToolUsed("apply_patch", path="fare.py", kind="edit")
@@ -41,13 +41,13 @@ def test_a_stored_memory_reads_back_the_same(first, second, repeats, source):
     parts = Parts(prompt=first * repeats, reply=second, question=first, answer=second)
     text = model.render(source, parts, "gemini") or "A text of its own"
     memory = Memory("id", "episode", text, 0, source=source, parts=parts, client="gemini")
-    assert model.decode(model.encode(memory)) == memory
+    assert stored.decode(stored.encode(memory)) == memory
 
 
 def test_rendered_words_are_stored_once():
     parts = Parts(prompt="quokka")
     memory = Memory("id", "episode", "quokka", 0, source="turn", parts=parts)
-    assert model.encode(memory).count(b"quokka") == 1
+    assert stored.encode(memory).count(b"quokka") == 1
 
 
 def test_a_rewritten_memory_is_told_by_its_new_text_alone(story):
