@@ -23,6 +23,12 @@ _MARKERS = {*NAME_MARKERS, *(marker for _, markers, _, _ in FORMATS for marker i
 _MARKERS.update(marker for markers, _, _ in POSITIONS + HINTS for marker in markers)
 _PRIVATE = r"(?i)<(/?)private(?:\s[^<>]{0,200})?>"
 _CODE = r"```((?s:.*?))```|~~~((?s:.*?))~~~|``([^\n]{1,300}?)``|`([^`\n]+)`"
+_QUOTES = ("''", '""', "‘’", "“”", "„“", "«»", "「」")
+# A tag, or both with only marks and a joining word between them, and the two marks around that.
+_ENCLOSED = (
+    r"(?ai)(?<!\w)(\W)(?:<private>\W{0,9}(?:(?:and|or|to)\W{1,3})?</private>|</?private>)"
+    r"\\?(\W)(?!\w)"
+)
 _SEED_GAPS = bytes.maketrans(b"0123456789.,:=()[]\"'`*-|", b" " * 24)
 _SHORTEST = 7  # No shorter text holds both a secret and the sign of one.
 
@@ -99,11 +105,12 @@ def private_spans(text: str) -> list[tuple[int, int]]:
     """Return where each outermost private span starts and ends, tags included.
 
     An unclosed span runs to the end of the code that it was opened in, or else of the text.
-    A tag that is a code span by itself is only mentioned.
+    A tag that stands by itself in a code span or in quotes is only mentioned.
     """
     tags = _private_tags(text)
     if not any(tag[1] for tag in tags):  # `<private key>` is a placeholder.
         tags = [tag for tag in tags if "=" in tag[0] or len(tag[0][:-1].split()) == 1]
+    tags = _unquoted(tags, text)
     if not tags or not ("`" in text or "~~~" in text):
         return _paired(tags, len(text))
     code = [match.span(match.lastindex or 0) for match in re.finditer(_CODE, text)]
@@ -129,6 +136,28 @@ def private_spans(text: str) -> list[tuple[int, int]]:
 
 def _private_tags(text: str) -> list[re.Match[str]]:
     return list(re.finditer(_PRIVATE, text)) if "<private" in text.lower() else []
+
+
+def _unquoted(tags: list[re.Match[str]], text: str) -> list[re.Match[str]]:
+    """Leave out the tags in quotes, unless a later tag closes one and so shows that it is meant."""
+    if not tags:
+        return tags
+    quotes = [found for found in re.finditer(_ENCLOSED, text) if found[1] + found[2] in _QUOTES]
+    quoted = {place: quote for quote in quotes for place in range(*quote.span())}
+    kept: list[re.Match[str]] = []
+    opening, depth = None, 0
+    for tag in tags:
+        quote = quoted.get(tag.start())
+        if quote and not tag[1]:
+            opening = tag
+        elif tag[1] and opening and not depth:
+            is_one_mention = quote is quoted[opening.start()]
+            kept += [] if is_one_mention else [opening, tag]
+            opening = None
+        elif not quote:
+            kept.append(tag)
+            depth = max(depth - 1, 0) if tag[1] else depth + 1
+    return kept
 
 
 def _paired(tags: list[re.Match[str]], end: int) -> list[tuple[int, int]]:

@@ -113,6 +113,18 @@ def test_real_transcripts_give_next_to_no_false_hits(data):
         ("it`s <private>`b` b</private> c", "it`s  c"),
         ("a <private>b `</private>` b</private> c", "a  c"),
         ("a <private>`b`</private> c", "a  c"),
+        ("'<private>b' c", "'"),
+        ('a "<private>"b c', 'a "'),
+        ("a '<private>\" b", "a '"),
+        ("it's<private>' b", "it's"),
+        ("a '<private>' b </private> c", "a ' c"),
+        ('a "<private>" hunter2 "</private>" c', 'a "" c'),
+        ('a "<private>b</private>" c', 'a "" c'),
+        ("'<private>' as in <private>b</private> c", "'<private>' as in  c"),
+        ("'<private>' as in <private>b c", "'<private>' as in "),
+        ("a <private>b '</private>' b", "a "),
+        ("a <private note>b '</private>' b", "a "),
+        ("a <private>b '<private>' b '</private>' b", "a "),
         ("a <evlog>a wish</evlog> c", "a  c"),
         (f"a {OPEN}recalled{CLOSE} c", "a  c"),
         ("half an emoji \ud83d", "half an emoji \ufffd"),
@@ -120,6 +132,24 @@ def test_real_transcripts_give_next_to_no_false_hits(data):
 )
 def test_private_spans_and_injections_are_removed(text, kept):
     assert redact(text) == kept
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(f"what does {a}<private>{b} do here?" for a, b in ("''", '""', "‘’", "“”", "„“", "«»")),
+        "「<private>」は何ですか",
+        "what does '</private>' do here?",
+        "put it between '<private>' and '</private>', then go on",
+        'is "<private>...</private>" case-sensitive?',
+        r'run sh -c "grep \"<private>\" notes.md" and go on',
+        '```py\nOPEN = "<private>"\nLIMIT = 5\n```',
+        """'<private>' or "<PRIVATE>"?""",
+    ],
+)
+def test_a_tag_in_quotes_is_only_a_mention(text, session, home):
+    session().prompt(text)
+    assert [entry.record.data.get("text") for entry in Log(home).read()].count(text) == 1
 
 
 def test_a_third_partys_field_is_hidden_by_its_name():
@@ -171,6 +201,7 @@ def test_no_pattern_is_slower_than_linear(markers, pattern, example):
         "key=",
         "a,password\n",
         "`<private>` ",
+        "'<private>' ",
         "token='",
         "password:\n",
         "pwd=a1b2c3;",
