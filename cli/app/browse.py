@@ -14,7 +14,7 @@ from evlog.eventlog.errors import EvlogError
 from evlog.hooks.injection.checkout import Checkout
 from evlog.projections.graph import listing
 from evlog.projections.graph.listing import Filter
-from evlog.projections.memory import queries
+from evlog.projections.memory import checks, queries
 from evlog.projections.memory.model import TYPES, Memory, age
 from evlog.projections.vault import layout
 
@@ -115,10 +115,16 @@ def checked(space: Workspace, found: Iterable[Memory]) -> Iterator[Memory]:
 
 
 def caveats(space: Workspace, found: Sequence[Memory]) -> dict[str, list[str]]:
-    """Return what must be said with each memory for it to be true in the caller's checkout."""
+    """Return what must be said with each memory for it to be true in the caller's checkout.
+
+    Of another project's memory, that is what its own checkout last showed.
+    """
     here, own = checkout(space), space.project
     with space.snapshot() as db:
-        return {m.id: here.caveats(db, m) if here and m.project == own else [] for m in found}
+        return {
+            m.id: here.caveats(db, m) if here and m.project == own else checks.caveats(db, m)
+            for m in found
+        }
 
 
 def export(space: Workspace, everywhere: bool) -> Iterator[Memory]:

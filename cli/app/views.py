@@ -38,6 +38,8 @@ def build(
             )
         _warn_of_notes(space, edits)
         repository.follow(home, space.place)
+        if repository.record(space.log, space.place):
+            catch_up(space.log, others)
     if Vectors.name in names:
         try:
             embed.fetch(home, progress=True)

@@ -41,6 +41,7 @@ from evlog.eventlog.events.session import (
 )
 from evlog.eventlog.events.store import (
     AgentAuthorized,
+    MemoryChecked,
     PeriodDescribed,
     RecordsPurged,
     TurnDistilled,
@@ -68,6 +69,7 @@ __all__ = [
     "MarkUndone",
     "MemoriesRecalled",
     "MemoryAdded",
+    "MemoryChecked",
     "MemoryForgotten",
     "MemoryKept",
     "MemoryMoved",

@@ -76,7 +76,7 @@ class TaskClosed(Mark, frozen=True):
 
 
 class MemorySuperseded(Mark, frozen=True):
-    """The memory ``by`` replaces the target. With ``same``, it says the same."""
+    """The target is retired. ``by`` replaces it, if any memory does, or says the ``same``."""
 
     TAG = "memory.superseded"
     by: Id = ""

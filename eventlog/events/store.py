@@ -1,4 +1,4 @@
-"""The store's own affairs: permissions, the distiller's progress, and purges."""
+"""The store's own affairs: permissions, what reactors have found, and purges."""
 
 from typing import Annotated, ClassVar
 
@@ -29,6 +29,18 @@ class TurnDistilled(Fact, frozen=True):
 
     TAG = "turn.distilled"
     digest: Id = ""
+
+
+class MemoryChecked(Fact, frozen=True):
+    """What git said of the memory ``key``, in the checkout where it was last asked.
+
+    It holds no text, so a purge has none to look for here.
+    """
+
+    TAG = "memory.checked"
+    gone: tuple[tuple[int, int], ...] = ()  # Where the names that the code has lost start and end,
+    length: int = 0  # in the memory's text when that had so many characters.
+    reverted: bool = False
 
 
 class Cut(Struct, frozen=True, array_like=True, gc=False):

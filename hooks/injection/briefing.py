@@ -60,12 +60,12 @@ def at_subagent(log: Log, occasion: Occasion) -> Injection:
     return Injection()
 
 
-def prepare(log: Log, occasion: Occasion) -> None:
-    """Leave the briefing for the next session here, unless it must show the user a notice."""
-    from evlog.hooks.reactors import repository  # Only the worker asks git.
+def prepare(log: Log, occasion: Occasion, stamps: cache.Stamps) -> None:
+    """Leave the briefing for the next session here, unless it must show the user a notice.
 
-    key, stamps = prepared.key(log, occasion), cache.stamps(prepared.git_files(occasion))
-    repository.follow(log.home, occasion.place)
+    ``stamps`` are those of git's files, from before the repository was asked.
+    """
+    key = prepared.key(log, occasion)
     with graph_view.opened(log, occasion) as db:
         if db and not questions.retirements(db, occasion).notice:
             injection, checkout = compose(db, occasion), Checkout(occasion.home, occasion.place)
@@ -199,10 +199,7 @@ class _Page:
 
     def _as_here(self, memory: Memory) -> list[Memory]:
         """Return a memory, after those that it has replaced only on its unmerged branch."""
-        if memory.supersedes and self.checkout.is_merged(memory.branch, memory.time) is False:
-            older = queries.shown(self.db, memory.supersedes)
-            return [m for m in older if m.branch != memory.branch] + [memory]
-        return [memory]
+        return [*self.checkout.still_holding(self.db, memory), memory]
 
     def _is_news(self, memory: Memory) -> bool:
         occasion = self.occasion

@@ -19,7 +19,7 @@ from evlog.eventlog.git import files
 from evlog.eventlog.home import Home
 from evlog.eventlog.project import Place
 from evlog.eventlog.record import make_id
-from evlog.projections.memory import queries
+from evlog.projections.memory import checks, queries
 from evlog.projections.memory.model import Memory, age
 from evlog.projections.memory.piece import TRUNKS
 
@@ -74,13 +74,21 @@ class Checkout:
         elif merged is None and memory.type in ("decision", "task"):
             found.append(f"from branch {memory.branch[:60]}")
         elif gone := self.gone(memory):
-            names = " and ".join(f"`{name}`" for name in gone[:2])
-            found.append(f"{names} {'are' if gone[1:] else 'is'} no longer in the code")
+            found.append(checks.of_gone(gone))
         elif not self.is_small and (missing := self._missing(memory)) and not self._may_be_sparse:
             found.append(f"`{missing[0]}` has moved or is gone")  # The worker will find out which.
-        if self._tells_of_revert(db, memory):
-            found.append("reverted since" if memory.is_commit else "a commit of it was reverted")
+        if older := self.still_holding(db, memory):
+            found.append(f"here {' and '.join(m.id[:8] for m in older[:2])} still holds")
+        if self.tells_of_revert(db, memory):
+            found.append(checks.of_revert(memory))
         return found
+
+    def still_holding(self, db: sqlite3.Connection, memory: Memory) -> list[Memory]:
+        """Return the notes that a memory has replaced only on its unmerged branch."""
+        if not memory.supersedes or self.is_merged(memory.branch, memory.time) is not False:
+            return []
+        older = (m for m in queries.shown(db, memory.supersedes) if m.branch != memory.branch)
+        return [m for m in older if m.type in NOTE_TYPES and not _was_restated(m)]
 
     def checked(self, memory: Memory) -> Memory:
         """Return the memory with the claims that are gone filled in."""
@@ -207,7 +215,7 @@ class Checkout:
         found = repository_git.Git(self.place.root, _HOOK_SECONDS).reverts(since)
         return known if found is None else found + [each for each in known if each[2] <= since]
 
-    def _tells_of_revert(self, db: sqlite3.Connection, memory: Memory) -> bool:
+    def tells_of_revert(self, db: sqlite3.Connection, memory: Memory) -> bool:
         """Say whether a commit, or the turn or session that made one, has been taken back."""
         if memory.is_commit:
             return self.is_reverted(db, memory)
@@ -229,6 +237,10 @@ def _was_reversed(db: sqlite3.Connection, memory: Memory) -> bool:
     where = "withdrawn AND session = ? AND +status = 'superseded' AND +type != 'preference'"
     ended = queries.select(db, where, memory.session) if memory.is_turn else ()
     return any(note.parent == memory.id for note in ended)
+
+
+def _was_restated(note: Memory) -> bool:
+    return note.ended_by is not None and note.ended_by.kind == "same"
 
 
 def notes(db: sqlite3.Connection, place: Place) -> list[Memory]:

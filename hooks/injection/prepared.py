@@ -6,6 +6,7 @@ It is used only while the log, the repository and the files that it speaks of ar
 import os
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from evlog.eventlog import disk, events, state
 from evlog.eventlog.git import cache, files
@@ -35,6 +36,14 @@ def load(log: Log, occasion: Occasion) -> Prepared | None:
         return None
     is_current = is_quiet(log, found.cursor) and found.stamps == cache.stamps(found.stamps)
     return found if is_current else None
+
+
+def renew(log: Log, occasion: Occasion) -> bool:
+    """Say whether the prepared briefing still holds. If so, note that it holds up to now."""
+    head = log.head()
+    if ready := load(log, occasion):
+        save(log, occasion, replace(ready, cursor=head))
+    return ready is not None
 
 
 def save(log: Log, occasion: Occasion, briefing: Prepared) -> None:

@@ -9,6 +9,7 @@ from evlog.hooks import clients
 from evlog.hooks.injection import graph_view, questions, reminders
 from evlog.hooks.injection.occasion import ASKED_FOR_NOTES, Injection, Occasion
 from evlog.projections.graph import recent
+from evlog.projections.memory.model import Memory
 from evlog.projections.memory.rules.prompts import is_correction, is_trivial
 from evlog.projections.search.meaning import Meaning
 from evlog.projections.search.query import Hit
@@ -75,9 +76,12 @@ def passages(db: sqlite3.Connection, occasion: Occasion, prompt: str) -> Injecti
         if not (reminders.has_in_full(occasion, hit.memory) or _is_about_another(db, hit, prompt))
     ]
     texts = {hit.memory.id: hit.passage for hit in hits}
+
+    def words(memory: Memory, room: int) -> str:
+        return texts.get(memory.id) or entries.gist(memory, room)
+
     memories = [hit.memory for hit in hits]
-    reason = "It bears on the prompt"
-    return reminders.tell(db, occasion, memories, _BYTES, lambda m, _: texts[m.id], reason)
+    return reminders.tell(db, occasion, memories, _BYTES, words, "It bears on the prompt")
 
 
 def _is_about_another(db: sqlite3.Connection, hit: Hit, prompt: str) -> bool:

@@ -3,8 +3,6 @@
 With a prepared briefing, no view is opened and none of its modules is imported.
 """
 
-from msgspec.structs import replace
-
 from evlog.eventlog import events
 from evlog.eventlog.errors import EvlogError
 from evlog.eventlog.log import Log
@@ -42,17 +40,6 @@ def at_start(log: Log, occasion: Occasion, start: events.SessionStarted) -> Inje
     if occasion.asks_for_notes and ASKED_FOR_NOTES not in given.marks:
         injection += Injection(REQUEST_FOR_NOTES, marks=(ASKED_FOR_NOTES,))
     return injection + Injection(notice=_problems(occasion))
-
-
-def prepare(log: Log, occasion: Occasion) -> None:
-    """Ask the repository, and compose the next session's briefing. It is the worker's step."""
-    head = log.head()
-    if ready := prepared.load(log, occasion):
-        prepared.save(log, occasion, replace(ready, cursor=head))
-    else:
-        from evlog.hooks.injection import briefing
-
-        briefing.prepare(log, occasion)
 
 
 def _problems(occasion: Occasion) -> str:

@@ -1,22 +1,27 @@
 """Asks the repository about the notes in force, and leaves the answers for the hooks.
 
 A note's *claims* are the paths and identifiers that it names and that the repository has held. So
-a note about code that is not written yet has none. Nothing is appended: the answers differ from
-one checkout to the next, and git can give them again.
+a note about code that is not written yet has none. The answers differ from one checkout to the
+next, so they are kept in a file. The log gets only what the summary and the vault must show.
 """
 
 import os
 import re
+import sqlite3
 import time
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-from evlog.eventlog import disk, state
+from evlog.eventlog import clock, disk, state
+from evlog.eventlog.events import MemoryChecked
 from evlog.eventlog.home import Home
+from evlog.eventlog.log import Log
 from evlog.eventlog.project import Place
+from evlog.eventlog.recorder import Recorder
 from evlog.hooks.injection import checkout as checkouts
 from evlog.hooks.injection.checkout import Checkout, Findings, Survey
 from evlog.hooks.reactors.repository_git import Git
-from evlog.projections.memory import queries
+from evlog.projections.memory import checks, queries
 from evlog.projections.memory.model import Memory
 from evlog.projections.memory.piece import TRUNKS
 from evlog.projections.memory.version import RULES_VERSION
@@ -24,15 +29,15 @@ from evlog.projections.runtime import view
 
 _SECONDS, _CLAIMING_SECONDS = 60.0, 10.0
 _NOTES_AT_ONCE = 25  # Git's search grows with the number of names.
-_SESSIONS = 100
-_READ, _MOST_CLAIMS = 2000, 8
+_SESSIONS, _COMMITS = 100, 200
+_READ, _MOST_CLAIMS = 2000, 12
 _PATH = (
     r"(?<![\w./~:@$<-])(?:\./)?"
     r"(\.?[\w-]+(?:/(?:\[+[\w.]+\]+[\w.]*|\([\w-]+\)|[\w.+-]+))+"  # Routes have brackets.
     r"|\.?[\w-]{2,}(?:\.[a-z][a-z\d]{0,9})+\b(?!\())"
 )
 # A word that no prose has: it has an underscore, or a capital after a small letter.
-_IDENTIFIER = r"\b(?=\w*(?:[A-Za-z\d]_\w|[a-z][A-Z]))[A-Za-z_]\w{4,79}\b(?!\.[a-z]{1,4}\b)"
+_IDENTIFIER = r"\b(?=\w*(?:[A-Za-z\d]_\w|[a-z][A-Z]))[A-Za-z_]\w{4,79}\b"
 _PRODUCT = r"(?:Type|Java)Script|Git(?:Hub|Lab)|(?:Postgre|My)SQL|GraphQL|macOS|OpenAI|MongoDB"
 _IN_CODE = r"`([A-Za-z_]\w{3,79})(?:`|\(|\.\w+\()"
 _METHOD = r"\w\.([A-Za-z_]\w{3,79})\("
@@ -52,6 +57,42 @@ def follow(home: Home, place: Place, *, thorough: bool = True) -> None:
             lock.release()
 
 
+def record(log: Log, place: Place) -> bool:
+    """Append the findings that differ from those in the log. Say whether there were any."""
+    checkout = Checkout(log.home, place)
+    with _graph(log.home) as db:
+        if not (db and place.git and checkout.is_surveyed):
+            return False
+        recorder = Recorder(log.home)
+        records = [
+            recorder.record(
+                check,
+                project=place.project,
+                time=clock.after(queries.fact_time(db, MemoryChecked, check.key)),
+            )
+            for check in _changed_checks(db, checkout)
+        ]
+    if records:
+        log.append(records)
+    return bool(records)
+
+
+def _changed_checks(db: sqlite3.Connection, checkout: Checkout) -> Iterator[MemoryChecked]:
+    """Of a branch that is not merged here this checkout knows nothing, so its checks stand."""
+    project, survey = queries.canonical(db, checkout.place.project), checkout.survey
+    recorded = (fact for _, fact in queries.facts(db, MemoryChecked) if fact.gone or fact.reverted)
+    memories = [m for m in queries.shown(db, (f.key for f in recorded)) if m.project == project]
+    if survey.gone or survey.reverts:
+        memories += checkouts.notes(db, checkout.place)
+    if survey.reverts:
+        memories += queries.latest(db, project, "milestone", _COMMITS, ())
+    for memory in {memory.id: memory for memory in memories}.values():
+        check = checks.make(memory, checkout.gone(memory), checkout.tells_of_revert(db, memory))
+        is_elsewhere = checkout.is_merged(memory.branch, memory.time) is False
+        if check != checks.last(db, memory) and not is_elsewhere:
+            yield check
+
+
 def names_in(text: str) -> list[str]:
     """Return the words of a text that may be paths or identifiers."""
     text = re.sub(r"\w+://\S+", "", text[:_READ])
@@ -61,12 +102,21 @@ def names_in(text: str) -> list[str]:
     return list(dict.fromkeys(name.rstrip(".") for name in found if name.isascii()))[:_MOST_CLAIMS]
 
 
+@contextmanager
+def _graph(home: Home) -> Iterator[sqlite3.Connection | None]:
+    db = view.open_view(home, "graph") if view.has_version(home, "graph", RULES_VERSION) else None
+    try:
+        yield db
+    finally:
+        if db:
+            db.close()
+
+
 def _memories(home: Home, place: Place) -> tuple[list[Memory], list[Memory]]:
     """Return the notes in force, and the latest sessions."""
-    db = view.open_view(home, "graph") if view.has_version(home, "graph", RULES_VERSION) else None
-    if db is None:
-        return [], []
-    with closing(db):
+    with _graph(home) as db:
+        if db is None:
+            return [], []
         project = queries.canonical(db, place.project)
         return checkouts.notes(db, place), queries.latest(db, project, "summary", _SESSIONS, ())
 
@@ -154,7 +204,10 @@ def _claim(
         then: dict[str, str] = {}
         for commit in commits or ():
             then |= git.find(missing, commit) or {}
-        findings.claims[checkouts.key_of(note)] = [n for n in names[note.id] if n in homes | then]
+        held = [name for name in names[note.id] if name in homes | then]
+        # `apiClient.get` names an identifier, but `retry_policy.py` only its file.
+        stems = {name.rpartition("/")[2].partition(".")[0] for name in held if "." in name}
+        findings.claims[checkouts.key_of(note)] = [name for name in held if name not in stems]
         lost |= then
     findings.homes |= lost | homes
     return set(lost)

@@ -14,12 +14,13 @@ from functools import partial
 
 from evlog.eventlog import disk
 from evlog.eventlog.errors import BusyError
+from evlog.eventlog.git import cache
 from evlog.eventlog.home import Home
 from evlog.eventlog.log import Log
 from evlog.eventlog.project import locate
 from evlog.eventlog.recorder import namespace_of
 from evlog.hooks import clients
-from evlog.hooks.injection import occasion, prepared, session_start
+from evlog.hooks.injection import occasion, prepared
 from evlog.hooks.injection.occasion import Occasion
 from evlog.hooks.reactors import (
     auto_memory,
@@ -145,7 +146,19 @@ def _prepare_briefings(log: Log, jobs: list[Job]) -> None:
         reader = Occasion(
             log.home, place, namespace=namespace_of(agent), client=name, loaded=loaded
         )
-        session_start.prepare(log, reader)
+        if not prepared.renew(log, reader):
+            _prepare_briefing(log, reader)
+
+
+def _prepare_briefing(log: Log, reader: Occasion) -> None:
+    from evlog.hooks.injection import briefing
+    from evlog.hooks.reactors import repository
+
+    stamps = cache.stamps(prepared.git_files(reader))
+    repository.follow(log.home, reader.place)
+    if repository.record(log, reader.place):
+        catch_up(log, registry.prompt_views(log.home))
+    briefing.prepare(log, reader, stamps)
 
 
 def _expire(log: Log, jobs: list[Job]) -> None:

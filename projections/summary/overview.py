@@ -6,7 +6,7 @@ and errors get a few lines.
 
 import sqlite3
 
-from evlog.projections.memory import fixes, queries
+from evlog.projections.memory import checks, fixes, queries
 from evlog.projections.memory.model import Memory
 from evlog.projections.memory.piece import TRUNKS
 from evlog.projections.summary import choice, entries
@@ -32,9 +32,8 @@ def compose(db: sqlite3.Connection, project: str) -> str:
     waiting = choice.candidates(db, project, choice.work_at_hand(db, project))
     waiting["preference"] = choice.wishes(db, project)
     # A fixed failure is told if it returns. Until then only its cause is worth a line.
-    waiting["error"] += [m for m in waiting["failure"] if m.parts.cause or not m.parts.fix]
-    # A client loads its own notes by itself.
-    waiting = {s: [m for m in found if m.source != "auto-memory"] for s, found in waiting.items()}
+    waiting["error"] += [m for m in waiting["failure"] if m.parts.cause or m.parts.failing]
+    waiting = {s: [m for m in found if _belongs(db, m)] for s, found in waiting.items()}
     room = _BYTES - len(_TITLE + entries.LABEL) - len("\n### Recent Sessions\n- None\n") * 4
     room -= len(_CLOSING) + _MORE_BYTES if waiting["task"] else 0
     room -= len(entries.FOLLOW) if waiting["preference"] else 0
@@ -56,6 +55,17 @@ def compose(db: sqlite3.Connection, project: str) -> str:
     return block
 
 
+def _belongs(db: sqlite3.Connection, memory: Memory) -> bool:
+    """A client loads its own notes by itself. What the code has overtaken is left out.
+
+    The block may be read on a branch where that still holds, so it could be no more true to call
+    it outdated. A briefing knows its checkout, and adds the line.
+    """
+    check = checks.last(db, memory)
+    is_wanted = memory.pinned or memory.type == "preference"
+    return memory.source != "auto-memory" and (is_wanted or not (check.gone or check.reverted))
+
+
 def _line(db: sqlite3.Connection, section: str, memory: Memory) -> str:
     text = entries.gist(memory, choice.SECTIONS[section].length)
     if memory.is_session:
@@ -66,7 +76,8 @@ def _line(db: sqlite3.Connection, section: str, memory: Memory) -> str:
     is_named = memory.branch in TRUNKS or memory.title.startswith(memory.branch.rpartition("/")[2])
     has_branch = section in ("summary", "task", "decision") and not is_named
     branch = [f"from branch {cut(memory.branch, 44)}"] if has_branch else []
-    return entries.entry(memory, neutral_markdown(text), branch, typed=section == "pinned")
+    caveats = branch + checks.caveats(db, memory)
+    return entries.entry(memory, neutral_markdown(text), caveats, typed=section == "pinned")
 
 
 def _outcome(db: sqlite3.Connection, summary: Memory) -> str:
@@ -74,6 +85,8 @@ def _outcome(db: sqlite3.Connection, summary: Memory) -> str:
     where = "session = ? AND +project = ? AND +type = 'milestone' AND +status = 'active' AND shown"
     found = queries.select(db, f"{where} {queries.NEWEST}", summary.session, summary.project)
     commits = list(found)
+    if any(checks.last(db, commit).reverted for commit in commits):
+        return f" → {checks.of_revert(summary)}"
     if others := [cut(commit.title, 72) for commit in commits if commit.title != summary.title]:
         earlier = f" (+{len(others) - 2} earlier)" if len(others) > 2 else ""
         return f" → committed: {'; '.join(reversed(others[:2]))}{earlier}"

@@ -11,10 +11,12 @@ from contextlib import suppress
 from evlog.eventlog import disk, events
 from evlog.eventlog.home import Home
 from evlog.eventlog.project import name_of
-from evlog.projections.memory import queries
+from evlog.eventlog.record import Entry
+from evlog.projections.memory import checks, queries
 from evlog.projections.memory.ledger import Change, Ledger, shorten
 from evlog.projections.memory.model import Memory
 from evlog.projections.memory.version import RULES_VERSION
+from evlog.projections.runtime.runner import Feed
 from evlog.projections.summary import file, overview
 from evlog.projections.text import markers
 from evlog.projections.text.lines import project_note
@@ -40,12 +42,12 @@ class Summary(Ledger):
             return None
         return shorten(memory, 0 if memory.is_plan or memory.is_compaction else 2000)
 
+    def apply_batch(self, db: sqlite3.Connection, entries: list[Entry], feed: Feed) -> None:
+        super().apply_batch(db, entries, feed)
+        _touch(db, checks.among(db, entries))
+
     def changed(self, db: sqlite3.Connection, changes: list[Change]) -> None:
-        memories = [memory for _, *versions in changes for memory in versions if memory]
-        touched = {memory.project for memory in memories}
-        if any(memory.general for memory in memories):
-            touched.update(queries.projects(db))
-        db.executemany("INSERT OR IGNORE INTO pages VALUES (?)", [(key,) for key in touched])
+        _touch(db, [memory for _, *versions in changes for memory in versions if memory])
 
     def blocks(self, db: sqlite3.Connection) -> dict[str, str]:
         """Return each file that may carry a block, with the text that the block should have."""
@@ -71,6 +73,13 @@ class Summary(Ledger):
             if placed.active:
                 block = overview.compose(db, project) if placed.fixed else ""
                 file.update(self.home, placed, block)
+
+
+def _touch(db: sqlite3.Connection, memories: list[Memory]) -> None:
+    touched = {memory.project for memory in memories}
+    if any(memory.general for memory in memories):
+        touched.update(queries.projects(db))
+    db.executemany("INSERT OR IGNORE INTO pages VALUES (?)", [(key,) for key in touched])
 
 
 def _write(path: str, block: str) -> None:

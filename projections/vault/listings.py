@@ -4,7 +4,7 @@ import sqlite3
 
 from evlog.eventlog import clock
 from evlog.eventlog.project import name_of
-from evlog.projections.memory import queries
+from evlog.projections.memory import checks, queries
 from evlog.projections.memory.model import Memory, agent_name
 from evlog.projections.text.markdown import escape, front_matter, inline, link, unlinked
 from evlog.projections.vault import layout
@@ -32,10 +32,10 @@ def index(db: sqlite3.Connection) -> str | None:
     for key in filter(None, projects):
         size = f"{projects[key]:,} {'memory' if projects[key] == 1 else 'memories'}"
         lines.append(f"- {link(layout.project_name(key), name_of(key))}: {size} ({inline(key)})\n")
-        lines += [f"  {_line(last)}" for last in queries.latest(db, key, "summary", 1, ())]
+        lines += [f"  {_line(db, last)}" for last in queries.latest(db, key, "summary", 1, ())]
     text = "# Memory\n" + (f"\n## Projects\n\n{''.join(lines)}" if lines else "")
-    text += _section("Preferences", queries.everywhere(db, "preference", 200, ()))
-    return text + _section("General lessons", queries.everywhere(db, "lesson", 50, ()))
+    text += _section(db, "Preferences", queries.everywhere(db, "preference", 200, ()))
+    return text + _section(db, "General lessons", queries.everywhere(db, "lesson", 50, ()))
 
 
 def project(db: sqlite3.Connection, key: str) -> str | None:
@@ -52,7 +52,7 @@ def project(db: sqlite3.Connection, key: str) -> str | None:
     for title, memories in sections.items():
         # A compaction summary retells its session, whose note links to it.
         listed = [m for m in memories if not m.is_compaction and m.path != layout.project_path(key)]
-        text += _section(title, listed)
+        text += _section(db, title, listed)
     return text
 
 
@@ -79,7 +79,9 @@ def session(db: sqlite3.Connection, summary: Memory) -> str:
         text += f"\n{escape(summary.text)}\n"
     listed = [m for m in members if not m.is_turn and not layout.is_redone(m)]
     for kind, title in layout.HEADINGS.items():
-        text += _section(title, [m for m in listed if layout.heading_of(m) == kind], dated=False)
+        text += _section(
+            db, title, [m for m in listed if layout.heading_of(m) == kind], dated=False
+        )
     # These have no note each.
     done = (m for m in stored if m.is_todo and m.status == "done" and not (m.shown or m.forgotten))
     if items := "".join(dict.fromkeys(f"- {inline(item.title)}\n" for item in done)):
@@ -112,18 +114,18 @@ def _turn(turn: Memory) -> str:
     return f"{start} {inline(turn.title)}\n  - {reply}\n"
 
 
-def _line(memory: Memory, dated: bool = True) -> str:
+def _line(db: sqlite3.Connection, memory: Memory, dated: bool = True) -> str:
     day = f"{memory.day} " if dated else ""
     remarks = {
         ending(memory) or "superseded": memory.status == "superseded",
         "habit": memory.is_habit,
         f"said {memory.said} times": memory.said > 1,
         "guarded": bool(memory.guards) and memory.status == "active",
-    }
+    } | dict.fromkeys(map(inline, checks.caveats(db, memory)), True)
     remark = "".join(f" ({words})" for words, holds in remarks.items() if holds)
     return f"{box(memory) or '- '}{day}{link(memory.name, memory.title)}{remark}\n"
 
 
-def _section(title: str, memories: list[Memory], dated: bool = True) -> str:
-    lines = "".join(_line(memory, dated) for memory in memories)
+def _section(db: sqlite3.Connection, title: str, memories: list[Memory], dated: bool = True) -> str:
+    lines = "".join(_line(db, memory, dated) for memory in memories)
     return f"\n## {title}\n\n{lines}" if memories else ""

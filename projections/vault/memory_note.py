@@ -12,7 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from evlog.eventlog.record import BASE
-from evlog.projections.memory import queries
+from evlog.projections.memory import checks, queries
 from evlog.projections.memory.model import TYPES, Memory
 from evlog.projections.text import markdown, markers, note_file
 from evlog.projections.text.markdown import escape, link, unlinked
@@ -22,7 +22,7 @@ from evlog.projections.vault import layout
 PROPERTIES = frozenset(
     {"id", "type", "status", "project", "session", "session_note", "created", "directory", "branch"}
     | {"tags", "files", "source", "trust", "author", "namespace", "pinned", "supersedes"}
-    | {"superseded_by", "ended", "said", "guards", "written_from", "checksum"}
+    | {"superseded_by", "ended", "said", "guards", "repository_says", "written_from", "checksum"}
 )
 _STATE = re.compile(
     r"""(?m)^written_from: *["']?([0-9a-f]{1,16})-([0-3])-([0-9a-f]{18})((?:-[0-9a-f]{20})*)\b"""
@@ -59,6 +59,7 @@ class Reading(Struct, frozen=True):
     ticked: bool | None = None
     done: bool | None = None
     pinned: bool | None = None
+    superseded: bool = False
 
     @property
     def content(self) -> tuple[str, str, tuple[str, ...], str]:
@@ -174,6 +175,7 @@ def render(db: sqlite3.Connection, memory: Memory) -> str:
         "ended": ending(memory),
         "said": f"{memory.said} times" if memory.said > 1 else "",
         "guards": [f"{g.kind} {g.pattern}" for g in memory.guards if memory.status == "active"],
+        "repository_says": checks.caveats(db, memory),
         "written_from": str(state),
         "checksum": markers.checksum(generated),
     }
@@ -214,6 +216,7 @@ def read(text: str, memory: Memory) -> Reading:
         found,
         properties="".join(lines[name] for name in lines if name not in ours),
         done=values["status"] != "active" if values["status"] in _STATUSES else None,
+        superseded=values["status"] == "superseded",
         pinned=values["pinned"] == "true",
     )
 

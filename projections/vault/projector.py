@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from evlog.eventlog import events
 from evlog.eventlog.log import Log
 from evlog.eventlog.record import Entry
-from evlog.projections.memory import queries
+from evlog.projections.memory import checks, queries
 from evlog.projections.memory.ledger import Change
 from evlog.projections.memory.model import NO_PARTS, Memory
 from evlog.projections.memory.version import RULES_VERSION
@@ -38,6 +38,8 @@ class Vault(Pages):
 
     def apply_batch(self, db: sqlite3.Connection, entries: list[Entry], feed: Feed) -> None:
         super().apply_batch(db, entries, feed)
+        if checked := checks.among(db, entries):
+            self.changed(db, [(0, memory, memory) for memory in checked])
         for entry in entries:
             if entry.record.type != events.AttachmentSaved.TAG:
                 continue

@@ -54,7 +54,7 @@ def take(edits: Edits, file: File, row: FileRow, memory: Memory) -> None:
     # What broken front matter did not say counts as unset, so mending it undoes nothing.
     for before, after in ((was.ticked, now.ticked), (was.done, now.done)):
         if after is not None and after != bool(before):
-            edits.close_task(file.path, memory, after)
+            _change_status(edits, file.path, memory, after, now.superseded)
             break
     if now.pinned is not None and now.pinned not in (bool(was.pinned), memory.pinned):
         pin = events.MemoryPinned(memory.id, pinned=now.pinned)
@@ -65,6 +65,16 @@ def take(edits: Edits, file: File, row: FileRow, memory: Memory) -> None:
         problem = problem or "the front matter has no opening `---`"
     page = Page(text.encode(), f"memory:{memory.id}", memory.id, parents)
     edits.account(file, page, render=edits.no_manifest or not ahead, problem=problem)
+
+
+def _change_status(edits: Edits, path: str, memory: Memory, ends: bool, superseded: bool) -> None:
+    if ends and superseded and memory.status == "active" and memory.type != "task":
+        edits.mark(path, f"retired “{memory.title}”", memory, events.MemorySuperseded(memory.id))
+    elif not ends and memory.status == "superseded" and memory.ended_by:
+        undoing = events.MarkUndone(memory.id, mark=memory.ended_by.id)
+        edits.mark(path, f"brought back “{memory.title}”", memory, undoing)
+    else:
+        edits.close_task(path, memory, ends)
 
 
 def _follows_the_manifest(edits: Edits, file: File, row: FileRow, raw: str) -> bool:

@@ -43,7 +43,7 @@ def references(memory: Memory, records: list[Record]) -> Iterator[Reference]:
         yield Reference(memory.id, "", "undone", record.time, id=record.data.get("mark", ""))
     for record, event in _heeded(memory, records):
         if isinstance(event, events.MemorySuperseded):
-            kind = "same" if event.same else "replaced"
+            kind = "same" if event.same else "replaced" if event.by else "over"
             yield Reference(memory.id, event.by, kind, record.time, id=record.id)
         elif isinstance(event, events.TaskClosed) and not event.done:
             yield Reference(memory.id, "", "reopened", record.time, id=record.id)

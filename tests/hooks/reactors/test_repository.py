@@ -3,12 +3,14 @@
 import json
 import os
 import time
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from play import Session, git
 
+from evlog.eventlog.log import Log
 from evlog.hooks.injection import checkout
 from evlog.hooks.reactors.repository import names_in
 
@@ -46,7 +48,7 @@ def note(session, repo):
         ("Resolve with paths.RepoRoot(), never the CWD", ["RepoRoot"]),
         (
             "Keep MAX_RETRIES in src/net/retry_policy.py.",
-            ["MAX_RETRIES", "src/net/retry_policy.py"],
+            ["MAX_RETRIES", "retry_policy", "src/net/retry_policy.py"],
         ),
         ("See `render` in ./ui/chart.ts", ["render", "ui/chart.ts"]),
         ("Call `Ledger.save()` after `parse(rows)`", ["Ledger", "parse", "save"]),
@@ -266,6 +268,9 @@ def test_what_an_unmerged_branch_replaced_still_holds_here(note, repo, session, 
     evlog("update")
     told = session().start()
     assert svg in told and "not merged here" in line_of(told, CANVAS)
+    told = session().prompt("Is the seating chart drawn on a canvas?")
+    assert svg in told and "not merged here" in line_of(told, CANVAS)
+    assert f"here {old['id'][:8]} still holds" in evlog("recall", "seating chart").out
 
 
 def test_a_report_says_which_code_is_gone(note, repo, evlog):
@@ -295,3 +300,91 @@ def test_a_revert_takes_back_the_decision_of_its_own_commit_alone(
     evlog("update")
     told = session().start()
     assert "reverted" in line_of(told, CANVAS) and "reverted" not in line_of(told, "Uploads")
+
+
+def test_a_member_of_an_identifier_names_it_and_a_file_name_does_not(note, repo, session):
+    commit(repo, "Add", api="apiClient = 1\n", main="import retry_policy\n", retry_policy="")
+    note(fetch := "Fetch with apiClient.get, which signs the request.")
+    note(limits := "The limits in retry_policy.py are per host.")
+    commit(repo, "Simplify", api="", main="")
+    told = session().start()
+    assert f"`apiClient` {GONE}" in line_of(told, fetch) and GONE not in line_of(told, limits)
+
+
+def files_of(home):
+    """Return the summary, and the vault's text."""
+    [summary] = Path(home.path, "summaries").rglob("CLAUDE.md")
+    return summary.read_text(), "".join(path.read_text() for path in Path(home.vault).rglob("*.md"))
+
+
+@pytest.mark.parametrize("by", ["worker", "update"])
+def test_the_summary_and_the_vault_follow_the_code(note, repo, session, evlog, home, by):
+    def follow():
+        if by == "update":
+            evlog("update")
+        else:
+            s = session()
+            s.start()
+            s.work()
+        return files_of(home)
+
+    note(LESSON)
+    note(CANVAS, "decision")
+    git(repo, "branch", "before")
+    commit(repo, "Simplify", quay="")
+    summary, vault = follow()
+    assert CANVAS in summary and "split_berth_ids" not in summary
+    assert vault.count(f"`split_berth_ids` {GONE}") == 3  # Its note, its session's, its project's.
+    size = Log(home).head()
+    evlog("replay")
+    assert files_of(home) == (summary, vault) and Log(home).head() == size
+    assert evlog("verify").code == 0
+
+    git(repo, "switch", "-q", "before")
+    summary, vault = follow()
+    assert LESSON in summary and GONE not in vault
+
+
+def test_a_pinned_note_whose_code_is_gone_stays_in_the_summary(note, repo, evlog, home):
+    evlog("remember", LESSON, "--type", "lesson")
+    [lesson] = evlog("list", "--json").json
+    evlog("pin", lesson["id"])
+    evlog("update")
+    commit(repo, "Simplify", quay="")
+    evlog("update")
+    assert GONE in line_of(files_of(home)[0], LESSON)
+
+
+def test_another_project_is_told_what_the_checkout_last_showed(
+    note, repo, evlog, tmp_path, monkeypatch
+):
+    note(LESSON)
+    commit(repo, "Simplify", quay="")
+    evlog("update")
+    monkeypatch.chdir(tmp_path)
+    assert GONE in evlog("recall", "split_berth_ids", "--all-projects").out
+
+
+def test_the_summary_and_the_vault_tell_a_revert(repo, session, evlog, home):
+    s = session()
+    s.prompt("Draw the seating chart")
+    s.edit("chart.py")
+    commit(repo, "Draw on a canvas", chart="x = 1\n")
+    printed = f"[main {git(repo, 'rev-parse', '--short', 'HEAD').strip()}] Draw on a canvas"
+    s.tool("Bash", {"command": "git commit -m 'Draw on a canvas'"}, {"stdout": printed})
+    s.reply(f"Noted (decision): {CANVAS}")
+    s.work()
+    for is_reverted in (True, False):
+        git(repo, "revert", "--no-edit", "HEAD")
+        evlog("update")
+        summary, vault = files_of(home)
+        assert ("reverted" in summary) == ("reverted since" in vault) == is_reverted
+        assert (CANVAS in summary) != is_reverted
+
+
+def test_a_check_holds_no_text_that_a_purge_would_have_to_find(note, repo, evlog, home):
+    note(LESSON)
+    commit(repo, "Simplify", quay="")
+    evlog("update")
+    [check] = [e.record for e in Log(home).read(0) if e.record.type == "memory.checked"]
+    assert b"berth" not in check.body

@@ -267,5 +267,8 @@ def test_a_view_that_has_not_seen_an_edit_does_not_write_over_it(desk, monkeypat
 def test_a_decision_that_is_ended_in_its_note_is_out_of_force(desk, status):
     name, note = desk.remember("Queue with NATS")
     desk.change(note, "status: active", f"status: {status}")
-    assert desk.memories()[name]["status"] != "active"
+    assert desk.memories()[name]["status"] == status
+    desk.assert_survives_replay()
+    desk.change(note, f"status: {status}", "status: active")
+    assert desk.memories()[name]["status"] == "active"
     desk.assert_survives_replay()
