@@ -16,6 +16,7 @@ from evlog.cli.app.workspace import Workspace
 from evlog.cli.commands import console
 from evlog.cli.commands.projects import offer_merges
 from evlog.cli.importers import auto_memory, claude_mem, driver, jsonl, plugins, stm2, transcripts
+from evlog.cli.importers.folders import KnownProjects
 from evlog.cli.text import count
 from evlog.eventlog.errors import EvlogError
 from evlog.eventlog.record import Record
@@ -26,7 +27,7 @@ Source = Annotated[str, typer.Argument(metavar="[PATH]", show_default=False)]
 Into = Annotated[
     str, typer.Option("--project", metavar="NAME", help="Put everything in this project.")
 ]
-_EVENTS = ("event", "events")
+EVENTS = ("event", "events")
 
 
 class _Sources(TyperGroup):
@@ -54,19 +55,28 @@ app.add_typer(sources, name="import")
 
 def _workspace(project: str | None) -> Workspace:
     """An import may name a project that has no memories yet, so that gets no warning."""
-    return Workspace(project, warn=console.warn, command=console.command_line())
+    space = Workspace(project, warn=console.warn, command=console.command_line())
+    if project and KnownProjects(space).excludes(space.project):
+        raise EvlogError(f"{project} is excluded; name another project, or change `exclude`")
+    return space
 
 
 def bring_in(
     space: Workspace,
-    read: Callable[[Progress], Iterable[Record]],
-    dry_run: bool,
-    as_json: bool,
+    read: Callable[[Progress], Iterable[Record | None]],
+    dry_run: bool = False,
+    as_json: bool = False,
+    *,
+    gather: bool = False,
     noun: tuple[str, str] = ("memory", "memories"),
 ) -> None:
-    """Import what ``read`` yields, and report it. ``read`` may say how far it has come."""
+    """Import what ``read`` yields, and report it. ``read`` may say how far it has come.
+
+    With ``gather``, everything goes to the workspace's project.
+    """
+    into = space.project if gather else ""
     with console.progress("Importing") as progress:
-        report = driver.run(space, read(progress), dry_run=dry_run, progress=progress)
+        report = driver.run(space, read(progress), into=into, dry_run=dry_run, progress=progress)
     if as_json:
         console.show_json(msgspec.to_builtins(report))
         return
@@ -98,7 +108,7 @@ def from_jsonl(
     stdin = nullcontext(cast(io.BufferedReader, sys.stdin.buffer))
     with stdin if path == "-" else open(os.path.expanduser(path), "rb") as file:
 
-        def read(progress: Progress) -> Iterable[Record]:
+        def read(progress: Progress) -> Iterable[Record | None]:
             size = os.fstat(file.fileno()).st_size if file.seekable() else 0
             for record in jsonl.records(space, file, "stdin" if path == "-" else path):
                 if size:
@@ -120,9 +130,8 @@ def from_transcripts(
 ) -> None:
     """Import a coding agent's sessions: a file, a folder, or by default all of its history."""
     space, files = _workspace(project), transcripts.find(path, client)
-    into = space.project if project else ""
-    read = partial(transcripts.records, space, files, into, client=client, warn=console.say)
-    bring_in(space, read, dry_run, as_json, _EVENTS)
+    read = partial(transcripts.records, space, files, client)
+    bring_in(space, read, dry_run, as_json, gather=bool(project), noun=EVENTS)
 
 
 @sources.command("claude-mem", epilog="Example: `evlog import claude-mem --dry-run`")
@@ -133,9 +142,9 @@ def from_claude_mem(
     as_json: console.Json = False,
 ) -> None:
     """Import claude-mem's database, by default ~/.claude-mem/claude-mem.db."""
-    space = console.workspace()
-    file = claude_mem.find(path)
-    bring_in(space, lambda _: claude_mem.records(space, file, project), dry_run, as_json)
+    space = _workspace(project)
+    found = claude_mem.records(space, claude_mem.find(path))
+    bring_in(space, lambda _: found, dry_run, as_json, gather=bool(project))
 
 
 @sources.command("stm2", epilog="Example: `evlog import stm2 ~/code/shop`")
@@ -146,9 +155,9 @@ def from_stm2(
     as_json: console.Json = False,
 ) -> None:
     """Import STM2's database, by default .stm/stm2.db in this project."""
-    space = console.workspace()
-    file = stm2.find(space, path)
-    bring_in(space, lambda _: stm2.records(space, file, project), dry_run, as_json)
+    space = _workspace(project)
+    found = stm2.records(space, stm2.find(space, path))
+    bring_in(space, lambda _: found, dry_run, as_json, gather=bool(project))
 
 
 @sources.command("auto-memory", epilog="Example: `evlog import auto-memory --dry-run`")
@@ -159,8 +168,9 @@ def from_auto_memory(
     as_json: console.Json = False,
 ) -> None:
     """Import the notes that Claude Code keeps for itself, by default those of every project."""
-    space = console.workspace()
-    bring_in(space, lambda _: auto_memory.records(space, path, project), dry_run, as_json)
+    space = _workspace(project)
+    found = auto_memory.records(space, path, project and space.project)
+    bring_in(space, lambda _: found, dry_run, as_json)
 
 
 def _plugin_command(name: str) -> Any:
@@ -175,8 +185,7 @@ def _plugin_command(name: str) -> Any:
         as_json: console.Json = False,
     ) -> None:
         space = _workspace(project)
-        into = space.project if project else ""
-        found = plugins.records(space, name, path, into)
-        bring_in(space, lambda _: found, dry_run, as_json, _EVENTS)
+        found = plugins.records(space, name, path)
+        bring_in(space, lambda _: found, dry_run, as_json, gather=bool(project), noun=EVENTS)
 
     return typer.main.get_command(single)

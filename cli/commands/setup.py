@@ -10,7 +10,7 @@ import typer
 from evlog.cli.app import configure
 from evlog.cli.app.workspace import Workspace
 from evlog.cli.commands import console
-from evlog.cli.commands.imports import bring_in
+from evlog.cli.commands.imports import EVENTS, bring_in
 from evlog.cli.commands.projects import offer_merges
 from evlog.cli.importers import auto_memory, transcripts
 from evlog.cli.install import registration
@@ -129,8 +129,7 @@ def _offer_history(space: Workspace, client: Client) -> None:
     files = client.find_history()
     found = count(len(files), "file")
     if files and _agrees(f"Import the history that {client.title} still has ({found})?", True):
-        read = partial(transcripts.records, space, files, "", client=client.name, warn=console.say)
-        bring_in(space, read, dry_run=False, as_json=False, noun=("event", "events"))
+        bring_in(space, partial(transcripts.records, space, files, client.name), noun=EVENTS)
 
 
 def _offer_notes(space: Workspace, client: Client, *, ask: bool) -> None:
@@ -148,7 +147,7 @@ def _offer_notes(space: Workspace, client: Client, *, ask: bool) -> None:
         configure.change(space.home, ("auto_memory",), False)
     elif agreed:
         try:
-            bring_in(space, lambda _: auto_memory.records(space, "", "", client.name), False, False)
+            bring_in(space, lambda _: auto_memory.records(space, "", "", client.name))
         except EvlogError as error:
             console.warn(str(error))
 

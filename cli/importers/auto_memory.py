@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 
 from evlog.cli.app.workspace import Workspace
-from evlog.cli.importers import driver
+from evlog.cli.importers.folders import KnownProjects
 from evlog.eventlog.errors import EvlogError
 from evlog.eventlog.project import locate
 from evlog.eventlog.record import Record
@@ -16,15 +16,15 @@ def records(
     space: Workspace, path: str, project: str = "", client: str = clients.DEFAULT
 ) -> Iterator[Record]:
     """Yield a record for each note, in ``project``, or else the one that its folder is for."""
-    adapter, resolve = clients.get(client), driver.resolver(space)
+    adapter, known = clients.get(client), KnownProjects(space)
     if path and not os.path.isdir(os.path.expanduser(path)):
         raise EvlogError(f"there is no folder {path}; give one that holds {adapter.title}'s memory")
     for folder in adapter.find_notes(path):
-        key = resolve(project or (locate(folder.cwd).project if folder.cwd else folder.project))
+        own = known.key_of(locate(folder.cwd).project if folder.cwd else folder.project)
         with space.graph() as db:
-            intake = Intake(db, space.recorder, client, folder, key)
+            intake = Intake(db, space.recorder, client, folder, project or own)
         for file in folder.files():
             time = changed_at(file)
-            if space.recorder.admits(key, time, folder.cwd, file):
+            if space.recorder.admits(own, time, folder.cwd, file):
                 for order, note in enumerate(folder.read(file)):
                     yield intake.record(note, order, time)

@@ -8,8 +8,9 @@ from contextlib import suppress
 from functools import cache
 
 from evlog.cli.app.workspace import Workspace
-from evlog.cli.importers import database, driver, folders
+from evlog.cli.importers import database
 from evlog.cli.importers.database import Row
+from evlog.cli.importers.folders import KnownProjects
 from evlog.eventlog.errors import EvlogError
 from evlog.eventlog.events import MemoryAdded, PromptSubmitted
 from evlog.eventlog.project import Place, locate, name_of
@@ -37,10 +38,10 @@ def find(path: str) -> str:
     return os.path.join(path or os.path.expanduser(default), "claude-mem.db")
 
 
-def records(space: Workspace, path: str, project: str = "") -> Iterator[Record]:
-    """Yield a record for each row, in ``project``, or else the one that the row was about."""
+def records(space: Workspace, path: str) -> Iterator[Record]:
+    """Yield a record for each row, in the project that the row was about."""
     with database.copied(path, SOURCE, "observations") as db:
-        reader = _TableReader(space, db, project)
+        reader = _TableReader(space, db)
         yield from reader.prompts()
         yield from reader.observations()
         yield from reader.summaries()
@@ -54,8 +55,8 @@ def _files(row: Row) -> list[str]:
 class _TableReader:
     """Reads the tables in an order that lets later rows link to earlier ones."""
 
-    def __init__(self, space: Workspace, db: sqlite3.Connection, project: str) -> None:
-        self.space, self.db, self.project = space, db, project
+    def __init__(self, space: Workspace, db: sqlite3.Connection) -> None:
+        self.space, self.db, self.known = space, db, KnownProjects(space)
         self.sessions: dict[tuple[str, str], Row] = {}
         for row in database.rows(db, "sdk_sessions"):
             for column in ("id", "memory_session_id", "content_session_id"):
@@ -67,9 +68,7 @@ class _TableReader:
                 self.cwds[row["project"]][row["cwd"]] += 1
         self.asked: dict[tuple[str, int], str] = {}  # A session and prompt number, to its episode.
         self.observed: defaultdict[tuple[str, int], list[str]] = defaultdict(list)
-        self.resolve = driver.resolver(space)
         self.locate = cache(locate)
-        self.worked_in = cache(folders.worked_in)
         self.project_for = cache(self._project_for)
 
     def prompts(self) -> Iterator[Record]:
@@ -183,17 +182,15 @@ class _TableReader:
         places = [self.locate(cwd) for cwd in cwds]
         places.sort(key=lambda place: os.path.basename(place.root) != short)
         recorded = places[0] if places else None
-        if self.project:
-            return self.resolve(self.project), recorded
         if recorded and os.path.isdir(recorded.root):
-            return self.resolve(recorded.project), recorded
-        for choices in ([self.space.place], self.worked_in()):
+            return self.known.key_of(recorded.project), recorded
+        for choices in ([self.space.place], self.known.worked_in):
             named = {p.project: p for p in choices if os.path.basename(p.root) == short}
             if len(named) == 1:
                 [(key, place)] = named.items()
-                return self.resolve(key), recorded or place
+                return self.known.key_of(key), recorded or place
         with suppress(EvlogError):  # Several projects have that name.
-            key = self.resolve(short)
+            key = self.known.key_of(short)
             if key != short and name_of(key) == short:
                 return key, recorded
         return (recorded.project if recorded else short or self.space.project), recorded

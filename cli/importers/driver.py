@@ -7,11 +7,11 @@ Record ids come from the source, so an import that was killed is finished by run
 import pickle
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Iterable
-from functools import cache
+from collections.abc import Iterable
 from itertools import islice
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from evlog.cli.app.workspace import Workspace
 from evlog.eventlog.events import MemoryAdded
@@ -34,18 +34,24 @@ class Imported(Struct, frozen=True):
 
 def run(
     space: Workspace,
-    records: Iterable[Record],
+    records: Iterable[Record | None],
     *,
+    into: str = "",
     dry_run: bool = False,
     progress: Progress | None = None,
 ) -> Imported:
-    """Append those of the records that are new, then bring the views up to date."""
+    """Append those of the records that are new, then bring the views up to date.
+
+    None stands for an entry that the user keeps out. ``into`` is the project of all, if given.
+    """
     records = iter(records)
-    read, batches = 0, 0
+    read, batches, kept_out = 0, 0, 0
     seen: set[str] = set()
     projects: Counter[str] = Counter()
     with tempfile.SpooledTemporaryFile(_STAGED_IN_MEMORY) as stage:
-        while batch := list(islice(records, _BATCH)):
+        while entries := list(islice(records, _BATCH)):
+            batch = [replace(r, project=into or r.project) for r in entries if r]
+            kept_out += len(entries) - len(batch)
             read += len(batch)
             new = _new(space, batch, seen)
             space.check(new)
@@ -58,6 +64,8 @@ def run(
         for _ in range(batches):
             added = space.append(map(unpack, pickle.load(stage)))
             projects.update(entry.record.project for entry in added)
+    if kept_out:
+        space.warn(f"left out {kept_out:,} that `exclude` or a pause keeps out")
     if not dry_run:
         space.refresh(progress)
     return Imported(read, projects.total(), dict(sorted(projects.items())), dry_run)
@@ -75,14 +83,3 @@ def _new(space: Workspace, batch: list[Record], seen: set[str]) -> list[Record]:
             seen.add(record.id)
             new.append(record)
     return new
-
-
-def resolver(space: Workspace) -> Callable[[str], str]:
-    """Return a function from a source's name for a project to its key here."""
-
-    @cache
-    def resolve(name: str) -> str:
-        with space.graph() as db:
-            return space.resolve(db, name) if name else space.project
-
-    return resolve

@@ -10,12 +10,14 @@ import msgspec
 from msgspec.structs import replace
 
 from evlog.cli.app.workspace import Workspace
-from evlog.cli.importers import driver, times
+from evlog.cli.importers import times
+from evlog.cli.importers.folders import KnownProjects
 from evlog.eventlog import authority, clock, encoding
 from evlog.eventlog.errors import EvlogError
 from evlog.eventlog.events import GuardAdded, MemoryAdded, Parts
 from evlog.eventlog.record import BASE, Record, Trust, erased, make_id, rank
 from evlog.eventlog.recorder import namespace_of
+from evlog.hooks.capture.records import paths_in
 from evlog.projections.memory import projects, queries
 from evlog.projections.memory.model import TYPES
 
@@ -59,7 +61,7 @@ class _MemoryLine(msgspec.Struct, frozen=True):
     guards: tuple[_GuardEntry, ...] = ()
 
 
-def records(space: Workspace, file: io.BufferedReader, name: str) -> Iterator[Record]:
+def records(space: Workspace, file: io.BufferedReader, name: str) -> Iterator[Record | None]:
     """Yield a record for each line, or raise an error that names the line."""
     reader = _LineReader(space)
     replaced: set[str] = set()
@@ -71,6 +73,10 @@ def records(space: Workspace, file: io.BufferedReader, name: str) -> Iterator[Re
             try:
                 line = _parse(text)
                 record = reader.record(line, order)
+                paths = (*line.files, *paths_in(" ".join(line.parts.commands)))
+                if reader.known.excludes(record.project, *paths):
+                    yield None
+                    continue
                 marks += reader.guards(line, record)
             except EvlogError as error:
                 raise EvlogError(f"{name}, line {number}: {error}. Nothing was imported") from None
@@ -132,13 +138,13 @@ class _LineReader:
 
     def __init__(self, space: Workspace) -> None:
         self.space = space
-        self.resolve = driver.resolver(space)
+        self.known = KnownProjects(space)
         self.now = clock.now()
         self.texts: dict[str, str] = {}  # For each id given out, a digest of its text.
         with space.graph() as db:
             joins = projects.load(db)
         keys = joins.aliases.keys() | joins.moves.keys()
-        own = self.resolve("")
+        own = self.known.key_of("")
         self.former = sorted(key for key in keys - {own} if own in joins.destinations(key))
 
     def record(self, line: _MemoryLine, order: int) -> Record:
@@ -148,7 +154,7 @@ class _LineReader:
         general = line.general
         if general is None:  # As with `remember`, unless the line says where it holds.
             general = kind == "preference" and not line.project and authority.allows(trust, "widen")
-        project = "" if general and line.project == "" else self.resolve(line.project or "")
+        project = "" if general and line.project == "" else self.known.key_of(line.project or "")
         # The project as written: what a short name resolves to may change between two imports.
         scope = line.project or project
         digest = make_id(line.text, "" if line.at == "" else str(time))

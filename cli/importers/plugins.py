@@ -27,8 +27,8 @@ def names() -> list[str]:
     return sorted(entry_points(group=GROUP).names)
 
 
-def records(space: Workspace, name: str, path: str, project: str = "") -> Iterator[Record]:
-    """Yield the records of what an importer reads, in ``project`` if one is given."""
+def records(space: Workspace, name: str, path: str) -> Iterator[Record]:
+    """Yield the records of what an importer reads."""
     try:
         importer = entry_points(group=GROUP)[name].load()
     except Exception as error:
@@ -40,8 +40,7 @@ def records(space: Workspace, name: str, path: str, project: str = "") -> Iterat
         raise EvlogError(f"{path} does not exist; give a file or folder that {name} can read")
     try:
         happenings = _completed(importer(path), path)
-        for record in history.records(space.log, space.recorder, name, happenings):
-            yield replace(record, project=project) if project else record
+        yield from history.records(space.log, space.recorder, name, happenings)
     except (EvlogError, OSError):
         raise
     except Exception as error:

@@ -6,8 +6,10 @@ from collections.abc import Iterator
 
 from evlog.cli.app.workspace import Workspace
 from evlog.cli.importers import database
+from evlog.cli.importers.folders import KnownProjects
 from evlog.eventlog.events import MemoryAdded
 from evlog.eventlog.record import Record, make_id
+from evlog.hooks.capture.records import paths_in
 from evlog.projections.memory.model import EDGES, TYPES
 
 # STM2 points every edge from the newer node. These start from a node of the type given.
@@ -23,11 +25,11 @@ def find(space: Workspace, path: str) -> str:
     return path if os.path.isfile(path) else next(filter(os.path.isfile, files), path or files[0])
 
 
-def records(space: Workspace, path: str, project: str = "") -> Iterator[Record]:
-    """Yield a record for each node, in ``project``, or else the one that holds the database."""
+def records(space: Workspace, path: str) -> Iterator[Record | None]:
+    """Yield a record for each node, in the project that holds the database."""
     root, folder = os.path.split(os.path.dirname(os.path.abspath(path)))
-    with space.graph() as graph:
-        project = space.resolve(graph, project or (root if folder == ".stm" else ""))
+    root, projects = root if folder == ".stm" else "", KnownProjects(space)
+    project = projects.key_of(root)
     with database.copied(path, "STM2", "nodes") as db:
         kinds = {node["id"]: node["type"] for node in database.rows(db, "nodes")}
         links: defaultdict[str, dict[tuple[str, str], float]] = defaultdict(dict)
@@ -42,6 +44,11 @@ def records(space: Workspace, path: str, project: str = "") -> Iterator[Record]:
         for order, node in enumerate(database.rows(db, "nodes")):
             text = str(node["content"] or node["summary"]).strip()
             if not text:
+                continue
+            time = database.created(node, "nodes")
+            paths = [os.path.join(root, path) for path in ("", *paths_in(text))]
+            if projects.excludes(project, *paths) or space.recorder.was_paused(project, time, time):
+                yield None
                 continue
             known = node["type"] in TYPES and not text.startswith("File edited: ")
             event = MemoryAdded(
@@ -60,7 +67,7 @@ def records(space: Workspace, path: str, project: str = "") -> Iterator[Record]:
                 project=project,
                 trust="agent",
                 key=_key(node["id"]),
-                time=database.created(node, "nodes"),
+                time=time,
                 namespace=str(node["namespace"]),
             )
 

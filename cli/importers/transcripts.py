@@ -2,10 +2,8 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cache, partial
-
-from msgspec.structs import replace
 
 from evlog.cli.app.workspace import Workspace
 from evlog.cli.text import count
@@ -25,14 +23,9 @@ def find(path: str = "", client: str = clients.DEFAULT) -> list[str]:
 
 
 def records(
-    space: Workspace,
-    files: list[str],
-    project: str,
-    progress: Progress,
-    client: str,
-    warn: Callable[[str], None],
+    space: Workspace, files: list[str], client: str, progress: Progress
 ) -> Iterator[Record]:
-    """Yield the files' records, in ``project`` if one is given. ``warn`` hears what is skipped."""
+    """Yield the files' records, and warn of what is skipped."""
     adapter, stored = clients.get(client), cache(partial(history.stored_calls, space.log, client))
     sizes = [os.path.getsize(file) if os.path.exists(file) else 0 for file in files]
     done, total = 0, sum(sizes)
@@ -40,12 +33,11 @@ def records(
     for file, size in zip(files, sizes, strict=True):
         try:
             source = adapter.history(file, home=space.home)
-            for record in history.records(space.log, space.recorder, client, source, stored):
-                yield replace(record, project=project) if project else record
+            yield from history.records(space.log, space.recorder, client, source, stored)
         except OSError as error:
-            warn(f"evlog: skipped {file}: {error.strerror}")
+            space.warn(f"skipped {file}: {error.strerror}")
         except EvlogError as error:
-            warn(f"evlog: skipped {file}: {error}")
+            space.warn(f"skipped {file}: {error}")
         else:
             left_out.update(source.left_out)
             if source.unreadable and not source.understood and len(files) == 1:
@@ -54,8 +46,8 @@ def records(
                 )
             if source.unreadable:
                 lines = count(source.unreadable, "line")
-                warn(f"evlog: {file}: skipped {lines} that could not be read as JSON")
+                space.warn(f"{file}: skipped {lines} that could not be read as JSON")
         done += size
         progress(done, total)
     for what, number in left_out.most_common():
-        warn(f"evlog: left out {what}: {number:,}")
+        space.warn(f"left out {what}: {number:,}")

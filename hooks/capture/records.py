@@ -105,8 +105,7 @@ class Capture:
         if isinstance(what, shell.ShellRun) and self.recorder.settings.exclude:
             return re.findall(_WORD, what.command[:2000])
         if isinstance(what, events.CompactionFinished) and self.recorder.settings.exclude:
-            words = (w.lstrip("`*(").rstrip("`*),.:") for w in re.findall(_WORD, what.text))
-            return [word for word in words if "/" in word or "." in word]
+            return paths_in(what.text)
         return []
 
     def _event(self, happening: Happening, place: Place, time: int) -> events.Event:
@@ -142,6 +141,12 @@ class Capture:
     def _qualified(self, key: str) -> str:
         """Keep clients' keys apart. The first client's are stored already, without its name."""
         return f"{self.client} {key}" if key and self.client != FIRST_CLIENT else key
+
+
+def paths_in(text: str) -> list[str]:
+    """Return the words of a text that may name a file."""
+    words = (word.lstrip("`*(").rstrip("`*),.:") for word in re.findall(_WORD, text))
+    return [word for word in words if "/" in word or "." in word]
 
 
 def _key(happening: Happening, place: Place) -> str:

@@ -9,7 +9,7 @@ from itertools import chain, count
 from typing import Any
 
 from evlog.cli.app.workspace import Workspace
-from evlog.cli.importers import folders
+from evlog.cli.importers.folders import KnownProjects
 from evlog.cli.importers.vault.mapping import Mapping, below, nearest, place
 from evlog.cli.importers.vault.source import Source, is_note
 from evlog.eventlog import disk
@@ -94,7 +94,7 @@ class Projects:
     def __init__(
         self, space: Workspace, db: sqlite3.Connection, mapping: Mapping, source: Source
     ) -> None:
-        self._space, self._db, self._root = space, db, source.root
+        self._db, self._root, self.here = db, source.root, KnownProjects(space)
         self._is_code = source.is_code
         self._mapped = {
             name: project and space.resolve(db, os.path.expanduser(project))
@@ -104,9 +104,7 @@ class Projects:
 
     @cached_property
     def _known(self) -> set[str]:
-        places = (self._space.place, *folders.worked_in())
-        keys = {queries.canonical(self._db, place.project) for place in places}
-        return keys | queries.projects(self._db).keys()
+        return self.here.roots.keys() | queries.projects(self._db).keys()
 
     @cached_property
     def own(self) -> str:

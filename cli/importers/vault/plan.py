@@ -63,6 +63,8 @@ class Plan:
         self.superbrain = False
         self.redacted = 0
         self.projects = Projects(space, db, self.mapping, source)
+        if self.recorder.settings.exclude:
+            self._leave_out_excluded_projects()
         self._notes: list[Record] = []
         self._copied = {path: (to, digest) for path, to, digest in self._last.files}
         self._due: list[tuple[str, str, str]] = []  # An attachment, its place, and its old place.
@@ -96,6 +98,15 @@ class Plan:
         if self._remap or files != self._last.files:
             text = msgspec.json.encode(self.mapping).decode()
             yield [self.recorder.record(events.VaultMapped(self.source.root, text, files))]
+
+    def _leave_out_excluded_projects(self) -> None:
+        projects = Projects(self.space, self.db, self.mapping, self.source)  # With its own counts.
+        for path in list(filter(is_note, self.source.files)):
+            text = note_file.text_of(self.source.read(path))
+            project = projects.of(path, markdown.read_properties(text)[0])
+            if project not in ("", projects.own) and projects.here.excludes(project):
+                self.problems[path] = "the setting `exclude` keeps its project out"
+                del self.source.files[path]
 
     def _follow_renames(self) -> None:
         """Know a note by its text, if it or its whole vault has moved since the last run."""

@@ -275,3 +275,32 @@ def test_a_line_is_still_known_after_its_project_gets_a_remote(evlog, bring, rep
     evlog("purge", "--matching", "below cost", "--yes")
     git(repo, "remote", "add", "origin", "git@example.invalid:acme/shop.git")
     assert bring(*lines)["added"] == 0
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        {"project": "example.com/acme/payroll"},
+        {"files": ["a.py", "secrets/pay.csv"]},
+        {"files": ["hr/pay.csv"]},
+        {"parts": {"commands": ["cat secrets/pay.csv"]}},
+        {"type": "preference", "project": "payroll", "guards": [{"command": "Wombat*"}]},
+    ],
+)
+def test_an_excluded_line_is_left_out_and_counted(evlog, home, repo, line):
+    evlog("config", "exclude", json.dumps(["payroll", "secrets", f"{repo}/hr"]))
+    old = {"text": "Kept", "id": "0" * 20, "status": "superseded"}
+    lines = text_of(old, {"text": "Wombat", "supersedes": [old["id"]], **line})
+    assert "left out 1" in evlog("import", "jsonl", stdin=lines).err
+    assert [(m["text"], m["status"]) for m in evlog("export", "--all").lines] == [
+        ("Kept", "superseded")
+    ]
+    assert not files_holding(home.path, "Wombat")
+
+
+def test_a_project_is_excluded_by_its_folder_but_a_pause_stops_no_line(evlog, bring, repo):
+    git(repo, "remote", "add", "origin", "git@example.com:acme/store.git")
+    evlog("pause")
+    assert bring({"text": "Stated during a pause"})["added"] == 1
+    evlog("config", "exclude", json.dumps([str(repo)]))
+    assert bring({"text": "a"}, {"text": "b", "project": "example.com/acme/store"})["added"] == 0

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from histories import Story, files, record
-from play import files_holding, make_repo
+from play import files_holding, git, make_repo
 
 from evlog.eventlog import clock, events
 from evlog.eventlog.log import Log
@@ -284,3 +284,25 @@ def test_claude_mem_brings_nothing_that_is_excluded(evlog, repo, rule, added):
     claude_mem(Path.home() / ".claude-mem" / "claude-mem.db", str(repo)).close()
     evlog("config", "exclude", json.dumps([rule]))
     assert evlog("import", "claude-mem", "--json").json["added"] == added
+
+
+@pytest.mark.parametrize("options", [[], ["--project", "other"]])
+@pytest.mark.parametrize(
+    ("rule", "added"), [("acme/shop", 0), ("{repo}", 0), ("cart.py", 4), ("{repo}/cart.py", 4)]
+)
+def test_stm2_brings_nothing_that_is_excluded(evlog, home, repo, rule, added, options):
+    git(repo, "remote", "add", "origin", "git@example.com:acme/shop.git")
+    stm2(repo)
+    evlog("config", "exclude", json.dumps([rule.format(repo=repo)]))
+    done = evlog("import", "stm2", "--json", *options)
+    assert done.json["added"] == added and f"left out {5 - added}" in done.err
+    assert not files_holding(home.path, "File edited")
+
+
+@pytest.mark.parametrize("source", ["claude-mem", "auto-memory"])
+def test_naming_another_project_gets_nothing_past_exclude(evlog, notes, tmp_path, source):
+    cwd = str(tmp_path / "my-code" / "shop.v2")
+    claude_mem(Path.home() / ".claude-mem" / "claude-mem.db", cwd, "shop.v2").close()
+    evlog("config", "exclude", '["acme/shop", "payroll"]')
+    assert evlog("import", source, "--project", "other", "--json").json["added"] == 0
+    assert "is excluded" in evlog("import", source, "--project", "payroll", fails=True).err
