@@ -116,6 +116,10 @@ def briefing(
     moved = work.branch in TRUNKS and (not work.cwd or locate(work.cwd).root == place.root)
     is_same = work.branch == place.branch or {work.branch, place.branch} <= {*TRUNKS}
     is_here = is_same or (moved and work.is_unfinished)
+    if work.branch in TRUNKS and not (work.is_unfinished or any(p.ref for p in work.done)):
+        # Where work goes on to branches, it has left the trunk, and a session here starts afresh.
+        recent = queries.latest(db, project, "summary", _SESSIONS, occasion.namespaces)
+        is_here = is_here and all(session.branch in TRUNKS for session in recent)
     return handoff_text.brief(work, found[1:], _BUDGET, is_here=is_here)
 
 

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from evlog.projections.memory.model import agent_name
-from evlog.projections.memory.piece import OBJECTS, Piece, Point, names
+from evlog.projections.memory.piece import CHECKS, OBJECTS, Piece, Point, names
 from evlog.projections.text.inert import neutral
 from evlog.projections.text.lines import cut
 
 HEADING = "Where work stopped"
-_LINE_BYTES = 190
+_LINE_BYTES, _GOAL_BYTES = 190, 340
 _NO_LIMIT = 1_000_000
 _ORDER = "What was said, oldest first. Where two turns disagree, the later one holds."
 _STOPS = {
@@ -47,13 +47,19 @@ def brief(
     """Return what a new session is told, and the memories in it.
 
     Work that shows no sign of being unfinished takes at most a line, and only on its own branch.
+    The points of a review that no change has followed come after that line.
     """
     heading = f"### {HEADING}\n"
     others = [other for other in others if other.is_unfinished]
     if not (is_here and work.is_unfinished):
         listed = [work, *others] if work.is_unfinished else others
         finished, ids = _finished(work) if is_here else ("", [])
-        lines = finished + "".join(map(_line, listed))
+        lines = "".join(map(_line, listed))
+        if is_here and work.found[1:] and not work.is_found_dated:
+            left = room - len((heading + finished + lines).encode())
+            points, told = _fitted([_reported(work, {work.goal.text[:60]})], left)
+            finished, ids = finished + points, list(dict.fromkeys(ids + told))
+        lines = finished + lines
         return (heading + lines, ids + (_quoted(*listed) if listed else [])) if lines else ("", [])
     heading += f"{_state(work)}.\n"
     lines = "Other work:\n" + "".join(map(_line, others)) if others else ""
@@ -65,14 +71,34 @@ def brief(
 def _finished(work: Piece) -> tuple[str, list[str]]:
     """Return a line for finished work, and its memories. It tells no result, which may be dated."""
     commits = [point for point in work.stints[-1].done if point.ref][-2:]
-    points = commits or [work.latest or Point(work.goal.id, work.title)]
-    subject = "; ".join(cut(point.text, 90) for point in points)
+    if commits:
+        points, text = commits, f"committed: {'; '.join(cut(c.text, 90) for c in commits)}"
+    else:
+        points = [_goal(work)]
+        text = f"worked on: {cut(points[0].text, _GOAL_BYTES)}"
+        if work.latest and work.latest.id != work.goal.id:
+            points.append(work.latest)
+            text += f" — then: {cut(work.latest.text, 90)}"
+        if work.files:
+            text += f" — last edited {names(work.files)}"
     where = f" (`{cut(work.branch, 40)}`)" if work.branch else ""
-    text = f"committed: {subject}" if commits else f"worked on: {subject}"
-    if work.files and not commits:
-        text += f" — last edited {names(work.files)}"
     line = f"- {work.stints[-1].day}{neutral(f'{where} {text}')} (more: evlog's `handoff`)\n"
     return line, [*(point.id for point in points), work.last_turn]
+
+
+def _goal(work: Piece) -> Point:
+    is_apart = work.is_named and not work.goal.text.startswith(work.title[:40])
+    return Point(work.goal.id, f"{work.title}: {work.goal.text}") if is_apart else work.goal
+
+
+def _reported(work: Piece, told: set[str]) -> _Section:
+    """Return what the agent found. ``told`` has the starts of the requests that are told anyway."""
+    asked = "".join(point.asked for point in work.found[:1] if point.asked[:60] not in told)
+    label = neutral(f"Reported, when asked “{asked}”") if asked else "Reported"
+    if work.is_found_dated:
+        label += " (check first: files were changed since)"
+    is_list = len(work.found) > 1
+    return _Section(label, work.found, 130 if is_list else 300, sure=3, is_state=is_list)
 
 
 def own(work: Piece, room: int) -> tuple[str, list[str]]:
@@ -105,7 +131,7 @@ def _ending(work: Piece) -> tuple[str, Point | None]:
     """Return how a piece stands, and the one point that shows it."""
     left = work.left
     if rest := (*left.remaining, *left.todos):
-        return "left", rest[0]
+        return "left", min(rest, key=lambda point: bool(re.match(CHECKS, point.text)))
     if left.failing:
         return "failing", left.failing[0]
     if work.is_unfinished:
@@ -146,9 +172,6 @@ def _sections(
     request = "the goal above" if is_goal else left.unanswered
     todos = [Point(todo.id, f"{cut(todo.text, 150)} ({todo.id[:8]})") for todo in left.todos]
     told = {text[:60] for text in (work.goal.text, *(point.asked for point in work.corrections))}
-    goal = work.goal
-    if work.is_named and not goal.text.startswith(work.title[:40]):
-        goal = Point(goal.id, f"{work.title}: {goal.text}")
     said = [  # A bare question corrects nothing.
         Point(p.id, f"{p.asked} → {cut(p.text, 100)}" if p.text else p.asked)
         for p in work.corrections
@@ -160,15 +183,10 @@ def _sections(
     done = [Point(point.id, text, size=point.size) for text, point in changes.items()]
     # The last change and the largest come first, and then the others by their size.
     places = sorted(range(len(done)), key=lambda at: (at != len(done) - 1, -done[at].size, -at))
-    asked = "".join(point.asked for point in work.found[:1] if point.asked[:60] not in told)
-    reported = neutral(f"Reported, when asked “{asked}”") if asked else "Reported"
-    if work.is_found_dated:
-        reported += " (check first: files were changed since)"
-    is_list = len(work.found) > 1
     dirty = work.uncommitted if work.is_checked else ()
     doubt = " (check first: the edits were committed or discarded)" if work.is_overtaken else ""
     return [
-        _Section("Goal", [goal], 340, is_state=False),
+        _Section("Goal", [_goal(work)], _GOAL_BYTES, is_state=False),
         _Section("The user's corrections", said, 260, ranks=range(len(said))[::-1], is_state=False),
         _Section(stopped, one(request), 340),
         _Section("Last said", one(left.last_words), sure=0, is_state=False),
@@ -182,7 +200,7 @@ def _sections(
             200,
             sure=0,
         ),
-        _Section(reported, work.found, 130 if is_list else 300, sure=3, is_state=is_list),
+        _reported(work, told),
         _Section("The agent asked", one(work.question)),
     ]
 

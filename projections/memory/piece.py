@@ -15,6 +15,7 @@ from evlog.eventlog import clock
 
 TRUNKS = ("", "main", "master", "trunk", "develop", "dev")  # Branches that name no piece of work.
 OBJECTS = r"(?i)\b(?:no|not|never|instead|without)\b|n['’]t\b"  # Makes a question an objection.
+CHECKS = r"(?i)(?:run|verify|check|lint|format)\b"  # Starts a step that changes nothing.
 _RESUMED_WITHIN = 7 * clock.DAY
 _COMMON = frozenset(
     """about after again also before change check code could file from have into just like look make
@@ -182,14 +183,21 @@ def _carries_on(piece: Piece, earlier: Piece) -> bool:
 
 
 def _takes_up(later: Piece, item: Point) -> bool:
+    """Say whether a piece was asked to do an item, or has edited a file that the item names."""
+    if any(path.rpartition("/")[2] in re.findall(r"[\w.-]+\w", item.text) for path in later.files):
+        return True
     return bool(words(item.text)) and touches(later.goal.text, item)
 
 
 def _rest(left: Left, later: Piece) -> Left:
-    """Return what is left apart from the items that a later piece was asked to do."""
+    """Return what is left apart from the items that a later piece took up.
+
+    Checks, such as "run the tests", go with the last of the items that they were for.
+    """
 
     def others(points: tuple[Point, ...]) -> tuple[Point, ...]:
-        return tuple(point for point in points if not _takes_up(later, point))
+        rest = tuple(point for point in points if not _takes_up(later, point))
+        return () if rest != points and all(re.match(CHECKS, p.text) for p in rest) else rest
 
     return replace(left, todos=others(left.todos), remaining=others(left.remaining))
 

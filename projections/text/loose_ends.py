@@ -58,6 +58,7 @@ _FAULTS = re.compile(
     r"(?i)\b(?:issues?|bugs?|concerns?|problems?|findings|gaps?|critical|important"
     r"|(?:must|should|to) fix|suggestions?|recommendations?|P[0-2])\b"
 )
+_MENDED = re.compile(r"(?i)(?<!be )(?<!not )\b(?:fixed|resolved|addressed|corrected)\b")
 _OFFER = re.compile(r"(?i)\b(?:want me|like me|should (?:I|we)|shall (?:I|we)|which|prefer)\b")
 
 
@@ -139,11 +140,15 @@ def findings(reply: str) -> list[str]:
             numbered = item[0].strip("# ")[0].isdigit()  # Bullets below a number are its details.
             found.append(line[item.end() :])
         elif not item and line.startswith("#"):
-            wanted, numbered = bool(_FAULTS.search(line)), False
+            wanted, numbered = _heads_faults(line), False
         elif not item and not numbered and line.endswith(":"):
-            wanted = bool(_FAULTS.search(line))
+            wanted = _heads_faults(line)
     points = (text for text in found if " " in text and not text.startswith(_TICKED))
     return [cut(scanner.sentences(text)[0].rstrip(".:"), _ITEM_BYTES) for text in points]
+
+
+def _heads_faults(line: str) -> bool:
+    return bool(_FAULTS.search(line)) and not _MENDED.search(line)
 
 
 def question(reply: str) -> str:

@@ -10,7 +10,7 @@ from itertools import groupby, pairwise
 
 from evlog.projections.memory import piece
 from evlog.projections.memory.model import Memory
-from evlog.projections.memory.piece import OBJECTS, TRUNKS, Left, Piece, Point, Stint
+from evlog.projections.memory.piece import CHECKS, OBJECTS, TRUNKS, Left, Piece, Point, Stint
 from evlog.projections.memory.rules import prompts
 from evlog.projections.text import loose_ends, outcomes, scanner, voice
 from evlog.projections.text.lines import cut, plain, prose
@@ -34,7 +34,6 @@ _GO_ON = re.compile(
     r"(?i)\b(?:continue|carry on|go on|keep going|resume|pick up|finish|the rest|remaining"
     r"|left off|next step)\b"
 )
-_CHECKING = re.compile(r"(?i)(?:run|verify|check|lint|format)\b")
 _PUSHES_BACK = re.compile(
     r"(?i)(?:(?:ok|hmm+|yes|yeah)\W+)?"
     r"(?:but|no|wait|actually|sorry,? my point|I (?:don['’]t|doubt|meant))\b"
@@ -330,7 +329,7 @@ def _left(group: list[_TurnResults]) -> Left:
                 todos = []
     if (todos or failing) and loose_ends.says_checks_pass(_last(group).turn.parts.reply):
         # Agents forget to tick their last step, and often rerun a check in another form.
-        todos = [todo for todo in todos if not _CHECKING.match(todo.text)]
+        todos = [todo for todo in todos if not re.match(CHECKS, todo.text)]
         last_run = next((c for e in reversed(recent) for c in e.turn.parts.commands[-1:]), "")
         failing = [m for m in failing if "".join(m.parts.commands)[:60] in last_run]
     listed = {plain(point.text) for point in todos}

@@ -332,3 +332,76 @@ def test_a_small_job_on_the_same_branch_leaves_the_work_open(session, repo):
     commit(talk, "Spelling")
     talk.reply("Corrected.")
     assert "Cap the backoff" in told(session())
+
+
+REVIEW = "## Issues\n\n1. The backoff has no upper bound\n2. A dropped frame is never logged\n"
+
+
+def test_a_review_is_told_on_its_branch_until_a_change_follows(session, repo):
+    git(repo, "commit", "-q", "--allow-empty", "-m", "Start")
+    git(repo, "switch", "-qc", "feed")
+    session().say("Review the changes on this branch", REVIEW)
+    text = told(session())
+    assert "no upper bound" in text and "never logged" in text and "unfinished" not in text
+    change(session(), "Give the backoff an upper bound", "feed.py", "It waits a minute at most.")
+    git(repo, "add", "-A")
+    git(repo, "commit", "-qm", "Cap it")
+    assert "never logged" not in told(session())
+
+
+def test_faults_that_a_reply_has_mended_are_no_findings(session, evlog):
+    session().say("Make the build work again", REVIEW.replace("Issues", "Issues fixed"))
+    assert "never logged" not in told(session())
+
+
+def test_a_branch_is_told_by_its_whole_aim_and_its_last_request(session, repo):
+    aim = f"{GOAL}, because the harbour office loses an hour of readings whenever the mast sways"
+    git(repo, "commit", "-q", "--allow-empty", "-m", "Start")
+    git(repo, "switch", "-qc", "feed")
+    for request in (aim, "Log each dropped frame with its gauge"):
+        change(session(), request, "feed.py", "It is done.")
+        git(repo, "add", "-A")
+        git(repo, "commit", "-qm", "Go on")
+    assert f"worked on: {aim} — then: Log each dropped frame" in told(session())
+
+
+@pytest.mark.parametrize("uses_branches", [False, True])
+def test_work_that_has_left_the_trunk_is_not_told_there(session, repo, uses_branches):
+    git(repo, "commit", "-q", "--allow-empty", "-m", "Start")
+    if uses_branches:
+        git(repo, "switch", "-qc", "tax")
+        session().say("Which rate holds for moorings?", "The reduced one.")
+        git(repo, "switch", "-q", "main")
+    change(session(), GOAL, "feed.py", "It reconnects now.")
+    if uses_branches:
+        git(repo, "switch", "-qc", "feed")
+    git(repo, "add", "-A")
+    git(repo, "commit", "-qm", "Reconnect")
+    git(repo, "switch", "-q", "main")
+    assert (GOAL in told(session())) != uses_branches
+
+
+def test_a_to_do_goes_when_a_later_session_edits_the_file_that_it_names(session, repo):
+    git(repo, "commit", "-q", "--allow-empty", "-m", "Start")
+    git(repo, "switch", "-qc", "feed")
+    change(talk := session(), GOAL, "feed.py")
+    for number, item in enumerate(("Call connect in gauge.py", "Run the tests"), 1):
+        talk.task(str(number), item)
+    talk.reply("It reconnects.")
+    assert "Call connect" in told(session())
+    change(session(), "A reviewer says that one caller was missed", "gauge.py", "It is there now.")
+    text = session().start()
+    assert "Call connect" not in text and "Run the tests" not in text
+
+
+def test_another_branchs_to_dos_take_one_line(session, repo):
+    git(repo, "commit", "-q", "--allow-empty", "-m", "Start")
+    git(repo, "switch", "-qc", "feed")
+    change(talk := session(), GOAL, "feed.py")
+    for number, item in enumerate(("Run the tests", "Cap the backoff", "Log each drop"), 1):
+        talk.task(str(number), item)
+    talk.reply("It reconnects.")
+    commit(talk, "Reconnect")
+    git(repo, "switch", "-q", "main")
+    text = session().start()
+    assert "left: Cap the backoff" in text and "Log each drop" not in text
