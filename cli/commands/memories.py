@@ -1,12 +1,12 @@
 """Stating, reading and changing memories."""
 
 import sys
-from collections.abc import Iterable
 from typing import Annotated
 
 import typer
 
 from evlog.cli.app import browse, graph_walks, memories
+from evlog.cli.app.workspace import Workspace
 from evlog.cli.commands import console
 from evlog.eventlog import encoding
 from evlog.projections.graph import stops
@@ -22,13 +22,19 @@ Everywhere = Annotated[bool, typer.Option("--all", "--all-projects", help="Of ev
 Undo = Annotated[bool, typer.Option("--undo", help="Take it back.")]
 
 
-def show_changed(verb: str, changed: Iterable[Memory], as_json: bool) -> None:
-    """Print the memories that a command acted on, one to a line."""
+def show_changed(verb: str, changed: list[Memory], as_json: bool) -> None:
+    """Print the memories that a command acted on, one to a line, and what a team will lose."""
     for memory in changed:
         if as_json:
             console.show_json(memory.to_json())
         else:
             typer.echo(f"{verb} {console.memory_line(memory)}")
+    space = Workspace(thorough=False, passive=True)
+    if space.home.settings.sync.teams:
+        from evlog.cli.sync import shares
+
+        for share in shares.leaving(space, {memory.id for memory in changed}):
+            console.say(share.advice)
 
 
 @app.command(

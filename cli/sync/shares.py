@@ -21,23 +21,40 @@ from evlog.eventlog.recorder import Recorder
 from evlog.projections.graph import browsing
 from evlog.projections.memory import projects, queries
 from evlog.projections.memory.model import TYPES, Memory
+from evlog.projections.memory.rules.marks import in_force
 
 SOURCE = "team"
 WITHDRAWN = "share.withdrawn"
 LONGEST = 20_000
 _PRIVATE = ("episode", "summary")  # Their text is the user's prompts.
+_MARKS = (events.MemoryShared.TAG, events.MemoryUnshared.TAG)
 _CLIENT_NAME = re.compile(r"[\w.-]{1,40}", re.ASCII)
 _OUTSIDE = re.compile(r"^[/\\~]|:|(?:^|[/\\])\.\.(?:$|[/\\])")
 
 
 class Share(msgspec.Struct, frozen=True):
-    """One of the user's shares. It is ``live`` until it is withdrawn or its memory ends."""
+    """One of the user's shares."""
 
     key: str
     project: str
     event: events.MemoryShared
     wire: Record  # As the team gets it.
-    live: bool
+    unshared: bool  # The user withdrew it.
+    outdated: bool  # Its words no longer hold. It comes back if that is undone.
+    successor: str  # The memory whose words hold in their place, if there is one.
+
+    @property
+    def live(self) -> bool:
+        """Whether the team should have it."""
+        return not (self.unshared or self.outdated)
+
+    @property
+    def advice(self) -> str:
+        """What to tell the user once it is outdated."""
+        said = f"What you shared as {self.event.target[:8]} no longer holds, so sync withdraws it."
+        if not self.successor:
+            return said
+        return f"{said} To give the team the new words, run `evlog share {self.successor[:8]}`."
 
 
 class TeamCopy(msgspec.Struct, frozen=True):
@@ -80,28 +97,58 @@ def unwithdrawn(marks: list[Record]) -> list[Record]:
 
 def own(db: sqlite3.Connection, memory: str = "") -> list[Share]:
     """Return the user's shares from every machine, oldest first: those of one memory, or all."""
-    tags = (events.MemoryShared.TAG, events.MemoryUnshared.TAG)
-    marks = browsing.marks_on(db, memory) if memory else queries.marks_of_types(db, *tags)
+    marks = browsing.marks_on(db, memory) if memory else queries.marks_of_types(db, *_MARKS)
     keys = {record.id for record in unwithdrawn(marks)}
     found, joins = [], projects.load(db)
     for record in marks:
         event = events.decode(record)
         if isinstance(event, events.MemoryShared) and record.trust == "user":
-            live = record.id in keys and not _has_ended(db, event)
-            project = joins.project_of(record.project, record.time)
-            found.append(Share(record.id, project, event, _wire(record, event), live))
+            project, unshared = joins.project_of(record.project, record.time), record.id not in keys
+            fate = (False, "") if unshared else _fate(db, event)
+            found.append(Share(record.id, project, event, _wire(record, event), unshared, *fate))
     return found
 
 
-def _has_ended(db: sqlite3.Connection, shared: events.MemoryShared) -> bool:
-    """Say whether the memory was forgotten, replaced or closed since. A merged one lives on."""
+def _fate(db: sqlite3.Connection, shared: events.MemoryShared) -> tuple[bool, str]:
+    """Say whether a share is outdated, and by which memory's words. A merged memory lives on."""
     memory, seen = queries.get(db, shared.target), set()
-    while memory and not memory.forgotten and memory.ended_by and memory.ended_by.kind == "same":
-        if memory.id in seen:
+    if memory is None:  # It has yet to come from another machine.
+        return False, ""
+    # New patterns or rules can change a text too, but only an edit changes the records behind it.
+    is_edited = memory.text != shared.text and {memory.id, *memory.records} != {*shared.cites}
+    while not memory.forgotten and (merge := memory.ended_by) and merge.kind == "same":
+        kept = queries.get(db, merge.by)
+        if kept is None or kept.id in seen:
             break
-        seen.add(memory.id)
-        memory = queries.get(db, memory.ended_by.by)
-    return bool(memory and (memory.forgotten or memory.status != shared.status))
+        seen.add(kept.id)
+        memory, is_edited = kept, is_edited or _is_edited_since(db, kept, merge.time)
+    if memory.forgotten or _is_taken_back(db, memory):
+        return True, ""
+    if memory.status != shared.status:
+        newer = queries.shown(db, memory.superseded_by)
+        return True, next((new.id for new in newer if new.status == "active"), "")
+    return is_edited, memory.id if is_edited else ""
+
+
+def _is_edited_since(db: sqlite3.Connection, memory: Memory, time: int) -> bool:
+    edits = (mark for mark in browsing.marks_on(db, memory.id) if mark.id in memory.revisions)
+    return memory.note.original != memory.text and any(edit.time > time for edit in edits)
+
+
+def _is_taken_back(db: sqlite3.Connection, memory: Memory) -> bool:
+    """Say whether the memory was said in a turn that was undone, and only a share has kept it."""
+    turn = queries.get(db, memory.parent) if memory.parent else None
+    if not (turn and "rewound" in turn.tags) or memory.is_commit or memory.is_failure:
+        return False
+    return all(mark.type in _MARKS for mark in in_force(browsing.marks_on(db, memory.id)))
+
+
+def leaving(space: Workspace, changed: set[str]) -> list[Share]:
+    """Return the shares that a change of these memories has outdated, until a sync ends them."""
+    gone = {key for last in state.load(space.home).remotes.values() for key in last.withdrawn}
+    with space.graph() as db:
+        waiting = [share for share in own(db) if share.outdated and share.key not in gone]
+    return [share for share in waiting if {share.event.target, share.successor} & changed]
 
 
 def standing(space: Workspace, db: sqlite3.Connection, memory: Memory) -> TeamCopy | None:
@@ -110,8 +157,8 @@ def standing(space: Workspace, db: sqlite3.Connection, memory: Memory) -> TeamCo
     for share in sorted(own(db, memory.id), key=lambda share: share.live)[::-1]:
         sent = share.project in urls and share.key in known.of(urls[share.project]).sent
         project, text = share.project, share.event.text
-        if share.live and sent:
-            return TeamCopy("shared" if text == memory.text else "outdated", project, text)
+        if sent and (share.live or share.successor == memory.id):
+            return TeamCopy("shared" if share.live else "outdated", project, text)
         if share.live or sent:
             return TeamCopy("waiting" if share.live else "leaving", project, text)
     return None
@@ -213,6 +260,8 @@ def team_of(space: Workspace, memory: Memory) -> str:
         raise EvlogError(f"a share holds at most {LONGEST:,} characters; state a shorter memory")
     project = space.project if memory.general or not memory.project else memory.project
     with space.graph() as db:
+        if _is_taken_back(db, memory):
+            raise EvlogError(f"its turn was undone; to share it, `evlog pin {memory.id[:8]}` first")
         if project not in state.teams(space.home, db):
             raise EvlogError(
                 f"{project} has no team remote; run `evlog sync --team URL` in that project first"
@@ -224,7 +273,7 @@ def share(space: Workspace, memory: Memory) -> tuple[str, events.MemoryShared]:
     """Give a memory, as it reads now, to its project's team. Return the project and the share."""
     project = team_of(space, memory)
     with space.graph() as db:
-        earlier = [s for s in own(db, memory.id) if s.live and s.project == project]
+        earlier = [s for s in own(db, memory.id) if not s.unshared and s.project == project]
     record = space.recorder.record(
         events.MemoryShared(
             target=memory.id,
@@ -251,8 +300,7 @@ def unshare(space: Workspace, memory: Memory) -> set[str]:
     """Withdraw the user's shares of a memory. Return their projects."""
     space.require("share", f"evlog unshare {memory.id[:8]}")
     with space.graph() as db:
-        keys = {record.id for record in unwithdrawn(browsing.marks_on(db, memory.id))}
-        live = [share for share in own(db, memory.id) if share.key in keys]
+        live = [share for share in own(db, memory.id) if not share.unshared]
     if not live and memory.source == SOURCE:
         raise EvlogError(
             f"only {memory.author} can withdraw that memory; "

@@ -56,6 +56,10 @@ def exchange(
         sign = [] if remote.files(TEAM) else [(SIGN, _SIGN_TEXT)]
         remote.push([*sign, *_changes(new, stale, origin)])
         result.sent += len(new)
+        given = {share.event.target for share in live}
+        for share in own:
+            if share.key in last.sent and share.successor and share.successor not in given:
+                result.note(share.advice, remind=True)
         last.withdrawn = ending
         last.sent = [share.key for share in live if share.key not in ended]
         if stale:

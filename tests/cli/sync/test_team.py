@@ -7,6 +7,7 @@ from evlog.cli.app.workspace import Workspace
 from evlog.cli.sync import segment, shares
 from evlog.eventlog import events
 from evlog.eventlog.recorder import Recorder
+from evlog.hooks.reactors import auto_sync
 from evlog.projections.memory import queries
 
 LESSON = "Run the migrations before the seed script"
@@ -102,12 +103,87 @@ def test_unshare_withdraws_ones_own_and_it_can_be_shared_again(ana, ben, shared,
     assert ben.texts() == [LESSON]
 
 
-def test_an_edit_leaves_only_when_it_is_shared(ana, ben, shared):
-    ana.append(events.MemoryRevised(shared, text="Seed first"))
-    assert ana.sync()["sent"] == 0
+def test_an_edit_withdraws_the_old_words_and_the_new_leave_only_when_shared(ana, ben, shared, team):
+    step = f"`evlog share {shared[:8]}`"
+    assert step in ana("edit", shared, "--text", "Seed first").err
+    assert step in ana("sync").err and step not in ana("sync").err
+    ben.sync()
+    assert ben.texts() == [] and b"Seed first" not in objects(team)
     ana("share", shared)
     ben.sync()
     assert ben.texts() == ["Seed first"]
+    ana("edit", shared, "--text", LESSON)  # The first share does not come back by itself.
+    ana.sync()
+    ben.sync()
+    assert ben.texts() == []
+
+
+def test_an_edit_that_keeps_the_words_or_is_undone_costs_the_team_nothing(ana, ben, shared):
+    ana.append(events.MemoryRevised(shared, text=LESSON, tags=("db",)))
+    assert ana.sync()["sent"] == 0
+    edit = ana.append(events.MemoryRevised(shared, text="Seed first"))
+    assert ana.sync()["sent"] == 1
+    ana.append(events.MarkUndone(shared, mark=edit.id))
+    ana.sync()
+    ben.sync()
+    assert ben.texts() == [LESSON]
+
+
+def test_a_share_that_a_newer_pattern_redacts_is_not_taken_for_outdated(ana, ben):
+    name = ana.remember("Deploy falcon last")
+    ana("config", "redact", '["falcon"]')
+    ana("share", name)
+    ben.sync()
+    assert ben.texts() == ["Deploy [redacted:custom] last"]
+
+
+def test_an_edit_in_the_vault_is_withdrawn_and_an_automatic_sync_has_that_told(ana, ben):
+    ana.remember("first")
+    (note := ana.folder / "vault" / "Deploys.md").write_text("Deploy on Monday\n")
+    ana("share", "Deploys")
+    assert ben.sync()["received"] == 1
+    note.write_text("Deploy on Friday\n")
+    ana("sync", "--auto")
+    ben.sync()
+    assert ben.texts() == []
+    assert auto_sync.warning(ana.home) and "`evlog share " in ana("sync").err
+
+
+@pytest.mark.parametrize("line", ["Noted (over): {}", "Noted (decision, replaces {}): Use SQS now"])
+def test_the_team_is_not_told_a_note_that_the_agent_has_ended(ana, ben, project, line):
+    session = Session(project)
+    with ana.active():
+        session.say("Which queue shall we use?", "Noted (decision): Queue with NATS")
+    (note,) = ana("list", "--type", "decision", "--json").json
+    ana("share", note["id"])
+    ben.sync()
+    with ben.active():
+        assert "NATS" in Session(project).start()
+    with ana.active():
+        session.say("We have dropped that queue", line.format(note["id"][:8]))
+    said = ana("sync").err
+    assert all(f"share {m['id'][:8]}" in said for m in ana.memories() if m["supersedes"])
+    ben.sync()
+    with ben.active():
+        assert "NATS" not in Session(project).start()
+    assert ben.texts() == []
+
+
+@pytest.mark.parametrize("is_pinned", [False, True])
+def test_undoing_a_turn_withdraws_its_note_unless_the_user_keeps_it(ana, ben, project, is_pinned):
+    session = Session(project)
+    with ana.active():
+        session.say("Which queue shall we use?", "Noted (decision): Queue with NATS")
+    (note,) = ana("list", "--type", "decision", "--json").json
+    ana("share", note["id"])
+    if is_pinned:
+        ana("pin", note["id"])
+    asked = [r.id for r in ana.records().values() if r.type == events.PromptSubmitted.TAG]
+    for restored in (False, True):
+        ana.append(events.TurnsRewound(tuple(asked), restored), session=session.id)
+        ana.sync()
+        ben.sync()
+        assert ben.texts() == ["Queue with NATS"] * (restored or is_pinned)
 
 
 @pytest.mark.parametrize("command", [["forget"], ["purge", "--yes"]])
@@ -299,6 +375,15 @@ def test_a_share_that_was_merged_holds_as_long_as_the_note_that_says_the_same(an
     ana.append(events.MemorySuperseded(shared, by=again, same=True))
     assert ana.sync()["sent"] == 0
     ana.remember("Fixtures replace seeding", "--type", "lesson", "--supersedes", again)
+    assert ana.sync()["sent"] == 1
+
+
+def test_a_merged_share_is_withdrawn_when_the_note_that_stands_for_it_is_edited(ana, shared):
+    again = ana.remember("Seed only a migrated database", "--type", "lesson")
+    ana("edit", again, "--text", "Seed a migrated database only")
+    ana.append(events.MemorySuperseded(shared, by=again, same=True))
+    assert ana.sync()["sent"] == 0
+    assert f"share {again[:8]}" in ana("edit", again, "--text", "Never seed").err
     assert ana.sync()["sent"] == 1
 
 
