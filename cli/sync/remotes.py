@@ -97,8 +97,8 @@ def sync(
     """Sync with the remotes of ``only``, or with all. Return what each did, and how it failed."""
     # Edits in the vault and spooled records go with this sync.
     view_trouble = _refresh(space, None)
-    start, results = space.log.head(), []
-    for project, url in state.configured(space).items():
+    start, urls, results = space.log.head(), state.configured(space), []
+    for project, url in urls.items():
         if only is not None and project not in only:
             continue
         result, failure = SyncResult(address.shown(url), project), None
@@ -120,6 +120,10 @@ def sync(
             view_trouble = _refresh(space, progress)
     if view_trouble and results:
         results[0][0].note(view_trouble)
+    known = state.load(space.home)
+    others_failed = any(known.of(url).error for url in urls.values())
+    if not (others_failed or any(failure for _, failure in results)):
+        _drop_messages(space.home)
     return results
 
 
@@ -172,6 +176,15 @@ def _keep_messages(
             disk.write(auto_sync.attention(home), b"")
         else:
             disk.remove(auto_sync.attention(home))
+
+
+def _drop_messages(home: Home) -> None:
+    """Take what earlier syncs reported out of the log of errors. What still holds is said anew."""
+    with suppress(OSError):
+        lines = (disk.read(home.errors) or b"").splitlines(keepends=True)
+        kept = [line for line in lines if line.split()[1:2] != [b"sync:"]]
+        if kept != lines:
+            disk.write(home.errors, b"".join(kept))
 
 
 def reminders(space: Workspace) -> list[str]:

@@ -6,7 +6,9 @@ import pytest
 from machines import checkout, cipher_of, decrypted, make_remote, objects, paths
 from play import Session, files_holding, git, make_repo, wait_for_worker
 
+from evlog.cli.app.workspace import Workspace
 from evlog.cli.sync import segment
+from evlog.cli.upkeep import doctor
 from evlog.eventlog import clock, events
 from evlog.hooks.reactors import auto_sync
 from evlog.hooks.worker import wake
@@ -256,3 +258,19 @@ def test_a_rename_and_a_moved_line_each_meet_an_edit_made_elsewhere(laptop, desk
         assert (vault / "New.md").read_text() == "one\ntwo\nthree\n"
         assert not (vault / "Old.md").exists()
         assert (vault / "Plan.md").read_text() == "Alpha\nBeta\nGamma\nDeploy on Tuesday\n"
+
+
+@pytest.mark.parametrize("again", [["sync"], ["sync", "--auto"], ["sync", "--remote", ""]])
+def test_doctor_drops_a_syncs_notice_once_its_cause_is_gone(laptop, remote, again):
+    def swallowed():
+        return dict(doctor.examine(Workspace(home=laptop.home)))["errors"].detail
+
+    laptop.sync("--remote", remote)
+    laptop.home.report("hook", "an error that no sync: mends")
+    away = remote.rename(remote.with_name("away"))
+    laptop("sync", "--auto")
+    laptop("sync", fails=True)
+    assert "cannot be reached" in swallowed()
+    away.rename(remote)
+    laptop(*again)
+    assert swallowed().startswith("1 swallowed") and "no sync: mends" in swallowed()
