@@ -7,13 +7,11 @@ made on the remote's tip and never forced, so a push either lands whole or chang
 import os
 import re
 import shlex
-import signal
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import chain
 from typing import IO
 
@@ -23,7 +21,6 @@ from evlog.eventlog.errors import EvlogError
 from evlog.eventlog.git import run
 
 File = tuple[str, bytes | None]  # A path and its new content; None deletes it.
-_Process = subprocess.Popen[bytes]
 
 UNATTENDED_SECONDS = 900
 _FETCHED, _NEXT = "refs/evlog/fetched", "refs/evlog/next"
@@ -37,12 +34,7 @@ _STAND_IN = "evlog <evlog@localhost>"
 _STAND_IN_OPTIONS = ("-c", "user.name=evlog", "-c", "user.email=evlog@localhost")
 _NOT_A_REASON = re.compile(r"(?i)To |hint:|warning:|failed to push some refs|\W*$")
 _LONGEST_REASON = 600
-_NO_PROMPTS = {
-    "GIT_TERMINAL_PROMPT": "0",
-    "GIT_ASKPASS": "",
-    "SSH_ASKPASS_REQUIRE": "never",
-    "GCM_INTERACTIVE": "never",
-}
+_NO_GIT = "git was not found; install it, then run `evlog sync` again"
 
 
 class CopyError(EvlogError):
@@ -245,59 +237,39 @@ class Remote:
         except _GitError:
             return ""
 
-    def _start(self, arguments: tuple[str, ...], stdin: int, errors: IO[bytes]) -> _Process:
-        environment = run.environment()
-        options = [word for option in _OPTIONS for word in ("-c", option)]
+    @contextmanager
+    def _git(self, *arguments: str) -> Iterator[subprocess.Popen[bytes]]:
+        """Give git at work on the copy. If it then fails, raise its reason."""
+        command = ["git", *(word for option in _OPTIONS for word in ("-c", option))]
         if arguments[0] != "clone":
-            options.append(f"--git-dir={self._copy}")
-        try:
-            return subprocess.Popen(
-                ["git", *options, *arguments],
-                env=environment if self.attended else environment | _NO_PROMPTS,
-                stdin=stdin,
-                stdout=subprocess.PIPE,
-                stderr=errors,
-                start_new_session=not self.attended,  # Without a terminal, ssh cannot ask either.
-                creationflags=0 if self.attended else getattr(subprocess, "CREATE_NO_WINDOW", 0),
-            )
-        except FileNotFoundError:
-            raise EvlogError("git was not found; install it, then run `evlog sync` again") from None
-
-    def _stop(self, process: _Process) -> None:
-        if process.poll() is None:
-            if sys.platform == "win32" or self.attended:
-                process.terminate()
-            else:
-                os.killpg(process.pid, signal.SIGKILL)
-        with suppress(OSError), process:
-            pass  # Leaving the block closes its pipes and waits.
+            command.append(f"--git-dir={self._copy}")
+        # Not a pipe, which a shared SSH connection would hold open.
+        with tempfile.TemporaryFile() as errors, ExitStack() as stack:
+            git = run.started([*command, *arguments], errors=errors, attended=self.attended)
+            try:
+                process = stack.enter_context(git)
+            except FileNotFoundError:
+                raise EvlogError(_NO_GIT) from None
+            yield process
+            if process.wait():
+                raise _GitError(_reason(errors))
 
     def _run(self, *arguments: str) -> bytes:
-        with tempfile.TemporaryFile() as errors:  # A shared SSH connection would hold a pipe open.
-            process = self._start(arguments, subprocess.DEVNULL, errors)
-            try:
-                output, _ = process.communicate(None, None if self.attended else UNATTENDED_SECONDS)
-            except subprocess.TimeoutExpired:
-                raise _GitError(f"no answer in {UNATTENDED_SECONDS} s") from None
-            finally:
-                self._stop(process)
-            if process.returncode:
-                raise _GitError(_reason(errors))
-        return output
+        try:
+            with self._git(*arguments) as process:
+                return process.communicate(None, None if self.attended else UNATTENDED_SECONDS)[0]
+        except subprocess.TimeoutExpired:
+            raise _GitError(f"no answer in {UNATTENDED_SECONDS} s") from None
 
     @contextmanager
     def _piped(self, *arguments: str) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
-        with tempfile.TemporaryFile() as errors:
-            process = self._start(arguments, subprocess.PIPE, errors)
-            assert process.stdin and process.stdout
-            try:
-                with suppress(BrokenPipeError):  # Its status says why.
-                    yield process.stdin, process.stdout
-                    process.stdin.close()
-                if process.wait():
-                    raise CopyError(_reason(errors))
-            finally:
-                self._stop(process)
+        try:
+            with self._git(*arguments) as process, suppress(BrokenPipeError):  # See its status.
+                assert process.stdin and process.stdout
+                yield process.stdin, process.stdout
+                process.stdin.close()
+        except _GitError as error:
+            raise CopyError(error) from None
 
     def _text(self, *arguments: str) -> str:
         return self._run(*arguments).decode(errors="replace").strip()

@@ -1,6 +1,13 @@
-"""Starts git so that it answers for the folder that is named, and for no other."""
+"""Starts git so that it works on the repository that is named, and on no other."""
 
 import os
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import IO, TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from subprocess import Popen
 
 # Inside one of git's own hooks these are set, and would point a command at that repository.
 _LOCATIONS = frozenset(
@@ -12,12 +19,13 @@ _LOCATIONS = frozenset(
 )
 # A question starts no file monitor, takes no lock from the user's git, and fetches nothing.
 _OPTIONS = ("-c", "core.fsmonitor=false", "-c", "core.quotePath=false", "--no-optional-locks")
-_OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_TERMINAL_PROMPT": "0"}
-
-
-def environment() -> dict[str, str]:
-    """Return this process's variables, without those that name a repository."""
-    return {name: value for name, value in os.environ.items() if name not in _LOCATIONS}
+_OFFLINE = {"GIT_NO_LAZY_FETCH": "1"}
+_NO_PROMPTS = {
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_ASKPASS": "",
+    "SSH_ASKPASS_REQUIRE": "never",
+    "GCM_INTERACTIVE": "never",
+}
 
 
 def ask(folder: str, *arguments: str, seconds: float = 2.0, given: str = "") -> str | None:
@@ -33,19 +41,51 @@ def call(
 
     ``given`` is its input. Another ``program``, such as jj, gets none of git's options.
     """
+    from subprocess import TimeoutExpired
+
+    command = [program, *(_OPTIONS if program == "git" else ()), *arguments]
+    try:
+        with started(command, folder=folder, variables=_OFFLINE) as process:
+            output, _ = process.communicate(given.encode(errors="replace"), seconds)
+    except (OSError, ValueError, TimeoutExpired):
+        return None, ""
+    return process.returncode, output.decode(errors="replace")
+
+
+@contextmanager
+def started(
+    command: Sequence[str],
+    *,
+    folder: str | None = None,
+    variables: dict[str, str] | None = None,
+    errors: IO[bytes] | None = None,
+    attended: bool = False,
+) -> Iterator["Popen[bytes]"]:
+    """Give the running command, with pipes for its input and output. It ends with the block.
+
+    Unless ``attended``, it can ask the user for nothing, and all that it started ends with it.
+    """
+    import signal
     import subprocess  # Most hooks find their answers in the cache.
 
+    own = {name: value for name, value in os.environ.items() if name not in _LOCATIONS}
+    process = subprocess.Popen(
+        command,
+        cwd=folder,
+        env=own | (variables or {}) | ({} if attended else _NO_PROMPTS),
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=errors or subprocess.DEVNULL,
+        start_new_session=not attended,  # Without a terminal, ssh cannot ask either.
+        creationflags=0 if attended else getattr(subprocess, "CREATE_NO_WINDOW", 0),
+    )
     try:
-        done = subprocess.run(
-            [program, *(_OPTIONS if program == "git" else ()), *arguments],
-            cwd=folder,
-            env=environment() | _OFFLINE,
-            input=given.encode(errors="replace"),
-            capture_output=True,
-            timeout=seconds,
-            check=False,
-            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-        )
-    except (OSError, ValueError, subprocess.TimeoutExpired):
-        return None, ""
-    return done.returncode, done.stdout.decode(errors="replace")
+        yield process
+    finally:
+        if process.poll() is None:
+            if sys.platform == "win32" or attended:
+                process.terminate()
+            else:
+                os.killpg(process.pid, signal.SIGKILL)
+        with suppress(OSError), process:
+            pass  # Leaving the block closes its pipes and waits.
