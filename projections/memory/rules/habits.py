@@ -24,31 +24,43 @@ _FILLER = re.compile(
     r"|and|but|then|so|please|pls|finally|just)\b)*"
 )
 _ASKING = (
-    r"(?:(?:can|could|would|will|should) (?:you|we)|let['’]?s|(?:you|we) (?:should|need to)"
-    r"|you forgot to|(?:make sure|remember|don['’]t forget) (?:to|you)"
+    r"(?:(?:can|could|would|will|should|did|have) (?:you|we)(?! have)|let['’]?s"
+    r"|(?:you|we) (?:should|need to)|you forgot to"
+    r"|(?:make sure|remember|don['’]t forget) (?:to|you)"
     r"|i(?:['’]d like| want)(?: you)? to"
     r"|(?:i wonder|wondering) if (?:we|you) (?:should|could|can)) "
 )
 _ADVERBS = r"(?:(?:please|also|just|now|first|maybe|always|still|easily|quickly|double) )*"
 _VERBS = frozenset(
-    """add adjust analyse analyze annotate answer ask audit avoid benchmark build bump check commit
-    compare compile confirm create describe document double-check explain extend extract fix follow
-    format generate give include keep launch lint list make measure mention print profile proofread
-    put read rebuild recheck record refactor reformat refresh regenerate reload reply rerun restart
-    reuse review run screenshot search shorten show simplify sort split summarise summarize take
-    tell test tidy translate update use validate verify write""".split()  # noqa: SIM905
+    """add address adjust analyse analyze annotate answer ask audit avoid be benchmark build bump
+    capture check commit compare compile confirm copy count create describe document double-check
+    draft explain extend extract fix follow format generate give highlight include install keep
+    launch link lint list log make mark measure mention note open prefer preview print profile
+    proofread put read rebuild recheck record refactor reformat refresh regenerate reinstall
+    relaunch reload render repeat reply reproduce rerun resolve restart retest reuse review rewrite
+    run save screenshot search shorten show simplify sort split stage start stick summarise
+    summarize take tell test tidy track translate update use validate verify watch
+    write""".split()  # noqa: SIM905
 )
-_BAN = re.compile(r"(?:don['’]?t|do not|never) (?!we\b|you\b)")
+# These ask for something even with no object but "it" or "the code".
+_WHOLE_REQUESTS = frozenset(
+    "build document format proofread rebuild restart simplify test".split()  # noqa: SIM905
+)
+_TYPED_CHECK = re.compile(
+    r"`?(?:npm|pnpm|yarn|bun|npx|mise|cargo|uv|poetry|bundle|\./gradlew|mvn|dotnet) "
+    r"(?:run |exec )?(?:test|lint|build|check|typecheck|fmt|format|clippy|ci\b|gen|pytest|ruff)"
+)
+_BAN = re.compile(r"(?:don['’]?t|do not|never) (?!we\b|you\b)|stop (?=\w+ing )")
 _PERSONAL = re.compile(
     r"\b(?:i|we|you|let|please|there|this is)\b|^(?:remove|clean|re-run|dedup|type)"
 )
 _PARTICULAR = re.compile(
-    r"\b\d|\d\b|\[redacted|\b(?:yet|for now|instead$|worry|keep going)\b"
+    r"\b\d|\d\b|\[redacted|\b(?:yet|for now|instead$|worry|keep going|start (?:with|\w+ing))\b"
     r"|^\w+ (?:works|pass(?:es|ed)|succeeded|is (?:fine|ok|green|clean))\b"  # A report.
 )
 _LEAD_IN = re.compile(rf"(?:{_ASKING})?{_ADVERBS}")
 _FAILS = re.compile(
-    r"(?:when (?:running|i run) )?(?P<what>[\w`\"': -]+?)(?: (?:is|are))?(?: still| now)? "
+    r"(?:(?:when )?(?:running|(?:i )?run) )?(?P<what>[\w`\"': -]+?)(?: (?:is|are))?(?: still| now)? "
     r"(?:fails?|failing|failed|broken|(?:i get|gives|shows|showing)(?: \w+)? (?:errors?|failures?))"
     r"(?: now| again)?"
 )
@@ -57,7 +69,8 @@ _FINAL = re.compile(
     r"\b(?:push|merg|deploy|delet|drop|publish|releas|ship|force|reset|rebas|revert|amend|squash"
     r"|destroy|wip(?:e|ing)|purg|prun|eras|truncat|overwrit|discard|kill|send|upload|migrat|apply"
     r"|seed|prod|staging|skip|disabl|bypass|ignor|roll ?back|restor|checkout|nuke|backfill|remote)"
-    r"|\b(?:rm|sudo|pr|prs|mr|tag|live|pull request|git clean|ticket|issue on|an issue$|e?mail|post"
+    r"|\b(?:rm|sudo|tag|live|git clean|ticket|issue on|an issue$|e?mail|post"
+    r"|(?:prs?|mr|pull request)(?! (?:comments?|feedback|review|description))"
     r"|reply to|answer the|to remove|to clear)\b|--"
 )
 _WRITE = r"(?:add|write|create|extend|update|adjust|mention|record|document|put)\b"
@@ -74,15 +87,17 @@ _CHORES = {
     "remove debug output": rf"(?:remove|clean){_FEW}(?:debug\w*|console\.logs?)\b",
     "write fewer comments": rf"remove{_FEW}comments\b",
     "add tests": rf"(?:add|write|create){_FEW}(?:tests?|specs)\b(?! (?:repo|data|file|user|script))"
-    rf"|(?:do we have|is there|are there|did you (?:add|write)){_FEW}(?:tests?|coverage)\b",
+    rf"|(?:do we have|is there|are there){_FEW}(?:tests?|coverage)\b",
     "update the changelog": rf"{_WRITE}{_FEW}`?(?:change ?log|changeset)",
     "update the agent's instructions": rf"(?:{_WRITE}|check if).*\b(?:claude|agents|gemini)\.md",
     "update the README": rf"{_WRITE}{_FEW}[`@]?readme",
     "update the docs": rf"{_WRITE}{_FEW}(?:docs|documentation)\b",
     "update the translations": rf"{_WRITE}{_FEW}(?:translations|locales)\b",
-    "run the tests": rf"(?:(?:re-?)?run|did you run){_FEW}(?:tests|test suite|specs)\b",
-    "run the linter": rf"(?:(?:run|fix|did you run){_FEW})?lint(?:er|ing)?\b",
-    "check the types": rf"(?:(?:run|fix|did you run){_FEW})?type[- ]?(?:check|errors)",
+    "run the tests": rf"(?:re-?)?run{_FEW}(?:tests|test suite|specs)\b",
+    "run the linter": rf"(?:(?:run|fix){_FEW})?lint(?:er|ing)?\b",
+    "check the types": rf"(?:(?:run|fix){_FEW})?type[- ]?(?:check|errors)",
+    "address the review comments": rf"(?:address|check|fix|read|(?:take a )?look at){_FEW}"
+    r"(?:pr|mr|review|reviewer['’]?s?|\w+bot|copilot) (?:comments?|feedback)",
     "review the change": rf"review{_FEW}(?:changes|branch|diff)\b",
 }
 _COMPLAINTS = ("fails ", "check that no test", "check for duplicated")
@@ -175,6 +190,8 @@ def _ban_key(what: str) -> str:
 
 
 def _request_key(clause: str, what: str) -> str:
+    if _TYPED_CHECK.match(what):
+        what = f"run {what}"
     verb, _, rest = what.partition(" ")
     # A finding that is pasted from a review has no speaker and gives no order.
     is_personal = verb in _VERBS or _PERSONAL.search(clause)
@@ -182,9 +199,9 @@ def _request_key(clause: str, what: str) -> str:
         return f"fails {_words(failing['what'])}"
     if is_personal and (chore := _CHORE.match(what)) and chore.lastindex:
         return list(_CHORES)[chore.lastindex - 1]
-    if verb not in _VERBS or _VAGUE.issuperset(re.findall(r"\w+", rest)):
-        return ""
-    return f"{verb} {_words(rest)}"
+    if _VAGUE.issuperset(re.findall(r"\w+", rest)):
+        return verb if verb in _WHOLE_REQUESTS else ""
+    return f"{verb} {_words(rest)}" if verb in _VERBS else ""
 
 
 def _words(text: str) -> str:
