@@ -60,7 +60,8 @@ _PARTICULAR = re.compile(
 )
 _LEAD_IN = re.compile(rf"(?:{_ASKING})?{_ADVERBS}")
 _FAILS = re.compile(
-    r"(?:(?:when )?(?:running|(?:i )?run) )?(?P<what>[\w`\"': -]+?)(?: (?:is|are))?(?: still| now)? "
+    r"(?:(?:when )?(?:running|(?:i )?run) )?(?P<what>[\w`\"': -]+?)"
+    r"(?: (?:is|are))?(?: still| now)? "
     r"(?:fails?|failing|failed|broken|(?:i get|gives|shows|showing)(?: \w+)? (?:errors?|failures?))"
     r"(?: now| again)?"
 )
