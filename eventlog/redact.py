@@ -58,7 +58,7 @@ def redact(text: str, patterns: tuple[str, ...] = (), limit: int = 0) -> str:
 
 def redact_for_id(text: str, limit: int) -> str:
     """Return the text from which a record's id is made. The result must never change."""
-    from evlog.eventlog.secrets.released import PATTERNS
+    from evlog.eventlog.secrets.upgrade import PATTERNS
 
     text = _valid(text)
     text = _near_limit(_without_spans(text, _paired(_private_tags(text), len(text))), limit)

@@ -81,16 +81,12 @@ def sync(
     project: console.Project = None,
     yes: console.Yes = False,
     as_json: console.Json = False,
-    auto: Annotated[bool, typer.Option("--auto", hidden=True)] = False,
 ) -> None:
     """Exchange records with your other machines, and shared memories with teams, through git."""
     from evlog.cli.sync import remotes
     from evlog.cli.sync.attempts import WrongRemoteError
 
     space = console.workspace(project)
-    if auto:
-        remotes.sync_automatically(space)
-        return
     before = state.configured(space)
     chosen: dict[str | None, str] = {} if remote is None else {None: remote}
     if team is not None:

@@ -20,7 +20,7 @@ from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
 
-from evlog.cli.sync import segment, state
+from evlog.cli.sync import segment, state, upgrade
 from evlog.cli.sync.attempts import WrongKeyError
 from evlog.eventlog import disk, encoding
 from evlog.eventlog.home import Home
@@ -28,7 +28,6 @@ from evlog.eventlog.home import Home
 _CHUNK = 64 << 10
 _NONCE = 12
 _OWN_KEY = re.compile(r"evlog-[a-z2-7]{32}")
-_UNSEALED = segment.Segment([], "it is not encrypted, so anyone may have written it")
 
 
 class RemoteLock(msgspec.Struct, frozen=True):
@@ -80,8 +79,7 @@ class Cipher:
                     chunks.append(zlib.decompress(_decrypt(self._aes, base64.b64decode(line))))
         if chunks or lock_in(data):
             return segment.read(b"".join(chunks)), False
-        found = segment.read(data)
-        return found if self.lock.plain or not found.lines else _UNSEALED, bool(found.lines)
+        return upgrade.read_plain(data, self.lock.plain)
 
 
 def unlock(home: Home, lock: RemoteLock, remote: str) -> Cipher:

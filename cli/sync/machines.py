@@ -123,9 +123,8 @@ class _MachineExchange:
                 f"{count(self.of_unknown_type, 'record')} came from a newer evlog or a plug-in. "
                 "They are kept, and count once this evlog knows their kind."
             )
-        had_plain, self.last.plain = self.last.plain, self.met_plain and self.cipher.lock.plain
-        if self.last.plain:
-            self.result.note(upgrade.plain_note(self.remote), remind=not had_plain)
+        has_plain = self.met_plain and self.cipher.lock.plain
+        upgrade.note_plain(self.remote, self.last, self.result, has_plain)
 
     def _added(self) -> dict[str, str] | None:
         """Return the files to read, if both the log and the remote have only grown."""

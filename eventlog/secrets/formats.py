@@ -18,7 +18,7 @@ _ONE_TIME_CODE = (
     r"[^\W_]{4,16}+(?:-[^\W_]{4,6}+){0,4})(?![\w-]|\.\w)"
 )
 
-# Record ids depend on these (see released.py). To catch more, add a row to FORMATS.
+# Record ids depend on these (see upgrade.py). To catch more, add a row to FORMATS.
 FIRST_FORMATS: tuple[Format, ...] = (
     (
         "anthropic",

@@ -7,7 +7,7 @@ import pytest
 from play import git
 
 from evlog.cli.app.workspace import Workspace
-from evlog.cli.sync import cipher
+from evlog.cli.sync import cipher, remotes
 from evlog.cli.sync.attempts import LOCK
 from evlog.eventlog.home import Home
 from evlog.eventlog.log import Log
@@ -87,6 +87,11 @@ class Machine:
     def sync(self, *options):
         """Sync, and return the first remote's report."""
         return self("sync", *options, "--yes", "--json").json[0]
+
+    def sync_automatically(self):
+        """Do what the process does that the worker starts."""
+        with self.active():
+            remotes.sync_automatically(Workspace())
 
     def memories(self):
         return self("export", "--all").lines

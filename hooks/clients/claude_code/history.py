@@ -13,9 +13,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from evlog.eventlog import events
-from evlog.hooks.capture.happenings import Happening, Where, text_key
+from evlog.hooks.capture.happenings import Happening, Where
 from evlog.hooks.clients import wire
-from evlog.hooks.clients.claude_code import lines, prompts, tools
+from evlog.hooks.clients.claude_code import lines, prompts, tools, upgrade
 from evlog.hooks.clients.claude_code.lines import Block, Message, TranscriptLine
 from evlog.hooks.clients.claude_code.rewinds import Rewinds
 from evlog.hooks.clients.common.reader import SessionReader, moment_of
@@ -42,7 +42,7 @@ class Reader(SessionReader):
     def prepare(self) -> None:
         self.resume = self.live.resume if self.live else 0
         self._turn = ""
-        self._former_turn = ""  # In a release where a built-in command or a timer began no turn.
+        self._former_keys = upgrade.FormerKeys()
         self._seen: dict[str, str] = {}  # The type of each line, by its uuid.
         self._calls: dict[str, Block] = {}
         self._queue: deque[tuple[Where, str]] = deque()
@@ -139,7 +139,7 @@ class Reader(SessionReader):
                 text = " ".join(_COMMAND.findall(text))
             if text.strip():
                 yield from self._begin_turn(_Prompt(line, position, where, text))
-                self._former_turn = self._turn
+                self._former_keys.turn = self._turn
 
     def _begin_turn(self, prompt: _Prompt) -> Iterator[Happening]:
         yield from self._end_turn()
@@ -191,13 +191,7 @@ class Reader(SessionReader):
         return self.go_on() if self._message.stop_reason == "tool_use" else self.answer()
 
     def reply(self, text: str, said: Happening) -> Happening:
-        former = self._former_key("reply", said.where, text)
-        return replace(super().reply(text, said), former_key=former)
-
-    def _former_key(self, kind: str, where: Where, text: str) -> str:
-        if self._former_turn == self._turn:
-            return ""
-        return text_key(kind, replace(where, turn=self._former_turn), text)
+        return self._former_keys.added(super().reply(text, said), "reply", text, self._turn)
 
     def _result(self, block: Block, line: TranscriptLine, where: Where) -> Iterator[Happening]:
         call = self._calls.pop(block.tool_use_id, None)
@@ -236,7 +230,7 @@ class Reader(SessionReader):
         happening = prompts.prompt(where, text, kind)
         if isinstance(happening.what, events.PromptSubmitted) and happening.what.kind == kind:
             self._rewinds.add_prompt(happening.key)
-            yield replace(happening, former_key=self._former_key("prompt", where, text))
+            yield self._former_keys.added(happening, "prompt", text, self._turn)
 
     def _titled(self) -> Iterator[Happening]:
         """Yield the user's latest title and the client's. A summary may be of another session."""

@@ -61,7 +61,7 @@ def test_a_missing_or_wrong_key_changes_nothing(laptop, desktop, remote, monkeyp
     with monkeypatch.context() as patch:
         patch.setenv("EVLOG_SYNC_KEY", key)
         assert cause in desktop("sync", "--remote", remote, "--yes", fails=True).err
-        laptop("sync", "--auto")
+        laptop.sync_automatically()
     assert (objects(remote), desktop.texts()) == (before, ["second"])
     assert not desktop.home.settings.sync.remote and not list(desktop.folder.glob("*.key"))
     assert auto_sync.warning(laptop.home)

@@ -282,7 +282,7 @@ def test_an_automatic_sync_cannot_prompt_and_gives_up_on_silence(
     monkeypatch.setattr(transport, "UNATTENDED_SECONDS", 2)
     with monkeypatch.context() as patch:
         patch.setenv("PATH", str(shim.parent))
-        laptop("sync", "--auto")
+        laptop.sync_automatically()
     assert seen.read_text().split() == ["0", "none", "True"]
     assert "no answer" in laptop("status").out
 

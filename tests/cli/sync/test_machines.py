@@ -191,7 +191,7 @@ def test_the_worker_syncs_at_a_session_boundary_once_asked(laptop, remote, proje
 def test_an_automatic_sync_never_makes_the_first_push(laptop, remote):
     laptop.remember("private")
     laptop("config", "sync.remote", remote)
-    laptop("sync", "--auto")
+    laptop.sync_automatically()
     assert not objects(remote)
     assert "run `evlog sync` once yourself" in laptop("status").out
 
@@ -214,7 +214,7 @@ def test_what_an_automatic_sync_has_to_say_of_a_purge_reaches_the_user(laptop, r
     laptop.sync("--remote", remote)
     laptop("config", "sync.auto", "true")
     laptop("purge", name, "--yes")
-    laptop("sync", "--auto")
+    laptop.sync_automatically()
     assert b"private" not in decrypted(remote, "HEAD")
 
     def told():
@@ -230,14 +230,14 @@ def test_what_an_automatic_sync_has_to_say_of_a_purge_reaches_the_user(laptop, r
 def test_automatic_syncs_that_fail_for_days_are_brought_to_the_user(laptop, remote, monkeypatch):
     laptop.sync("--remote", remote)
     away = remote.rename(remote.with_name("away"))
-    laptop("sync", "--auto")
+    laptop.sync_automatically()
     assert not auto_sync.warning(laptop.home)
     later = clock.now() + 3 * clock.DAY
     monkeypatch.setattr(clock, "now", lambda: later)
-    laptop("sync", "--auto")
+    laptop.sync_automatically()
     assert auto_sync.warning(laptop.home)
     away.rename(remote)
-    laptop("sync", "--auto")
+    laptop.sync_automatically()
     assert not auto_sync.warning(laptop.home)
 
 
@@ -260,7 +260,7 @@ def test_a_rename_and_a_moved_line_each_meet_an_edit_made_elsewhere(laptop, desk
         assert (vault / "Plan.md").read_text() == "Alpha\nBeta\nGamma\nDeploy on Tuesday\n"
 
 
-@pytest.mark.parametrize("again", [["sync"], ["sync", "--auto"], ["sync", "--remote", ""]])
+@pytest.mark.parametrize("again", [["sync"], [], ["sync", "--remote", ""]])
 def test_doctor_drops_a_syncs_notice_once_its_cause_is_gone(laptop, remote, again):
     def swallowed():
         return dict(doctor.examine(Workspace(home=laptop.home)))["errors"].detail
@@ -268,9 +268,12 @@ def test_doctor_drops_a_syncs_notice_once_its_cause_is_gone(laptop, remote, agai
     laptop.sync("--remote", remote)
     laptop.home.report("hook", "an error that no sync: mends")
     away = remote.rename(remote.with_name("away"))
-    laptop("sync", "--auto")
+    laptop.sync_automatically()
     laptop("sync", fails=True)
     assert "cannot be reached" in swallowed()
     away.rename(remote)
-    laptop(*again)
+    if again:
+        laptop(*again)
+    else:
+        laptop.sync_automatically()
     assert swallowed().startswith("1 swallowed") and "no sync: mends" in swallowed()

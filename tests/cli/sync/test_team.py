@@ -143,7 +143,7 @@ def test_an_edit_in_the_vault_is_withdrawn_and_an_automatic_sync_has_that_told(a
     ana("share", "Deploys")
     assert ben.sync()["received"] == 1
     note.write_text("Deploy on Friday\n")
-    ana("sync", "--auto")
+    ana.sync_automatically()
     ben.sync()
     assert ben.texts() == []
     assert auto_sync.warning(ana.home) and "`evlog share " in ana("sync").err
