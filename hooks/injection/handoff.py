@@ -70,7 +70,7 @@ def _unless_given_up(work: Piece, pieces: list[Piece]) -> Piece:
     since = (p for p in pieces if p.time > work.time and p.cwd == work.cwd and not p.left)
     if pieces[0].time - work.time <= clock.DAY and len(list(since)) < 2:
         return work
-    return replace(work, left=replace(work.left, unanswered="", last_words=""))
+    return _without_request(work)
 
 
 def of_session(db: sqlite3.Connection, summary: Memory, checkout: Checkout | None) -> list[Piece]:
@@ -111,16 +111,32 @@ def briefing(
     found = latest(db, project, checkout, occasion.namespaces, reader=occasion.session)
     if not found or occasion.session in found[0].sessions:
         return "", []
-    work, place = _without(found[0], loaded), checkout.place
+    place = checkout.place
+    work, *others = (_unless_left_behind(each, place.branch) for each in found)
+    recent = choice.latest_sessions(db, project, _SESSIONS, occasion.namespaces, occasion.session)
+    if any(s.files and s.time > work.time and s.session not in work.sessions for s in recent):
+        work = replace(work, is_found_dated=True)  # A review's points are often mended elsewhere.
     # Work on the trunk is often given its branch between two sessions.
     moved = work.branch in TRUNKS and (not work.cwd or locate(work.cwd).root == place.root)
     is_same = work.branch == place.branch or {work.branch, place.branch} <= {*TRUNKS}
     is_here = is_same or (moved and work.is_unfinished)
     if work.branch in TRUNKS and not (work.is_unfinished or any(p.ref for p in work.done)):
         # Where work goes on to branches, it has left the trunk, and a session here starts afresh.
-        recent = queries.latest(db, project, "summary", _SESSIONS, occasion.namespaces)
         is_here = is_here and all(session.branch in TRUNKS for session in recent)
-    return handoff_text.brief(work, found[1:], _BUDGET, is_here=is_here)
+    return handoff_text.brief(_without(work, loaded), others, _BUDGET, is_here=is_here)
+
+
+def _unless_left_behind(work: Piece, branch: str) -> Piece:
+    """Take out another branch's request that got no reply, unless more shows that it is open.
+
+    The user may have closed that session on purpose, or have finished without the agent.
+    """
+    is_open = work.left.reason or (work.is_checked and work.uncommitted)
+    return work if is_open or work.branch in (*TRUNKS, branch) else _without_request(work)
+
+
+def _without_request(work: Piece) -> Piece:
+    return replace(work, left=replace(work.left, unanswered="", last_words=""))
 
 
 def _without(work: Piece, loaded: str) -> Piece:

@@ -3,7 +3,7 @@
 import subprocess
 
 import pytest
-from play import git
+from play import Session, git
 
 from evlog.projections.text.lines import tokens
 
@@ -133,7 +133,8 @@ def test_a_branch_with_nothing_left_gets_a_line_without_the_agents_account(sessi
 def test_a_request_without_a_reply_is_given_up_after_two_other_pieces_of_work(session, repo):
     git(repo, "commit", "-q", "--allow-empty", "-m", "Start")
     git(repo, "switch", "-qc", "feed")
-    change(session(), GOAL, "feed.py")
+    change(talk := session(), GOAL, "feed.py")
+    talk.send("StopFailure", error="rate_limit")
     git(repo, "add", "-A")
     git(repo, "commit", "-qm", "Half")
     for name in ("tax", "fares"):
@@ -347,6 +348,32 @@ def test_a_review_is_told_on_its_branch_until_a_change_follows(session, repo):
     git(repo, "add", "-A")
     git(repo, "commit", "-qm", "Cap it")
     assert "never logged" not in told(session())
+
+
+def test_a_review_is_not_told_once_another_branch_may_have_mended_it(session, repo):
+    git(repo, "commit", "-q", "--allow-empty", "-m", "Start")
+    git(repo, "switch", "-qc", "feed")
+    session().say("Review the changes on this branch", REVIEW)
+    git(repo, "switch", "-qc", "backoff")
+    change(talk := session(), "Give the backoff an upper bound", "feed.py")
+    commit(talk, "Cap the backoff")
+    talk.reply("It waits a minute at most.")
+    git(repo, "switch", "-q", "feed")
+    assert "no upper bound" not in told(session())
+
+
+@pytest.mark.parametrize("committed", [False, True])
+def test_a_turn_without_a_reply_is_told_on_another_branch_while_its_files_wait(
+    session, repo, tmp_path, committed
+):
+    git(repo, "commit", "-q", "--allow-empty", "-m", "Start")
+    git(repo, "worktree", "add", "-qb", "feed", str(tree := tmp_path / "tree"))
+    change(Session(tree), GOAL, "feed.py")
+    if committed:
+        git(tree, "add", "-A")
+        git(tree, "commit", "-qm", "Reconnect")
+        git(tree, "switch", "-qc", "next")
+    assert ("tide feed" in told(session())) != committed
 
 
 def test_faults_that_a_reply_has_mended_are_no_findings(session, evlog):
