@@ -4,6 +4,7 @@ The format is permanent (docs/format.md). A record comes back byte for byte, wha
 and damage costs only the lines that it touches.
 """
 
+import json
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -13,7 +14,6 @@ import msgspec
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from evlog.eventlog import encoding
 from evlog.eventlog.record import Record
 
 FORMAT = 1
@@ -114,9 +114,7 @@ def _record(line: _WireRecord) -> Record:
 
 def lines_of(data: bytes) -> list[bytes]:
     """Return a file's lines that are not blank, however an editor has saved it."""
-    bom, codec = encoding.sniff(data)
-    data = data[len(bom) :]
-    if codec != "utf-8":
+    if (codec := json.detect_encoding(data)) != "utf-8":
         data = data.decode(codec, "replace").encode()
     return [text for line in data.splitlines() if (text := line.strip())]
 

@@ -20,6 +20,7 @@ import msgspec
 from evlog.eventlog import disk
 from evlog.eventlog.errors import REPAIR, DamagedError, EvlogError
 from evlog.eventlog.log import Log
+from evlog.eventlog.project import is_within
 from evlog.eventlog.record import ERASED, Record, pack, unpack
 
 _FORMAT = 1
@@ -41,7 +42,7 @@ def write(log: Log, path: str) -> tuple[str, Contents]:
     path = os.path.abspath(path)
     if os.path.lexists(path):
         raise EvlogError(f"{path} exists already; choose another name, or a folder")
-    if os.path.realpath(path).startswith(os.path.realpath(log.home.path) + os.sep):
+    if is_within(os.path.realpath(path), os.path.realpath(log.home.path)):
         raise EvlogError("a backup inside the store would be lost with it; choose another place")
     with (
         disk.writing(path, durable=True) as file,

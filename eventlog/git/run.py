@@ -28,9 +28,11 @@ _NO_PROMPTS = {
 }
 
 
-def ask(folder: str, *arguments: str, seconds: float = 2.0, given: str = "") -> str | None:
+def ask(
+    folder: str, *arguments: str, seconds: float = 2.0, given: str = "", program: str = "git"
+) -> str | None:
     """Return what git prints in a folder, or None if it fails, is slow or is missing."""
-    status, output = call(folder, *arguments, seconds=seconds, given=given)
+    status, output = call(folder, *arguments, seconds=seconds, given=given, program=program)
     return output if status == 0 else None
 
 

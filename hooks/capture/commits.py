@@ -5,6 +5,7 @@ A live command's repository is asked. An imported one has only its output and it
 
 import re
 from collections.abc import Iterator
+from functools import partial
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -109,13 +110,14 @@ def _subject(commit: Commit) -> str:
 def _history(tree: Place, uses_jj: bool) -> Iterator[_Entry]:
     """Yield a work tree's latest commits, newest first."""
     folder = tree.submodule or tree.root
-    log = _ask(folder, *_JJ_LOG, program="jj") if uses_jj else ""
+    ask = partial(run.ask, folder, seconds=_WAIT_SECONDS)
+    log = ask(*_JJ_LOG, program="jj") if uses_jj else ""
     if tree.git and not log:
         # The reflog also has a commit that HEAD has since left, and tells a commit from a pull.
-        log = _ask(folder, *_GIT_LOG, "-g", "--format=%x1e%H%x1f%gd%x1f%gs%x1f%B%x1f", "HEAD", "--")
-        log = log or _ask(folder, *_GIT_LOG, "--format=%x1e%H%x1f%ct%x1fcommit%x1f%B%x1f")
+        log = ask(*_GIT_LOG, "-g", "--format=%x1e%H%x1f%gd%x1f%gs%x1f%B%x1f", "HEAD", "--")
+        log = log or ask(*_GIT_LOG, "--format=%x1e%H%x1f%ct%x1fcommit%x1f%B%x1f")
     prefix = tree.relative(f"{tree.submodule}/") if tree.submodule else ""
-    for text in log.split("\x1e"):
+    for text in (log or "").split("\x1e"):
         fields = text.split("\x1f")
         if len(fields) != 5 or not fields[2].startswith(("commit", "revert")):
             continue
@@ -126,8 +128,3 @@ def _history(tree: Place, uses_jj: bool) -> Iterator[_Entry]:
             name = name[:7] if len(name) >= 40 else name
             commit = Commit(message, name, tree.branch, files, action.startswith("commit (amend)"))
             yield _Entry(commit, int(seconds[1]))
-
-
-def _ask(folder: str, *arguments: str, program: str = "git") -> str:
-    status, output = run.call(folder, *arguments, seconds=_WAIT_SECONDS, program=program)
-    return output if status == 0 else ""

@@ -5,13 +5,13 @@ import os
 import re
 from collections import Counter
 from contextlib import suppress
-from pathlib import PurePath
 from typing import Any
 
 from evlog.cli.importers.vault.mapping import Daily
 from evlog.eventlog import disk, encoding
 from evlog.eventlog.errors import EvlogError
 from evlog.eventlog.home import Home
+from evlog.eventlog.project import is_within
 from evlog.eventlog.recorder import Recorder
 from evlog.hooks.reactors.vault_edits.copies import has_conflict_name
 from evlog.hooks.reactors.vault_edits.scan import is_wanted, walk
@@ -29,7 +29,7 @@ class Source:
         if not os.path.isdir(self.root):
             raise EvlogError(f"{folder} is not a folder; name the top folder of a vault")
         ours = os.path.realpath(home.vault)
-        if _within(ours, self.root) or _within(self.root, ours):
+        if is_within(ours, self.root) or is_within(self.root, ours):
             raise EvlogError(
                 f"{folder} and evlog's own vault, {home.vault}, overlap; name a vault outside it"
             )
@@ -38,7 +38,7 @@ class Source:
         self.is_code = {".git"} < set(os.listdir(self.root)) & {".git", *_SIGNS_OF_CODE}
         named_anyway = not recorder.admits("", 0, self.root)
         for path, entry in sorted(walk(self.root, "", self.skipped), key=lambda pair: pair[0]):
-            if entry.is_symlink() and not _within(os.path.realpath(entry.path), self.root):
+            if entry.is_symlink() and not is_within(os.path.realpath(entry.path), self.root):
                 self.skipped[path] = "it is a link to a file outside the vault"
             elif recorder.redact(path) != path or not layout.is_safe(path):
                 self.skipped[recorder.redact(path)] = "its name cannot be stored; rename it"
@@ -83,7 +83,3 @@ class Source:
 def is_note(path: str) -> bool:
     """Say whether a file is a note, and not an attachment."""
     return path.endswith(".md")
-
-
-def _within(path: str, folder: str) -> bool:
-    return PurePath(path).is_relative_to(folder)

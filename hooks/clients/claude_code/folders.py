@@ -1,12 +1,12 @@
 """The subfolders of ``projects/``, and the working folders they stand for."""
 
-import json
 import os
 import re
 from contextlib import suppress
 from itertools import islice
 
 from evlog.eventlog import disk, encoding
+from evlog.hooks.clients import wire
 from evlog.hooks.clients.claude_code.paths import projects, slug
 from evlog.hooks.clients.common import slugs
 
@@ -30,10 +30,9 @@ def origin(folder: str) -> str:
 
 
 def _cwd(transcript: str, name: str) -> str:
-    with suppress(OSError, ValueError, RecursionError), open(transcript, "rb") as file:
+    with suppress(OSError), open(transcript, "rb") as file:
         for _, line in islice(encoding.lines(file, "replace"), 20):
-            value = json.loads(line)
-            cwd = value.get("cwd") if isinstance(value, dict) else None
-            if isinstance(cwd, str) and slug(cwd)[:200] == name[:200]:  # Longer names are cut.
+            cwd = wire.text(wire.decoded(line), "cwd")
+            if slug(cwd)[:200] == name[:200]:  # Longer names are cut.
                 return cwd
     return ""

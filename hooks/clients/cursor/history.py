@@ -3,10 +3,10 @@
 import os
 import re
 from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from pathlib import Path
 
+from dateutil import parser
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -19,11 +19,7 @@ from evlog.hooks.clients.common.reader import COPIES, NumberedReader
 from evlog.hooks.clients.cursor import databases, messages
 
 _UNKNOWN_FOLDER = "cursor"
-_TIME = (
-    r"<timestamp>\w+, (\w{3})\w* (\d+), (\d{4}), "
-    r"(\d+):(\d\d)\s?([AP]M)? \(UTC(?:([+-])(\d+):?(\d*))?\)"
-)
-_MONTHS = "JanFebMarAprMayJunJulAugSepOctNovDec"
+_TIME = r"<timestamp>\w+, (\w+ \d+, \d{4}, \d+:\d\d\s?(?:[AP]M)?) \(UTC([+-][\d:]+)?\)"
 
 
 class _Exchange(Struct):
@@ -185,19 +181,11 @@ def _query(text: str) -> str:
 def _moment(text: str) -> int:
     """Return the time in `<timestamp>Tuesday, Mar 10, 2026, 1:15 PM (UTC+1)</timestamp>`, or 0."""
     found = re.search(_TIME, text.partition("<user_query>")[0])
-    if not found:
-        return 0
-    month, day, year, hour, minute, half, sign, hours, minutes = found.groups("")
     try:
-        of_day = int(hour) % 12 + 12 * (half == "PM") if half else int(hour)
-        date = (int(year), _MONTHS.index(month) // 3 + 1, int(day))
-        ahead = timedelta(hours=int(hours or 0), minutes=int(minutes or 0))
-        moment = datetime(*date, of_day, int(minute), tzinfo=UTC) + (
-            ahead if sign == "-" else -ahead
-        )
+        moment = parser.parse(f"{found[1]} {found[2] or 'Z'}").timestamp() if found else 0
     except (ValueError, OverflowError):
         return 0
-    return int(moment.timestamp()) * clock.SECOND
+    return int(moment) * clock.SECOND
 
 
 def _slug(name: str) -> str:

@@ -1,5 +1,6 @@
 """Running the model's command. It is over by its deadline, and cannot outlive this process."""
 
+import json
 import os
 import signal
 import subprocess
@@ -10,7 +11,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import IO
 
-from evlog.eventlog import encoding
 from evlog.hooks.clients.model import ModelCall, Printed
 from evlog.hooks.reactors.distiller import answers, journal
 from evlog.hooks.reactors.distiller.answers import CallError
@@ -93,5 +93,4 @@ def _ended_afterwards(child: subprocess.Popen[bytes]) -> Iterator[None]:
 def _text(file: IO[bytes]) -> str:
     file.seek(0)
     data = file.read(_MOST_OUTPUT)
-    bom, codec = encoding.sniff(data)
-    return data[len(bom) :].decode(codec, "replace")
+    return data.decode(json.detect_encoding(data), "replace")
