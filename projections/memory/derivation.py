@@ -24,11 +24,7 @@ _derive_long = lru_cache(1)(streams.derive)
 
 def sort(feed: Feed, entries: list[Entry]) -> tuple[dict[str, bytes], Loose]:
     """Return the packed cursors that each stream gains, and the other events."""
-    key = (sort, entries[0].cursor, len(entries))
-    if key not in feed.memo:
-        feed.memo[key] = _sort(entries)
-    grown, loose = feed.memo[key]
-    return grown, loose
+    return feed.shared(None, _sort, entries)
 
 
 def _sort(entries: list[Entry]) -> tuple[dict[str, bytes], Loose]:
@@ -65,7 +61,7 @@ def summarised(feed: Feed, stream: str, memories: list[Memory], names: list[Titl
 
 def prepare(feed: Feed) -> Iterator[Memory]:
     """Work out and yield a batch's memories as they are if nothing else bears on their streams."""
-    grown, _ = sort(feed, feed.entries)
+    grown, _ = _sort(feed.entries)
     for stream, cursors in grown.items():
         derived = derive(feed, stream, cursors)
         memories = derived.memories

@@ -37,7 +37,6 @@ class Ledger(Projector):
 
     version: ClassVar[int] = RULES_VERSION
     schema: ClassVar[str] = SCHEMA + table.SCHEMA + projects.SCHEMA
-    whole_sessions: ClassVar[bool] = True
     whole_episodes: ClassVar[bool] = False  # Views that only list episodes keep their titles.
     counts_recalls: ClassVar[bool] = False
     feed: Feed  # The batch that `keep` and `changed` are called for.

@@ -66,7 +66,10 @@ class Rollups(Pages):
             db.executemany("DELETE FROM members WHERE day = ? AND id = ?", before)
             db.executemany("INSERT INTO members VALUES (?, ?)", after)
             touched.update(day for day, _ in before + after)
-        db.executemany("REPLACE INTO days VALUES (?, NULL)", [(day,) for day in touched])
+        where = f"id IN (SELECT id FROM members WHERE day = ?) {queries.OLDEST}"
+        for day in touched:
+            digest = days.digest(day, list(queries.select(db, where, day)))
+            db.execute("REPLACE INTO days VALUES (?, ?)", (day, msgspec.msgpack.encode(digest)))
         stale = {period for day in touched for period in (day, *around(day))}
         self.touch(db, [(path_of(period), period) for period in stale])
 
@@ -99,14 +102,10 @@ def describe(
 
 
 def days_of(db: sqlite3.Connection, period: str) -> dict[str, Day]:
-    """Return the digests of a period's days that hold something, making those that are missing."""
+    """Return the digests of a period's days that hold something."""
     found = {}
     sql = "SELECT day, digest FROM days WHERE day BETWEEN ? AND ? ORDER BY day"
     for day, stored in db.execute(sql, span(period) or ("", "")).fetchall():
-        if stored is None:
-            where = f"id IN (SELECT id FROM members WHERE day = ?) {queries.OLDEST}"
-            stored = msgspec.msgpack.encode(days.digest(day, list(queries.select(db, where, day))))
-            db.execute("UPDATE days SET digest = ? WHERE day = ?", (stored, day))
         digest = msgspec.msgpack.decode(stored, type=Day)
         if digest.work or digest.items:
             found[day] = digest

@@ -8,9 +8,12 @@ stops the run without advancing. One view's failure never holds back another.
 import os
 import sqlite3
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, suppress
-from typing import Any, ClassVar
+from functools import partial
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from msgspec.structs import replace
 
 from evlog.eventlog import disk
 from evlog.eventlog.errors import EvlogError
@@ -20,15 +23,18 @@ from evlog.eventlog.record import Entry
 from evlog.eventlog.storage import spool
 from evlog.projections.runtime import view
 from evlog.projections.runtime.feed import Feed as Feed
+from evlog.projections.runtime.feed import Step, parts
+
+if TYPE_CHECKING:
+    from evlog.projections.runtime.parallel import Helpers, Job
 
 Progress = Callable[[int, int], None]  # Bytes done, bytes in all.
 
-# Bytes of log between commits. Each rewrites most pages of every index, so a long run makes few.
-_COMMIT_BYTES = 16_000_000
 LONG_RUN = 2_000_000  # Bytes of log. For less, starting helper processes gains nothing.
 _MOST_HELPERS = 3
-_PREPARED_BATCH = 2500  # Records. Several are in memory at once.
-_LONG_SESSION, _LARGEST_BATCH = 2000, 100_000  # Records.
+# A batch is applied while the next is prepared, so even a run of middling length has several.
+_BYTES_A_RECORD, _LEAST_BATCHES = 600, 10
+_LARGEST_BATCH = 100_000  # Records.
 _SCHEMA = """
 CREATE TABLE progress(cursor INTEGER NOT NULL);
 INSERT INTO progress VALUES (0);
@@ -46,10 +52,11 @@ class Projector:
     name: ClassVar[str]
     version: ClassVar[int] = 1
     schema: ClassVar[str] = ""
-    batch_size: ClassVar[int] = 5000
-    whole_sessions: ClassVar[bool] = False  # If set, a long session may exceed `batch_size`.
+    # Records, which a long session may exceed. A batch rewrites most pages of every index.
+    batch_size: ClassVar[int] = 20_000
     lags: ClassVar[bool] = False  # If set, readers may see the view before it has caught up.
     optional = False  # If set, its failure is reported to `doctor` and not raised.
+    helpers: "Helpers | None" = None  # In a long run, `publish` may give them pure work.
 
     def __init__(self, home: Home) -> None:
         self.home = home
@@ -98,7 +105,7 @@ class _Run:
             self.db.executescript(f"BEGIN; {_SCHEMA} {self.projector.schema}; COMMIT;")
         self.db.executescript("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -24000;")
         self.db.executescript("PRAGMA wal_autocheckpoint = 8000; PRAGMA temp_store = MEMORY;")
-        self.cursor = self.committed = view.cursor_of(self.db)
+        self.cursor = view.cursor_of(self.db)
 
     def start_again(self) -> None:
         disk.make_folder(self.folder)
@@ -107,46 +114,35 @@ class _Run:
         if self.projector.lags:
             self._point()
 
-    def take(self, batch: Batch, feed: Feed, head: int) -> None:
+    def take(self, batch: Batch, feed: Feed) -> None:
         entries = [entry for entry in batch.entries if entry.cursor >= self.cursor]
-        if not self.db.in_transaction:
-            self.db.execute("BEGIN IMMEDIATE")
-            self.committed = self.cursor
-        try:
-            size = _LARGEST_BATCH if self.projector.whole_sessions else self.projector.batch_size
-            for start in range(0, len(entries), size):
-                self._apply(entries[start : start + size], feed)
-            self.db.executemany(
-                "INSERT OR IGNORE INTO set_aside VALUES (?, 'the checksum does not match')",
-                [(cursor,) for cursor in batch.damaged if cursor >= self.cursor],
-            )
-            self.db.execute("UPDATE progress SET cursor = ?", (batch.end,))
-            if batch.end >= head or batch.end - self.committed > _COMMIT_BYTES:
-                self.db.execute("COMMIT")
-        except BaseException:
-            self.db.rollback()
-            raise
-        self.cursor = batch.end
+        damaged = {c: "the checksum does not match" for c in batch.damaged if c >= self.cursor}
+        self._apply(entries, damaged, batch.end, feed)
+        self.db.execute("PRAGMA shrink_memory")  # So that one view at a time holds a cache.
 
-    def _apply(self, entries: list[Entry], feed: Feed) -> None:
-        """Apply the entries; if one raises, find it by halving and set it aside."""
-        self.db.execute("SAVEPOINT attempt")
+    def _apply(self, entries: list[Entry], aside: dict[int, str], end: int, feed: Feed) -> None:
+        """Commit the entries up to ``end``. If one raises, find it by halving and set it aside."""
         try:
-            self.projector.apply_batch(self.db, entries, feed)
+            with self.db:
+                self.db.execute("BEGIN IMMEDIATE")
+                if entries:
+                    self.projector.apply_batch(self.db, entries, feed)
+                self.db.executemany("INSERT OR IGNORE INTO set_aside VALUES (?, ?)", aside.items())
+                self.db.execute("UPDATE progress SET cursor = ?", (end,))
         except Exception as error:
-            if isinstance(error, (OSError, MemoryError, EvlogError)) or _is_storage(error):
+            if not entries or _is_storage(error):
                 raise
-            self.db.execute("ROLLBACK TO attempt")
-            if len(entries) == 1:
-                reason = f"{type(error).__name__}: {error}"[:300].encode(errors="replace").decode()
-                self.db.execute("INSERT INTO set_aside VALUES (?, ?)", (entries[0].cursor, reason))
+            if half := len(entries) // 2:
+                self._apply(entries[:half], aside, entries[half].cursor, feed)
+                self._apply(entries[half:], {}, end, feed)
             else:
-                self._apply(entries[: len(entries) // 2], feed)
-                self._apply(entries[len(entries) // 2 :], feed)
-        self.db.execute("RELEASE attempt")
+                reason = f"{type(error).__name__}: {error}"[:300].encode(errors="replace").decode()
+                self._apply([], aside | {entries[0].cursor: reason}, end, feed)
+        self.cursor = end
 
-    def finish(self) -> None:
+    def finish(self, helpers: "Helpers | None") -> None:
         rebuilt = self.path != self.live
+        self.projector.helpers = helpers
         self.projector.publish(self.db, rebuilt)
         if rebuilt:
             self.db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
@@ -165,6 +161,8 @@ class _Run:
 
 
 def _is_storage(error: Exception) -> bool:
+    if isinstance(error, (OSError, MemoryError, EvlogError)):
+        return True
     code = getattr(error, "sqlite_errorname", "")
     kinds = ("FULL", "IOERR", "BUSY", "READONLY", "CANTOPEN", "NOMEM", "CORRUPT", "NOTADB")
     return code.startswith(tuple(f"SQLITE_{kind}" for kind in kinds))
@@ -201,44 +199,60 @@ def update(
 
 
 def _read(log: Log, cursor: int, size: int) -> Batch:
-    """Read a batch, and more if it ends deep inside one session.
+    """Read a batch that ends between two sessions, if one can.
 
     A session is derived whole for each batch that adds to it, so many small ones would cost the
     square of its length.
     """
     while True:
         batch = log.batch(cursor, size)
-        sessions = {entry.record.session for entry in batch.entries[-_LONG_SESSION:]}
-        inside = len(batch.entries) >= max(size, _LONG_SESSION) and len(sessions) == 1
-        if not inside or "" in sessions or size >= _LARGEST_BATCH:
+        entries = batch.entries
+        session = entries[-1].record.session if entries else ""
+        if not session or batch.end >= batch.head:
             return batch
-        size = min(size * 4, _LARGEST_BATCH)
+        for count in range(len(entries) - 1, 0, -1):
+            if entries[count - 1].record.session != session:
+                return replace(batch, entries=entries[:count], end=entries[count].cursor)
+        if size >= _LARGEST_BATCH:
+            return batch
+        size = min(size * 2, _LARGEST_BATCH)
+
+
+def _helpers(steps: list[Step], stack: ExitStack) -> "Helpers | None":
+    """Start a helper for each spare core, unless there is nothing to prepare."""
+    count = min((os.cpu_count() or 1) - 1, _MOST_HELPERS)
+    if not (count and steps):
+        return None
+    from evlog.projections.runtime.parallel import Helpers
+
+    return stack.enter_context(closing(Helpers(count, partial(Feed(None, []).prepared, steps))))
+
+
+def _steps(runs: list[_Run]) -> list[Step]:
+    steps = dict.fromkeys(run.projector.prepare for run in runs)
+    return [step for step in steps if step is not Projector.prepare]
 
 
 def _batches(
-    log: Log, runs: list[_Run], cursor: int, head: int
-) -> Generator[tuple[Batch, Feed], None, None]:
-    """Yield the batches from a cursor on. In a long run, helpers prepare the next few meanwhile."""
+    log: Log, runs: list[_Run], cursor: int, head: int, helpers: "Helpers | None"
+) -> Iterator[tuple[Batch, Feed]]:
+    """Yield the batches from a cursor on. Any helpers prepare the next one meanwhile."""
     size = min((run.projector.batch_size for run in runs), default=1)
-    steps = [step for run in runs if (step := run.projector.prepare) is not Projector.prepare]
-    count = min(os.cpu_count() or 1, _MOST_HELPERS)
-    with ExitStack() as stack:
-        helpers = None
-        if steps and count > 1 and head - cursor > LONG_RUN:
-            from evlog.projections.runtime.parallel import Helpers
-
-            helpers = stack.enter_context(closing(Helpers(count, list(dict.fromkeys(steps)))))
-            size = min(size, _PREPARED_BATCH)
-        ahead: deque[tuple[Batch, Callable[[], dict[Any, Any]]]] = deque()
-        while runs and (ahead or cursor < head):
-            while cursor < head and len(ahead) <= (count if helpers else 0):
-                batch = _read(log, cursor, size)
-                ahead.append((batch, helpers.start(batch.entries) if helpers else dict))
-                cursor = batch.end if batch.end > cursor else head
-            batch, memo = ahead.popleft()
-            feed = Feed(log, batch.entries)
-            feed.memo = memo()
-            yield batch, feed
+    if helpers:
+        size = min(size, (head - cursor) // _BYTES_A_RECORD // _LEAST_BATCHES + 1)
+    ahead: deque[tuple[Batch, list[Job]]] = deque()
+    while runs and (ahead or cursor < head):
+        while cursor < head and len(ahead) < (2 if helpers else 1):
+            batch = _read(log, cursor, size)
+            works = (partial(part.prepared, _steps(runs)) for part in parts(batch.entries))
+            ahead.append((batch, list(map(helpers.start, works)) if helpers else []))
+            cursor = batch.end if batch.end > cursor else head
+        batch, jobs = ahead.popleft()
+        feed = Feed(log, batch.entries)
+        while helpers and jobs:
+            feed.memo |= helpers.result(jobs.pop(0))
+        yield batch, feed
+        feed.clear()
 
 
 def _pass(
@@ -277,15 +291,19 @@ def _pass(
             except Exception as error:
                 failures[projector.name] = error
         first = min((run.cursor for run in runs), default=0)
-        for batch, feed in stack.enter_context(closing(_batches(log, runs, first, start.head))):
+        helpers = _helpers(_steps(runs), stack) if start.head - first > LONG_RUN else None
+        for batch, feed in _batches(log, runs, first, start.head, helpers):
             if batch.generation != start.generation:
                 return projectors
             for run in [run for run in runs if run.cursor < batch.end]:
-                attempt(run, run.take, batch, feed, start.head)
+                attempt(run, run.take, batch, feed)
             if progress:
                 progress(min(batch.end, start.head) - first, start.head - first)
-        for run in list(runs):
-            attempt(run, run.finish)
+        for run in sorted(runs, key=lambda run: run.projector.lags):
+            if helpers and run.projector.lags:  # It may publish for hours.
+                helpers.close()
+                helpers = None
+            attempt(run, run.finish, helpers)
             run.db.close()
             locks[run.projector].release()
     return again

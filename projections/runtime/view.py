@@ -79,6 +79,13 @@ def set_aside(db: sqlite3.Connection) -> dict[int, str]:
     return dict(db.execute("SELECT cursor, error FROM set_aside ORDER BY cursor"))
 
 
+def file_of(db: sqlite3.Connection) -> str:
+    """Return the path of the file that is open."""
+    return os.fsdecode(
+        db.execute("SELECT CAST(file AS BLOB) FROM pragma_database_list").fetchone()[0]
+    )
+
+
 def cursor_of(db: sqlite3.Connection) -> int:
     """Return the cursor up to which the view has applied the log."""
     return int(db.execute("SELECT cursor FROM progress").fetchone()[0])

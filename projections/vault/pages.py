@@ -6,8 +6,13 @@ written. So a kill in between, or a drive that is away, heals at a later run.
 
 import sqlite3
 from collections.abc import Iterable
+from contextlib import closing
+from functools import partial
+from itertools import chain, islice
+from operator import call
 from typing import ClassVar
 
+from evlog.eventlog.home import Home
 from evlog.eventlog.log import Log
 from evlog.projections.memory import queries
 from evlog.projections.memory.ledger import Ledger
@@ -20,6 +25,8 @@ from evlog.projections.vault import manifest as manifests
 from evlog.projections.vault.manifest import Manifest, Page
 from evlog.projections.vault.writer import Writer
 
+_RENDERED, _WRITTEN = 20, 400  # Pages at a time.
+
 
 class Pages(Ledger):
     """A ledger whose pages are files. A page's key is its path in the vault."""
@@ -31,7 +38,7 @@ class Pages(Ledger):
     """
 
     def render(self, db: sqlite3.Connection, path: str, source: str) -> Page | None:
-        """Return the page's file, or None if there should be none."""
+        """Return the page's file, or None if there should be none. It may only read ``db``."""
         raise NotImplementedError
 
     def was_moved(self, db: sqlite3.Connection, source: str) -> bool:
@@ -119,18 +126,25 @@ class Pages(Ledger):
             db.execute("COMMIT")
             cursor, head = view.cursor_of(db), Log(self.home).head()
             waiting = {path for path, needed in edited.items() if cursor < needed <= head}
-        sql = "SELECT path, source FROM pages WHERE dirty AND path > ? ORDER BY path LIMIT 400"
-        last = ""
-        while rows := db.execute(sql, (last,)).fetchall():
-            last = rows[-1][0]
-            self._write(db, writer, {p: source for p, source in rows if p not in waiting}, restore)
+        rows = db.execute("SELECT path, source FROM pages WHERE dirty ORDER BY path")
+        sources = {path: source for path, source in rows if path not in waiting}
+        dirty = list(sources.items())
+        render = partial(_rendered, type(self), self.home, view.file_of(db))
+        work = (partial(render, dirty[n : n + _RENDERED]) for n in range(0, len(dirty), _RENDERED))
+        pages = chain.from_iterable(self.helpers.results(work) if self.helpers else map(call, work))
+        while some := dict(islice(pages, _WRITTEN)):
+            self._write(db, writer, some, sources, restore)
         return waiting
 
     def _write(
-        self, db: sqlite3.Connection, writer: Writer, sources: dict[str, str], restore: bool
+        self,
+        db: sqlite3.Connection,
+        writer: Writer,
+        pages: dict[str, Page | None],
+        sources: dict[str, str],
+        restore: bool,
     ) -> None:
         db.execute("BEGIN")
-        pages = {path: self.render(db, path, source) for path, source in sources.items()}
         wanted = {path: page for path, page in pages.items() if page}
         # Removals come first: where case is ignored, the old and the new name may be one file.
         for path in sorted(pages.keys() - wanted.keys()):
@@ -147,6 +161,15 @@ class Pages(Ledger):
         if memories and layout.path_of(memories[0]) != path:
             return writer.remove(path, moved_to=layout.path_of(memories[0]), keep=False)
         return writer.remove(path, keep=not self.was_moved(db, source))
+
+
+def _rendered(
+    kind: type[Pages], home: Home, file: str, pages: list[tuple[str, str]]
+) -> list[tuple[str, Page | None]]:
+    """Render pages from a view's committed state. Any process may do so."""
+    with closing(view.connect(file)) as db:
+        db.executescript("PRAGMA busy_timeout = 30000; BEGIN")
+        return [(path, kind(home).render(db, path, source)) for path, source in pages]
 
 
 def paths(db: sqlite3.Connection) -> set[str]:
