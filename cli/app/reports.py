@@ -12,7 +12,7 @@ from evlog.eventlog import clock
 from evlog.hooks.injection import handoff
 from evlog.hooks.injection.checkout import Checkout
 from evlog.projections.graph import listing
-from evlog.projections.memory import piece, queries
+from evlog.projections.memory import checks, piece, queries
 from evlog.projections.memory.model import Memory
 from evlog.projections.memory.piece import Left, Piece
 from evlog.projections.text import dates, outcomes
@@ -108,11 +108,12 @@ def _of_project(
             done.append(ReportLine(task.id, f"Closed: {_statement(task)}"))
     goals = {each.goal.id for each in worked if each.has_changes}  # A plan is told as its work.
     in_force = [m for m in found if m.status == "active" and m.id not in goals]
-    if here and project == queries.canonical(db, here.place.project):
-        in_force = [
-            replace(m, text=f"({', '.join(said)}) {m.text}") if (said := here.caveats(db, m)) else m
-            for m in in_force
-        ]
+    is_here = here and project == queries.canonical(db, here.place.project)
+    caveats = here.caveats if here and is_here else checks.caveats
+    in_force = [
+        replace(m, text=f"({', '.join(said)}) {m.text}") if (said := caveats(db, m)) else m
+        for m in in_force
+    ]
     tasks = queries.open_tasks(db, project, wanted.namespaces)
     return ProjectReport(
         project=project,

@@ -51,16 +51,9 @@ def _reviving(space: Workspace, memory: Memory, said: list[Record]) -> list[Reco
         raise EvlogError(f"{name} went with another memory that was forgotten; bring that one back")
     if memory.status == "active":
         raise EvlogError(f"{name} is in force already")
-    if memory.ended_by:
-        undoing: events.Mark = events.MarkUndone(memory.id, mark=memory.ended_by.id)
-        return [space.mark(memory, undoing)]
-    if memory.status == "done":
-        return [space.mark(memory, events.TaskClosed(memory.id, done=False))]
-    if not memory.superseded_by:
+    if not (reviving := marks.reviving(memory)):
         raise EvlogError(f"{name} was stored as superseded", "state it again with `evlog remember`")
-    # Only a rule replaced it. Letting it stand beside the newer ones overrules that.
-    kept = (events.MemoryKept(memory.id, other=newer) for newer in memory.superseded_by)
-    return [space.mark(memory, mark) for mark in kept]
+    return [space.mark(memory, mark) for mark in reviving]
 
 
 def obstacle(memory: Memory, mark: Record, said: list[Record]) -> str:

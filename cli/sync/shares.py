@@ -21,7 +21,6 @@ from evlog.eventlog.recorder import Recorder
 from evlog.projections.graph import browsing
 from evlog.projections.memory import projects, queries
 from evlog.projections.memory.model import TYPES, Memory
-from evlog.projections.memory.rules.marks import in_force
 
 SOURCE = "team"
 WITHDRAWN = "share.withdrawn"
@@ -122,7 +121,7 @@ def _fate(db: sqlite3.Connection, shared: events.MemoryShared) -> tuple[bool, st
             break
         seen.add(kept.id)
         memory, is_edited = kept, is_edited or _is_edited_since(db, kept, merge.time)
-    if memory.forgotten or _is_taken_back(db, memory):
+    if memory.forgotten:
         return True, ""
     if memory.status != shared.status:
         newer = queries.shown(db, memory.superseded_by)
@@ -133,14 +132,6 @@ def _fate(db: sqlite3.Connection, shared: events.MemoryShared) -> tuple[bool, st
 def _is_edited_since(db: sqlite3.Connection, memory: Memory, time: int) -> bool:
     edits = (mark for mark in browsing.marks_on(db, memory.id) if mark.id in memory.revisions)
     return memory.note.original != memory.text and any(edit.time > time for edit in edits)
-
-
-def _is_taken_back(db: sqlite3.Connection, memory: Memory) -> bool:
-    """Say whether the memory was said in a turn that was undone, and only a share has kept it."""
-    turn = queries.get(db, memory.parent) if memory.parent else None
-    if not (turn and "rewound" in turn.tags) or memory.is_commit or memory.is_failure:
-        return False
-    return all(mark.type in _MARKS for mark in in_force(browsing.marks_on(db, memory.id)))
 
 
 def leaving(space: Workspace, changed: set[str]) -> list[Share]:
@@ -256,12 +247,12 @@ def team_of(space: Workspace, memory: Memory) -> str:
         )
     if memory.source == SOURCE and memory.trust == "external":
         raise EvlogError(f"{memory.author} shared that memory; you can share only your own")
+    if "rewound" in memory.tags and memory.status == "superseded":
+        raise EvlogError("its turn was undone; state it with `evlog remember`, and share that")
     if len(memory.text) > LONGEST:
         raise EvlogError(f"a share holds at most {LONGEST:,} characters; state a shorter memory")
     project = space.project if memory.general or not memory.project else memory.project
     with space.graph() as db:
-        if _is_taken_back(db, memory):
-            raise EvlogError(f"its turn was undone; to share it, `evlog pin {memory.id[:8]}` first")
         if project not in state.teams(space.home, db):
             raise EvlogError(
                 f"{project} has no team remote; run `evlog sync --team URL` in that project first"

@@ -19,7 +19,7 @@ from evlog.eventlog.record import ERASED, make_id
 from evlog.projections.memory import projects
 
 # An erased record adds nothing to its purge, and a summary file is a path on one machine.
-LOCAL = frozenset({ERASED, events.SummaryPlaced.TAG, events.MemoryChecked.TAG})
+LOCAL = frozenset({ERASED, events.SummaryPlaced.TAG})
 
 
 class Position(msgspec.Struct, frozen=True):

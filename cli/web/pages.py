@@ -92,6 +92,7 @@ def _respond(site: Site, template: str, gather: Gather, request: Request) -> Res
             "change": site.changes.get(change),
             "change_key": change,
             "trust": site.trust,
+            "caveats": {},
             "paused": not space.recorder.admits(space.project, clock.now()),
         }
         values = gather(Visit(site, space, query, request.path_params.get("name", "")))
@@ -109,7 +110,8 @@ def _version(site: Site) -> Response:
 
 
 def _overview(visit: Visit) -> Values:
-    return {"overview": overview.gather(visit.space), "handoff": handoff.handoff(visit.space)}
+    values, work = overview.gather(visit.space), handoff.handoff(visit.space)
+    return {"overview": values, "caveats": values["caveats"], "handoff": work}
 
 
 def _search(visit: Visit) -> Values:
@@ -127,7 +129,8 @@ def _search(visit: Visit) -> Values:
             file=visit.get("file").strip(),
         )
         if not text.strip():
-            return values | {"page": browse.page(space, wanted, _LISTED, visit.get("after"))}
+            page = browse.page(space, wanted, _LISTED, visit.get("after"))
+            return values | {"page": page, "caveats": browse.caveats(space, page.memories)}
     except EvlogError as error:  # A filter that is half typed must not take the form away.
         return values | {"problem": str(error)}
     number = visit.number or 1
@@ -137,6 +140,7 @@ def _search(visit: Visit) -> Values:
         found = named or results.page(
             db, asked, visit.site.meaning, start=start, read_dates=not visit.get("anytime")
         )
+    values["caveats"] = browse.caveats(space, [hit.memory for hit in found.hits])
     return values | {"found": found, "start": start, "number": number, "most": results.MOST}
 
 
@@ -168,7 +172,8 @@ def _memory(visit: Visit) -> Values:
     except EvlogError as error:
         raise NotFoundError(str(error)) from None
     return {
-        "memory": next(browse.checked(space, [found])),
+        "memory": found,
+        "caveats": browse.caveats(space, [found]),
         "details": memory.gather(space, found),
         "project": space.project if found.general else found.project or space.project,
     }

@@ -15,7 +15,8 @@ from evlog.eventlog import clock, events
 from evlog.eventlog.errors import BusyError, EvlogError
 from evlog.eventlog.home import Home
 from evlog.eventlog.record import Entry, Record, Trust
-from evlog.hooks.injection.checkout import NOTE_TYPES, Checkout
+from evlog.hooks.injection.checkout import Checkout
+from evlog.hooks.injection.findings import NOTE_TYPES
 from evlog.hooks.worker import wake
 from evlog.projections.graph import listing
 from evlog.projections.memory import queries

@@ -32,14 +32,14 @@ class TurnDistilled(Fact, frozen=True):
 
 
 class MemoryChecked(Fact, frozen=True):
-    """What git said of the memory ``key``, in the checkout where it was last asked.
+    """What git said of the memory ``key``, when it was last asked on the main branch.
 
     It holds no text, so a purge has none to look for here.
     """
 
     TAG = "memory.checked"
     gone: tuple[tuple[int, int], ...] = ()  # Where the names that the code has lost start and end,
-    length: int = 0  # in the memory's text when that had so many characters.
+    checksum: int = 0  # in the memory's text when that had this checksum.
     reverted: bool = False
 
 

@@ -166,8 +166,8 @@ class _Page:
         work = choice.work_at_hand(self.db, self.project, place.branch, namespaces, reader)
         waiting = {}
         for section, found in choice.candidates(self.db, self.project, work, namespaces).items():
-            here = (each for m in found[: 3 * turns.count(section)] for each in self._as_here(m))
-            best = list(filter(self._is_news, here))
+            best = self.checkout.with_those_holding(self.db, found[: 3 * turns.count(section)])
+            best = list(filter(self._is_news, best))
             waiting[section] = sorted(best, key=lambda m: bool(self.checkout.gone(m)))
         habits = waiting["habit"][: turns.count("habit")]
         waiting["habit"] = [habit for habit in habits if choice.is_usual(self.db, habit)]
@@ -196,10 +196,6 @@ class _Page:
             loaded=tuple(self.loaded),
             summary_tokens=tokens(markers.split(self.file)[1] or ""),
         )
-
-    def _as_here(self, memory: Memory) -> list[Memory]:
-        """Return a memory, after those that it has replaced only on its unmerged branch."""
-        return [*self.checkout.still_holding(self.db, memory), memory]
 
     def _is_news(self, memory: Memory) -> bool:
         occasion = self.occasion

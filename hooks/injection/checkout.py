@@ -6,53 +6,34 @@ matters, and a large work tree is never searched. Where nothing is known, a memo
 """
 
 import os
-import re
 import sqlite3
 from functools import cached_property
-from itertools import pairwise
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from evlog.eventlog import clock, state
-from evlog.eventlog.git import files
+from evlog.eventlog.git import cache, files
 from evlog.eventlog.home import Home
 from evlog.eventlog.project import Place
 from evlog.eventlog.record import make_id
+from evlog.hooks.injection.findings import (
+    MOST_NOTES,
+    NOTE_TYPES,
+    Findings,
+    Reverts,
+    Survey,
+    holds,
+    key_of,
+    notes_in_force,
+)
 from evlog.projections.memory import checks, queries
 from evlog.projections.memory.model import Memory, age
 from evlog.projections.memory.piece import TRUNKS
 
-NOTE_TYPES = ("decision", "lesson", "preference", "task", "context", "observation")
 _OF_A_BRANCH = ("decision", "task", "milestone", "episode", "summary")  # A lesson holds on any.
 _SMALL_INDEX = 500_000  # Bytes of git's index: about 5,000 files.
 _HOOK_SECONDS = 0.5
 _RECENT = 7 * clock.DAY  # Of a large repository, a hook reads no older commits.
-_MOST_NOTES = 2000  # Of each type.
-
-Reverts = list[tuple[str, str, int]]  # Of each reverted commit: its hash and subject, and when.
-
-
-class Survey(Struct, frozen=True):
-    """What git said of one work tree, when its files were as ``stamp`` has them."""
-
-    stamp: list[int] = []
-    branch: str = ""
-    head: str = ""
-    gone: set[str] = set()
-    reverts: Reverts = []
-    merged: dict[str, bool | None] = {}  # None for a branch that git knows nothing of.
-    tips: dict[str, str] = {}  # The commits at which those branches stood.
-    merges: dict[str, int] = {}  # When a merge or a squash last took in each of them.
-
-
-class Findings(Struct):
-    """What is known of one repository. Deleting it costs only the time to ask again."""
-
-    claims: dict[str, list[str]] = {}  # By `key_of` their note.
-    homes: dict[str, str] = {}  # The file in which each claim was last seen.
-    tips: dict[str, str] = {}  # Each branch's last known commit, kept for when it is deleted.
-    surveys: dict[str, Survey] = {}  # By the top of the work tree.
 
 
 class Checkout:
@@ -68,27 +49,72 @@ class Checkout:
         found = ["what it settled was reversed since"] if _was_reversed(db, memory) else []
         if not self.place.git:
             return found
-        merged = memory.general or self.is_merged(memory.branch, memory.time)
+        merged = memory.general or self._has_work_of(memory)
         if merged is False and (memory.type in _OF_A_BRANCH or self.gone(memory)):
-            found.append(f"on branch {memory.branch[:60]}, not merged here")
+            older = " and ".join(m.id[:8] for m in self._still_holding(db, memory)[:2])
+            holds = f", where {older} still holds" if older else ""
+            found.append(f"on branch {memory.branch[:60]}, not merged here{holds}")
         elif merged is None and memory.type in ("decision", "task"):
             found.append(f"from branch {memory.branch[:60]}")
         elif gone := self.gone(memory):
             found.append(checks.of_gone(gone))
         elif not self.is_small and (missing := self._missing(memory)) and not self._may_be_sparse:
             found.append(f"`{missing[0]}` has moved or is gone")  # The worker will find out which.
-        if older := self.still_holding(db, memory):
-            found.append(f"here {' and '.join(m.id[:8] for m in older[:2])} still holds")
         if self.tells_of_revert(db, memory):
             found.append(checks.of_revert(memory))
         return found
 
-    def still_holding(self, db: sqlite3.Connection, memory: Memory) -> list[Memory]:
-        """Return the notes that a memory has replaced only on its unmerged branch."""
-        if not memory.supersedes or self.is_merged(memory.branch, memory.time) is not False:
+    def with_those_holding(self, db: sqlite3.Connection, memories: list[Memory]) -> list[Memory]:
+        """Return the memories, each after the decisions that it has not replaced here."""
+        both = (each for m in memories for each in (*self._still_holding(db, m), m))
+        return list({memory.id: memory for memory in both}.values())
+
+    def _still_holding(self, db: sqlite3.Connection, memory: Memory) -> list[Memory]:
+        """Return the decisions that a memory has replaced, but only on branches not merged here.
+
+        A wish, a lesson or a fact that was corrected is corrected on every branch.
+        """
+        if not (memory.supersedes and self._is_elsewhere(memory)):
             return []
-        older = (m for m in queries.shown(db, memory.supersedes) if m.branch != memory.branch)
-        return [m for m in older if m.type in NOTE_TYPES and not _was_restated(m)]
+        found = []
+        for old in queries.shown(db, memory.supersedes):
+            if self._is_elsewhere(old):
+                found += self._still_holding(db, old) if age(old) < age(memory) else []
+            elif _is_a_choice(old) and _was_replaced(old):
+                successors = queries.shown(db, old.superseded_by)
+                found += [old] if all(map(self._is_elsewhere, successors)) else []
+        return found
+
+    def _is_elsewhere(self, memory: Memory) -> bool:
+        return _is_a_choice(memory) and self._has_work_of(memory) is False
+
+    def _has_work_of(self, memory: Memory) -> bool | None:
+        """Git is asked at once only for a replacement, since that decides which note holds."""
+        merged = self.is_merged(memory.branch, memory.time)
+        is_pressing = merged is None and memory.supersedes and _is_a_choice(memory)
+        return self.is_merged_now(memory.branch) if is_pressing else merged
+
+    def is_merged_now(self, branch: str) -> bool | None:
+        """Ask a small repository whether a branch that it has is merged, and cache the answer."""
+
+        def ask(_: list[str]) -> list[str] | None:
+            from evlog.hooks.reactors.repository_git import Git
+
+            git = Git(self.place.root, _HOOK_SECONDS)
+            tip = git.ask("rev-parse", "-q", "--verify", f"refs/heads/{branch}")
+            merged = git.merged(tip.strip())[0] if tip else None
+            return [] if merged and git.has_no_commits(branch) else [str(merged)]
+
+        if not (self.place.git and self.is_small):
+            return None
+        key = f"merged {self.place.root} {branch}"
+        answer = cache.answer(key, self.files_of(branch), ask)
+        return {"True": True, "False": False}.get("".join(answer or ()))
+
+    def files_of(self, branch: str) -> list[str]:
+        """Return the files that change when a branch or this checkout moves."""
+        refs = [os.path.join(self.place.git, r) for r in (f"refs/heads/{branch}", "packed-refs")]
+        return refs + files.head_files(self.place.root)
 
     def checked(self, memory: Memory) -> Memory:
         """Return the memory with the claims that are gone filled in."""
@@ -96,7 +122,7 @@ class Checkout:
 
     def outdated(self, db: sqlite3.Connection) -> list[Memory]:
         """Return the notes in force whose claims are gone. Unmerged ones are left out."""
-        checked = map(self.checked, notes(db, self.place))
+        checked = map(self.checked, notes_in_force(db, self.place))
         return [m for m in checked if m.gone and self.is_merged(m.branch, m.time) is not False]
 
     def gone(self, memory: Memory) -> tuple[str, ...]:
@@ -129,17 +155,18 @@ class Checkout:
         merged = self.survey.merged.get(branch)
         return merged if self.is_surveyed or merged else None
 
-    def is_reverted(self, db: sqlite3.Connection, commit: Memory) -> bool:
+    def is_reverted(self, db: sqlite3.Connection, commit: Memory, since: int = 0) -> bool:
         """Say whether a later commit took this one back. A squash gives it another hash."""
 
         def is_known(name: str) -> bool:
-            known = queries.latest(db, commit.project, "milestone", _MOST_NOTES, ())
+            known = queries.latest(db, commit.project, "milestone", MOST_NOTES, ())
             return any(other.ref and name.startswith(other.ref) for other in known)
 
         return any(
             (commit.ref and name.startswith(commit.ref))
             or (subject[:120] == commit.title and time > commit.time and not is_known(name))
             for name, subject, time in self._reverts
+            if time > since
         )
 
     def is_at_home(self, name: str) -> bool:
@@ -228,8 +255,9 @@ class Checkout:
         commits = [m for m in queries.select(db, where, memory.session) if m.is_commit]
         own = [c for c in commits if memory.is_session or c.parent == turn]
         later = (c for c in commits if c.time > memory.time and {*c.files} & {*memory.files})
-        # The user often asks for the commit in a turn of its own.
-        return any(self.is_reverted(db, c) for c in own or sorted(later, key=age)[:1])
+        made = own or sorted(later, key=age)[:1]  # The commit is often asked for in a later turn.
+        since = memory.time if memory.type == "decision" else 0  # It may be why that was reverted.
+        return any(self.is_reverted(db, commit, since) for commit in made)
 
 
 def _was_reversed(db: sqlite3.Connection, memory: Memory) -> bool:
@@ -239,26 +267,11 @@ def _was_reversed(db: sqlite3.Connection, memory: Memory) -> bool:
     return any(note.parent == memory.id for note in ended)
 
 
-def _was_restated(note: Memory) -> bool:
-    return note.ended_by is not None and note.ended_by.kind == "same"
+def _was_replaced(note: Memory) -> bool:
+    """It was neither said again in other words, nor called over with no successor."""
+    return note.ended_by is None or (bool(note.ended_by.by) and note.ended_by.kind != "same")
 
 
-def notes(db: sqlite3.Connection, place: Place) -> list[Memory]:
-    """Return the project's notes in force: what someone stated, and could be wrong about now."""
-    project = queries.canonical(db, place.project)
-    found = (m for kind in NOTE_TYPES for m in queries.latest(db, project, kind, _MOST_NOTES, ()))
-    return [m for m in found if not (m.is_plan or m.is_compaction or m.is_todo or m.general)]
-
-
-def key_of(note: Memory) -> str:
-    """Return what a note's claims are kept under. An edit gives it another key."""
-    return make_id(note.id, note.text)
-
-
-def holds(root: str, file: str, name: str) -> bool:
-    """Say whether a file of the work tree is, or has in it, a path or an identifier."""
-    if not name.isidentifier():
-        return f"/{name}/" in f"/{file}/" and os.path.lexists(os.path.join(root, file))
-    parts = files.content(root, file).split(name.encode())
-    borders = (before[-1:] + after[:1] for before, after in pairwise(parts))
-    return any(not re.search(rb"\w", border) for border in borders)
+def _is_a_choice(memory: Memory) -> bool:
+    """Say whether a memory is one that two branches can rightly differ on."""
+    return memory.type in ("decision", "task") and not memory.general

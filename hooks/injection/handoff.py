@@ -18,9 +18,9 @@ from evlog.eventlog.record import BASE
 from evlog.hooks.injection import handoff_text
 from evlog.hooks.injection.checkout import Checkout
 from evlog.hooks.injection.occasion import Occasion
-from evlog.projections.memory import piece, queries
+from evlog.projections.memory import checks, piece, queries
 from evlog.projections.memory.model import Memory
-from evlog.projections.memory.piece import TRUNKS, Left, Piece, Point, Stint
+from evlog.projections.memory.piece import TRUNKS, Left, Piece, Point
 from evlog.projections.summary import choice
 from evlog.projections.text.lines import plain
 
@@ -113,15 +113,13 @@ def briefing(
         return "", []
     place = checkout.place
     work, *others = (_unless_left_behind(each, place.branch) for each in found)
-    recent = choice.latest_sessions(db, project, _SESSIONS, occasion.namespaces, occasion.session)
-    if any(s.files and s.time > work.time and s.session not in work.sessions for s in recent):
-        work = replace(work, is_found_dated=True)  # A review's points are often mended elsewhere.
     # Work on the trunk is often given its branch between two sessions.
     moved = work.branch in TRUNKS and (not work.cwd or locate(work.cwd).root == place.root)
     is_same = work.branch == place.branch or {work.branch, place.branch} <= {*TRUNKS}
     is_here = is_same or (moved and work.is_unfinished)
     if work.branch in TRUNKS and not (work.is_unfinished or any(p.ref for p in work.done)):
         # Where work goes on to branches, it has left the trunk, and a session here starts afresh.
+        recent = queries.latest(db, project, "summary", _SESSIONS, occasion.namespaces)
         is_here = is_here and all(session.branch in TRUNKS for session in recent)
     return handoff_text.brief(_without(work, loaded), others, _BUDGET, is_here=is_here)
 
@@ -174,14 +172,11 @@ def checked(db: sqlite3.Connection, work: Piece, checkout: Checkout | None) -> P
     still_open = {task.id for task in tasks if task.status == "active"}
     left = replace(work.left, todos=tuple(t for t in work.left.todos if t.id in still_open))
     work = replace(work, left=left)
-    if checkout is None or not (checkout.place.git and work.cwd):
-        return work
-    tree = locate(work.cwd)
-    if tree.git != checkout.place.git:
-        return work
     commits = queries.shown(db, [point.id for point in work.done if point.ref])
-    if reverted := {commit.id for commit in commits if checkout.is_reverted(db, commit)}:
-        work = replace(work, stints=tuple(_marked(stint, reverted) for stint in work.stints))
+    tree = locate(work.cwd) if checkout and checkout.place.git and work.cwd else None
+    if not (checkout and tree and tree.git == checkout.place.git):
+        return _with_reverts(work, {m.id for m in commits if checks.last(db, m).reverted})
+    work = _with_reverts(work, {m.id for m in commits if checkout.is_reverted(db, m)})
     is_foreign = work.branch not in (*TRUNKS, checkout.place.branch)
     is_over = is_foreign and bool(work.left or work.uncommitted) and _is_over(checkout, work)
     over = replace(work, left=Left(), question="", found=(), uncommitted=())
@@ -199,12 +194,13 @@ def checked(db: sqlite3.Connection, work: Piece, checkout: Checkout | None) -> P
     return replace(work, uncommitted=tuple(changed), is_checked=True)
 
 
-def _marked(stint: Stint, reverted: set[str]) -> Stint:
-    done = [
-        replace(point, text=f"Reverted since: {point.text}") if point.id in reverted else point
-        for point in stint.done
-    ]
-    return replace(stint, done=tuple(done))
+def _with_reverts(work: Piece, reverted: set[str]) -> Piece:
+    def marked(point: Point) -> Point:
+        is_reverted = point.id in reverted
+        return replace(point, text=f"Reverted since: {point.text}") if is_reverted else point
+
+    stints = (replace(stint, done=tuple(map(marked, stint.done))) for stint in work.stints)
+    return replace(work, stints=tuple(stints))
 
 
 def _changed(root: str, paths: tuple[str, ...]) -> list[str] | None:
@@ -222,21 +218,15 @@ def _changed(root: str, paths: tuple[str, ...]) -> list[str] | None:
 
 def _is_over(checkout: Checkout, work: Piece) -> bool:
     """Say whether a piece's branch is deleted, or its changes are merged into the checkout."""
-    place, name = checkout.place, f"refs/heads/{work.branch}"
-    known = checkout.is_merged(work.branch)
-    may_ask = known is None and bool(work.left) and checkout.is_small
+    root, name = checkout.place.root, f"refs/heads/{work.branch}"
 
     def ask(_: list[str]) -> list[str] | None:
-        from evlog.hooks.reactors.repository_git import Git
+        status = run.call(root, "rev-parse", "-q", "--verify", name, seconds=_SECONDS)[0]
+        return ["deleted"] if status == 1 else [] if status == 0 else None
 
-        status, tip = run.call(place.root, "rev-parse", "-q", "--verify", name, seconds=_SECONDS)
-        if status != 0:
-            return ["deleted"] if status == 1 else None
-        git = Git(place.root, _SECONDS)
-        is_merged = may_ask and git.merged(tip.strip())[0] and not git.has_no_commits(work.branch)
-        return ["merged"] if is_merged else []
-
-    sources = [os.path.join(place.git, path) for path in (name, "packed-refs")]
-    sources += files.head_files(place.root)
-    state = cache.answer(f"branch {place.root} {name} {may_ask}", sources, ask)
-    return state == ["deleted"] or (work.has_changes and bool(known or state))
+    if cache.answer(f"branch {root} {name}", checkout.files_of(work.branch), ask):
+        return True
+    merged = checkout.is_merged(work.branch)
+    if merged is None and work.left and work.has_changes:
+        merged = checkout.is_merged_now(work.branch)
+    return work.has_changes and bool(merged)

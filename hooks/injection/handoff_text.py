@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from evlog.projections.memory.model import agent_name
-from evlog.projections.memory.piece import CHECKS, OBJECTS, Piece, Point, names
+from evlog.projections.memory.piece import CHECKS, OBJECTS, TRUNKS, Piece, Point, names
 from evlog.projections.text.inert import neutral
 from evlog.projections.text.lines import cut
 
@@ -47,19 +47,13 @@ def brief(
     """Return what a new session is told, and the memories in it.
 
     Work that shows no sign of being unfinished takes at most a line, and only on its own branch.
-    The points of a review that no change has followed come after that line.
     """
     heading = f"### {HEADING}\n"
     others = [other for other in others if other.is_unfinished]
     if not (is_here and work.is_unfinished):
         listed = [work, *others] if work.is_unfinished else others
         finished, ids = _finished(work) if is_here else ("", [])
-        lines = "".join(map(_line, listed))
-        if is_here and work.found[1:] and not work.is_found_dated:
-            left = room - len((heading + finished + lines).encode())
-            points, told = _fitted([_reported(work, {work.goal.text[:60]})], left)
-            finished, ids = finished + points, list(dict.fromkeys(ids + told))
-        lines = finished + lines
+        lines = finished + "".join(map(_line, listed))
         return (heading + lines, ids + (_quoted(*listed) if listed else [])) if lines else ("", [])
     heading += f"{_state(work)}.\n"
     lines = "Other work:\n" + "".join(map(_line, others)) if others else ""
@@ -74,8 +68,12 @@ def _finished(work: Piece) -> tuple[str, list[str]]:
     if commits:
         points, text = commits, f"committed: {'; '.join(cut(c.text, 90) for c in commits)}"
     else:
-        points = [_goal(work)]
+        # A branch's next session goes on with its aim. On the trunk, that is over.
+        points = [Point(work.goal.id, work.title) if work.branch in TRUNKS else _goal(work)]
         text = f"worked on: {cut(points[0].text, _GOAL_BYTES)}"
+        for correction in work.corrections[-1:]:
+            points.append(correction)
+            text += f" — the user's last correction: {cut(correction.asked, 120)}"
         if work.latest and work.latest.id != work.goal.id:
             points.append(work.latest)
             text += f" — then: {cut(work.latest.text, 90)}"

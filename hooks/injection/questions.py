@@ -8,6 +8,7 @@ import sqlite3
 from typing import TYPE_CHECKING
 
 from evlog.eventlog import clock
+from evlog.hooks.injection.checkout import Checkout
 from evlog.hooks.injection.occasion import ASKED_FOR_NOTES, Injection, Occasion, shown_to_user
 from evlog.projections.graph import receipts
 from evlog.projections.memory import queries
@@ -48,7 +49,8 @@ def ask(db: sqlite3.Connection, occasion: Occasion, meaning: "Meaning") -> Injec
         told = filter(_is_from_talk, queries.shown(db, occasion.given.marks))
         due = (note for note in told if note.status == "active" and _is_due(db, occasion, note))
         new, marks = sorted(due, key=age, reverse=True), (_BACKLOG,)
-    new = new[:_NEW_AT_ONCE]
+    here = Checkout(occasion.home, occasion.place)  # A note of an unmerged branch waits.
+    new = [n for n in new if here.is_merged(n.branch, n.time) is not False][:_NEW_AT_ONCE]
     if not new:
         return Injection(marks=marks)
     from evlog.projections.search import notes  # Few prompts follow a note.

@@ -126,9 +126,8 @@ def tell(
     if not memories:
         return Injection()
     checkout = Checkout(occasion.home, occasion.place)
-    older = (old for memory in memories for old in checkout.still_holding(db, memory))
-    holding = [old for old in older if not has_in_full(occasion, old)]
-    memories = list({memory.id: memory for memory in holding + memories}.values())
+    both = checkout.with_those_holding(db, memories)
+    memories = [m for m in both if m in memories or not has_in_full(occasion, m)]
     room, lines = budget - entries.size(entries.frame("")), {}
     for index, memory in enumerate(sorted(memories, key=lambda m: entries.size(words(m, budget)))):
         share, caveats = room // (len(memories) - index), checkout.caveats(db, memory)

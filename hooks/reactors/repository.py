@@ -18,8 +18,8 @@ from evlog.eventlog.home import Home
 from evlog.eventlog.log import Log
 from evlog.eventlog.project import Place
 from evlog.eventlog.recorder import Recorder
-from evlog.hooks.injection import checkout as checkouts
-from evlog.hooks.injection.checkout import Checkout, Findings, Survey
+from evlog.hooks.injection.checkout import Checkout
+from evlog.hooks.injection.findings import Findings, Survey, holds, key_of, notes_in_force
 from evlog.hooks.reactors.repository_git import Git
 from evlog.projections.memory import checks, queries
 from evlog.projections.memory.model import Memory
@@ -30,7 +30,7 @@ from evlog.projections.runtime import view
 _SECONDS, _CLAIMING_SECONDS = 60.0, 10.0
 _NOTES_AT_ONCE = 25  # Git's search grows with the number of names.
 _SESSIONS, _COMMITS = 100, 200
-_READ, _MOST_CLAIMS = 2000, 12
+_MOST_CLAIMS = 12
 _PATH = (
     r"(?<![\w./~:@$<-])(?:\./)?"
     r"(\.?[\w-]+(?:/(?:\[+[\w.]+\]+[\w.]*|\([\w-]+\)|[\w.+-]+))+"  # Routes have brackets.
@@ -40,6 +40,7 @@ _PATH = (
 _IDENTIFIER = r"\b(?=\w*(?:[A-Za-z\d]_\w|[a-z][A-Z]))[A-Za-z_]\w{4,79}\b"
 _PRODUCT = r"(?:Type|Java)Script|Git(?:Hub|Lab)|(?:Postgre|My)SQL|GraphQL|macOS|OpenAI|MongoDB"
 _IN_CODE = r"`([A-Za-z_]\w{3,79})(?:`|\(|\.\w+\()"
+_REMOVED = r"(?:remov|dropp|delet|renam|replac|retir)ed|no longer \w+|instead of|gone"
 _METHOD = r"\w\.([A-Za-z_]\w{3,79})\("
 
 
@@ -58,10 +59,13 @@ def follow(home: Home, place: Place, *, thorough: bool = True) -> None:
 
 
 def record(log: Log, place: Place) -> bool:
-    """Append the findings that differ from those in the log. Say whether there were any."""
+    """Append the findings that differ from those in the log. Say whether there were any.
+
+    Only the main branch is heard, since the files that show them serve every branch.
+    """
     checkout = Checkout(log.home, place)
     with _graph(log.home) as db:
-        if not (db and place.git and checkout.is_surveyed):
+        if not (db and place.branch and place.branch in TRUNKS and checkout.is_surveyed):
             return False
         recorder = Recorder(log.home)
         records = [
@@ -83,7 +87,7 @@ def _changed_checks(db: sqlite3.Connection, checkout: Checkout) -> Iterator[Memo
     recorded = (fact for _, fact in queries.facts(db, MemoryChecked) if fact.gone or fact.reverted)
     memories = [m for m in queries.shown(db, (f.key for f in recorded)) if m.project == project]
     if survey.gone or survey.reverts:
-        memories += checkouts.notes(db, checkout.place)
+        memories += notes_in_force(db, checkout.place)
     if survey.reverts:
         memories += queries.latest(db, project, "milestone", _COMMITS, ())
     for memory in {memory.id: memory for memory in memories}.values():
@@ -95,7 +99,7 @@ def _changed_checks(db: sqlite3.Connection, checkout: Checkout) -> Iterator[Memo
 
 def names_in(text: str) -> list[str]:
     """Return the words of a text that may be paths or identifiers."""
-    text = re.sub(r"\w+://\S+", "", text[:_READ])
+    text = re.sub(r"\w+://\S+", "", text[: checks.READ])
     patterns = (_IDENTIFIER, _IN_CODE, _METHOD, _PATH)
     found = [name for pattern in patterns for name in re.findall(pattern, text)]
     found = [name for name in found if not re.fullmatch(_PRODUCT, name)]
@@ -118,7 +122,7 @@ def _memories(home: Home, place: Place) -> tuple[list[Memory], list[Memory]]:
         if db is None:
             return [], []
         project = queries.canonical(db, place.project)
-        return checkouts.notes(db, place), queries.latest(db, project, "summary", _SESSIONS, ())
+        return notes_in_force(db, place), queries.latest(db, project, "summary", _SESSIONS, ())
 
 
 def _survey(checkout: Checkout, notes: list[Memory], sessions: list[Memory]) -> None:
@@ -129,9 +133,11 @@ def _survey(checkout: Checkout, notes: list[Memory], sessions: list[Memory]) -> 
     head = last.head if checkout.is_surveyed else git.ask("rev-parse", "-q", "--verify", "HEAD")
     branches = {m.branch for m in (*notes, *sessions)} - {*TRUNKS, "HEAD"}
     merged, merges = _merged(git, checkout, branches, head) if head and branches else ({}, {})
-    reverts = (git.reverts() or []) if head and head != last.head else last.reverts
+    reverts = git.reverts() if head and head != last.head else last.reverts
+    if reverts is None:
+        return  # The last survey stands, and git is asked again next time.
 
-    keyed = {checkouts.key_of(note): note for note in notes}
+    keyed = {key_of(note): note for note in notes}
     findings.claims = {key: names for key, names in findings.claims.items() if key in keyed}
     claimed = {name for names in findings.claims.values() for name in names}
     findings.homes = {name: findings.homes.get(name, "") for name in claimed}
@@ -190,7 +196,7 @@ def _claim(
     for note in notes:  # Most names are in the files that the note's turn edited.
         for name in names[note.id]:
             own = (file for file in note.files if not file.endswith(".md"))
-            if file := next((f for f in own if checkouts.holds(place.root, f, name)), None):
+            if file := next((f for f in own if holds(place.root, f, name)), None):
                 homes[name] = file
     found = git.find(sorted({name for each in names.values() for name in each} - homes.keys()))
     if found is None:
@@ -198,7 +204,7 @@ def _claim(
     homes |= found
     lost: dict[str, str] = {}
     for note in notes:
-        missing = [name for name in names[note.id] if name not in homes]
+        missing = [n for n in names[note.id] if n not in homes and not _says_removed(note, n)]
         tip = findings.tips.get(note.branch, "HEAD")
         commits = git.commits_around(note.time, tip) if missing and has_commits else None
         then: dict[str, str] = {}
@@ -207,7 +213,14 @@ def _claim(
         held = [name for name in names[note.id] if name in homes | then]
         # `apiClient.get` names an identifier, but `retry_policy.py` only its file.
         stems = {name.rpartition("/")[2].partition(".")[0] for name in held if "." in name}
-        findings.claims[checkouts.key_of(note)] = [name for name in held if name not in stems]
+        findings.claims[key_of(note)] = [name for name in held if name not in stems]
         lost |= then
     findings.homes |= lost | homes
     return set(lost)
+
+
+def _says_removed(note: Memory, name: str) -> bool:
+    """Say whether a note itself tells that a name is gone, which is then no news against it."""
+    named = rf"\S*{re.escape(name)}\S*"
+    told = rf"(?i)\b(?:{_REMOVED}) (?:the )?{named}|{named} (?:was|is|has been) (?:{_REMOVED})"
+    return bool(re.search(told, note.text[: checks.READ]))

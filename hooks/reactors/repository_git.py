@@ -119,8 +119,16 @@ class Git:
         if tip in landed or {*each.values()} <= {*here.values()}:
             return True, 0
         squashes = [commit for commit in here if landed and here[commit] == sums[landed[0]]]
-        made = squashes and self.ask(*_LOG, "-1", "--format=%ct", squashes[0], "--")
-        return False, int(made or 0) * clock.SECOND
+        if squashes:
+            made = self.ask(*_LOG, "-1", "--format=%ct", squashes[0], "--")
+            return False, int(made or 0) * clock.SECOND
+        # A squash that was changed in review has most of the branch's lines, but not its patch.
+        own, taken = (self._added(base, end, paths) for end in (tip, "HEAD"))
+        return None if 2 * len(own & taken) > len(own) else False, 0
+
+    def _added(self, base: str, end: str, paths: tuple[str, ...]) -> set[str]:
+        patch = self.ask("diff", *_PATCH, base, end, *paths) or ""
+        return set(re.findall(r"(?m)^\+(?!\+\+ )\s*(.*\w.*)", patch))
 
     def _patch_ids(self, *arguments: str, given: str = "") -> dict[str, str] | None:
         """Return the id of each patch that a command prints, by its commit."""

@@ -1,36 +1,43 @@
-"""What the repository last said of a memory, for the views, which cannot ask git themselves."""
+"""What git last said of a memory on the main branch, for the views, which cannot ask it."""
 
 import sqlite3
+import zlib
 from collections.abc import Iterable, Sequence
+
+from msgspec.structs import replace
 
 from evlog.eventlog.events import MemoryChecked
 from evlog.eventlog.record import Entry
 from evlog.projections.memory import queries
 from evlog.projections.memory.model import Memory
 
+READ = 2000  # The characters of a note in which names are looked for.
+
 
 def make(memory: Memory, gone: Sequence[str], reverted: bool) -> MemoryChecked:
     """Return the fact that these names of a memory are gone, and whether it was reverted."""
     spans = tuple((start := memory.text.find(name), start + len(name)) for name in gone)
-    return MemoryChecked(memory.id, spans, len(memory.text) if gone else 0, reverted)
+    return MemoryChecked(memory.id, spans, _checksum(memory) if gone else 0, reverted)
 
 
 def last(db: sqlite3.Connection, memory: Memory) -> MemoryChecked:
-    """Return the newest check of a memory. With none, nothing is known against it."""
-    return queries.fact(db, MemoryChecked, memory.id) or MemoryChecked(memory.id)
+    """Return the newest check of a memory, without its names if it has been reworded since."""
+    check = queries.fact(db, MemoryChecked, memory.id) or MemoryChecked(memory.id)
+    is_outdated = check.gone and check.checksum != _checksum(memory)
+    return replace(check, gone=(), checksum=0) if is_outdated else check
 
 
-def gone(db: sqlite3.Connection, memory: Memory) -> tuple[str, ...]:
-    """Return the names that were found gone, unless the memory has been reworded since."""
-    check = last(db, memory)
-    spans = check.gone if check.length == len(memory.text) else ()
-    return tuple(memory.text[start:end] for start, end in spans)
+def _checksum(memory: Memory) -> int:
+    """It is too short to confirm a guess at a purged text."""
+    return zlib.crc32(memory.text[:READ].encode(errors="replace")) & 0xFFFF
 
 
 def caveats(db: sqlite3.Connection, memory: Memory) -> list[str]:
     """Return what must be said with a memory, where no checkout is at hand."""
-    found = [of_gone(names)] if (names := gone(db, memory)) else []
-    return [*found, of_revert(memory)] if last(db, memory).reverted else found
+    check = last(db, memory)
+    names = [memory.text[start:end] for start, end in check.gone]
+    found = [f"{of_gone(names)} on the main branch"] if names else []
+    return [*found, of_revert(memory)] if check.reverted else found
 
 
 def of_gone(names: Sequence[str]) -> str:

@@ -15,7 +15,8 @@ from evlog.eventlog import clock
 
 TRUNKS = ("", "main", "master", "trunk", "develop", "dev")  # Branches that name no piece of work.
 OBJECTS = r"(?i)\b(?:no|not|never|instead|without)\b|n['’]t\b"  # Makes a question an objection.
-CHECKS = r"(?i)(?:run|verify|check|lint|format)\b"  # Starts a step that changes nothing.
+# A step that only checks the others.
+CHECKS = r"(?i)(?:run|check)\b.*\b(?:test|lint|build|check|fmt|ci\b)|verify\b|lint\b|format and\b"
 _RESUMED_WITHIN = 7 * clock.DAY
 _COMMON = frozenset(
     """about after again also before change check code could file from have into just like look make
@@ -184,7 +185,8 @@ def _carries_on(piece: Piece, earlier: Piece) -> bool:
 
 def _takes_up(later: Piece, item: Point) -> bool:
     """Say whether a piece was asked to do an item, or has edited a file that the item names."""
-    if any(path.rpartition("/")[2] in re.findall(r"[\w.-]+\w", item.text) for path in later.files):
+    named = tuple(f"/{name}" for name in re.findall(r"[\w./-]*\w\.\w+", item.text))
+    if any(f"/{path}".endswith(named) for path in later.files):
         return True
     return bool(words(item.text)) and touches(later.goal.text, item)
 

@@ -33,7 +33,10 @@ def compose(db: sqlite3.Connection, project: str) -> str:
     waiting["preference"] = choice.wishes(db, project)
     # A fixed failure is told if it returns. Until then only its cause is worth a line.
     waiting["error"] += [m for m in waiting["failure"] if m.parts.cause or m.parts.failing]
-    waiting = {s: [m for m in found if _belongs(db, m)] for s, found in waiting.items()}
+    # A client loads its own notes by itself.
+    waiting = {s: [m for m in found if m.source != "auto-memory"] for s, found in waiting.items()}
+    for name in ("decision", "lesson", "task"):
+        waiting[name].sort(key=lambda memory: bool(checks.last(db, memory).gone))
     room = _BYTES - len(_TITLE + entries.LABEL) - len("\n### Recent Sessions\n- None\n") * 4
     room -= len(_CLOSING) + _MORE_BYTES if waiting["task"] else 0
     room -= len(entries.FOLLOW) if waiting["preference"] else 0
@@ -53,17 +56,6 @@ def compose(db: sqlite3.Connection, project: str) -> str:
         if name == "preference":  # All that follows the wishes is history.
             block += f"\n{entries.LABEL}\n"
     return block
-
-
-def _belongs(db: sqlite3.Connection, memory: Memory) -> bool:
-    """A client loads its own notes by itself. What the code has overtaken is left out.
-
-    The block may be read on a branch where that still holds, so it could be no more true to call
-    it outdated. A briefing knows its checkout, and adds the line.
-    """
-    check = checks.last(db, memory)
-    is_wanted = memory.pinned or memory.type == "preference"
-    return memory.source != "auto-memory" and (is_wanted or not (check.gone or check.reverted))
 
 
 def _line(db: sqlite3.Connection, section: str, memory: Memory) -> str:

@@ -58,7 +58,7 @@ _FAULTS = re.compile(
     r"(?i)\b(?:issues?|bugs?|concerns?|problems?|findings|gaps?|critical|important"
     r"|(?:must|should|to) fix|suggestions?|recommendations?|P[0-2])\b"
 )
-_MENDED = re.compile(r"(?i)(?<!be )(?<!not )\b(?:fixed|resolved|addressed|corrected)\b")
+_MENDED = re.compile(r"(?i)(?!.*(?:\b(?:be|not|yet)\b|n['’]t)).*\b(?:fixed|resolved|addressed)\b")
 _OFFER = re.compile(r"(?i)\b(?:want me|like me|should (?:I|we)|shall (?:I|we)|which|prefer)\b")
 
 
@@ -148,7 +148,7 @@ def findings(reply: str) -> list[str]:
 
 
 def _heads_faults(line: str) -> bool:
-    return bool(_FAULTS.search(line)) and not _MENDED.search(line)
+    return bool(_FAULTS.search(line)) and not _MENDED.match(line)
 
 
 def question(reply: str) -> str:

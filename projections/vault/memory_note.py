@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from evlog.eventlog.record import BASE
 from evlog.projections.memory import checks, queries
 from evlog.projections.memory.model import TYPES, Memory
+from evlog.projections.memory.rules import notes
 from evlog.projections.text import markdown, markers, note_file
 from evlog.projections.text.markdown import escape, link, unlinked
 from evlog.projections.vault import layout
@@ -27,7 +28,6 @@ PROPERTIES = frozenset(
 _STATE = re.compile(
     r"""(?m)^written_from: *["']?([0-9a-f]{1,16})-([0-3])-([0-9a-f]{18})((?:-[0-9a-f]{20})*)\b"""
 )
-_STATUSES = ("active", "done", "superseded")
 _BOX = re.compile(r"\A- \[([ x])\] ")
 _TYPED_BOX = re.compile(r"\s*- \[([ xX])\] ?")
 LAST_PROPERTY = re.compile(r"(?m)^checksum: .*\n(?:-+[ \t]*\n)?")
@@ -209,14 +209,16 @@ def read(text: str, memory: Memory) -> Reading:
     if "tags" not in lines or values["tags"] is not None:
         tags = filter(None, map(markdown.valid_tag, markdown.tags_of(values)))
         found = replace(found, tags=tuple(dict.fromkeys(tags)))
+    status = str(values["status"]).lower()
+    is_retired = bool(notes.ENDED.match(status))
     ours = PROPERTIES
     if values["client"] == memory.client:
         ours |= {"client"}
     return replace(
         found,
         properties="".join(lines[name] for name in lines if name not in ours),
-        done=values["status"] != "active" if values["status"] in _STATUSES else None,
-        superseded=values["status"] == "superseded",
+        done=status != "active" if status in ("active", "done") or is_retired else None,
+        superseded=is_retired,
         pinned=values["pinned"] == "true",
     )
 

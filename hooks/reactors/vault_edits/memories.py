@@ -12,6 +12,7 @@ from evlog.eventlog.record import erased
 from evlog.hooks.reactors.vault_edits import upgrade
 from evlog.hooks.reactors.vault_edits.edits import Edits, File
 from evlog.projections.memory.model import Memory
+from evlog.projections.memory.rules import marks
 from evlog.projections.text import markdown, markers, merging, note_file
 from evlog.projections.vault import memory_note
 from evlog.projections.vault.manifest import FileRow, Page
@@ -70,9 +71,9 @@ def take(edits: Edits, file: File, row: FileRow, memory: Memory) -> None:
 def _change_status(edits: Edits, path: str, memory: Memory, ends: bool, superseded: bool) -> None:
     if ends and superseded and memory.status == "active" and memory.type != "task":
         edits.mark(path, f"retired “{memory.title}”", memory, events.MemorySuperseded(memory.id))
-    elif not ends and memory.status == "superseded" and memory.ended_by:
-        undoing = events.MarkUndone(memory.id, mark=memory.ended_by.id)
-        edits.mark(path, f"brought back “{memory.title}”", memory, undoing)
+    elif not ends and memory.status == "superseded":
+        for mark in marks.reviving(memory):
+            edits.mark(path, f"brought back “{memory.title}”", memory, mark)
     else:
         edits.close_task(path, memory, ends)
 

@@ -16,6 +16,9 @@ def apply(memory: Memory, records: list[Record]) -> Memory:
     """Return the memory under its marks. A mark keeps it, even if the rules dropped it."""
     revisions: list[tuple[Record, events.MemoryRevised]] = []
     heeded, is_widened = _heeded(memory, records), False
+    only_shared = all(isinstance(e, events.MemoryShared | events.MemoryUnshared) for _, e in heeded)
+    if memory.dropped and "rewound" in memory.tags and only_shared:
+        memory = replace(memory, status="superseded")  # The user took it back after sharing it.
     for record, event in heeded:
         hidden = "forgotten" if memory.standing.hidden == "forgotten" else ""
         marked = max(memory.standing.marked, record.time)
@@ -47,6 +50,16 @@ def references(memory: Memory, records: list[Record]) -> Iterator[Reference]:
             yield Reference(memory.id, event.by, kind, record.time, id=record.id)
         elif isinstance(event, events.TaskClosed) and not event.done:
             yield Reference(memory.id, "", "reopened", record.time, id=record.id)
+
+
+def reviving(memory: Memory) -> list[events.Mark]:
+    """Return the marks that take back whatever has closed or replaced a memory."""
+    if memory.ended_by:
+        return [events.MarkUndone(memory.id, mark=memory.ended_by.id)]
+    if memory.status == "done":
+        return [events.TaskClosed(memory.id, done=False)]
+    # Only a rule replaced it. Letting it stand beside the newer ones overrules that.
+    return [events.MemoryKept(memory.id, other=newer) for newer in memory.superseded_by]
 
 
 def in_force(records: list[Record]) -> list[Record]:

@@ -18,7 +18,7 @@ _Version = tuple[Record, events.NoteSaved]
 _FOLDERS = {"decisions": "decision", "lessons": "lesson", "projects": "context"}
 _ALIASES = {"capture": "observation", "project": "context", "person": "context"}
 _PAGE_KEYS = {"key", "period", "session", "checksum"}
-_ENDED = re.compile(r"(?i)superseded|deprecated|rejected|obsolete")
+ENDED = re.compile(r"(?i)superseded|deprecated|rejected|obsolete")
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 
 
@@ -49,7 +49,7 @@ def derive(versions: list[_Version]) -> list[Memory]:
     if kind == "preference" and record.trust == "external":
         kind = "observation"
     status = "active"
-    if properties.get("superseded_by") or _ENDED.match(str(properties.get("status"))):
+    if properties.get("superseded_by") or ENDED.match(str(properties.get("status"))):
         status = "superseded"
     elif kind == "task" and (properties.get("status") == "done" or body[:5].lower() == "- [x]"):
         status = "done"

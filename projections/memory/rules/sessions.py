@@ -72,7 +72,7 @@ def derive(steps: list[Step], marked: Container[str] = ()) -> Derived:
     found += plans.derive(turns) + tasks.derive(turns) + _compactions(turns) + habits.derive(turns)
     # Going back in a conversation takes back what was said, but no commit and no failed run.
     rewound = {turn.id for turn in turns if turn.rewound}
-    found = [m.with_standing(hidden="dropped") if m.parent in rewound else m for m in found]
+    found = [_taken_back(memory) if memory.parent in rewound else memory for memory in found]
     found += commits.derive(turns) + failures.derive(turns)
 
     taken = {memory.id for memory in found}
@@ -88,6 +88,10 @@ def derive(steps: list[Step], marked: Container[str] = ()) -> Derived:
                         found.append(turn.memory(record, source, kind, text, id=name, dropped=True))
     kept = [memory for memory in found if not memory.dropped or memory.id in marked]
     return Derived(kept, references, titles.derive(steps, turns), rejected)
+
+
+def _taken_back(memory: Memory) -> Memory:
+    return replace(memory, tags=(*memory.tags, "rewound")).with_standing(hidden="dropped")
 
 
 def _placed(line: Reference, turn: Turn, steps: list[Step]) -> Reference:

@@ -160,12 +160,13 @@ def _choice(text: str) -> _Choice | None:
 def _fact(text: str) -> _Choice | None:
     """Read a fact as the choice of its last word: a day, a number, a name."""
     choice = _choice(text)
-    if choice is None or choice.option or len(choice.words) < 3:
+    if choice is None or choice.option or len(choice.words) < 2:
         return choice
     stems = (min(words(word), default="") for word in reversed(text.split()))
     value = next((stem for stem in stems if stem in choice.words), "")
     family = "number" if value[:1].isdigit() else "day" if re.match(_DAY, value) else ""
-    return replace(choice, option=value, family=family)
+    is_clear = family or len(choice.words) > 2
+    return replace(choice, option=value, family=family) if is_clear else choice
 
 
 def _option(claim: str) -> tuple[str, str]:

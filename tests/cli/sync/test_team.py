@@ -184,6 +184,7 @@ def test_undoing_a_turn_withdraws_its_note_unless_the_user_keeps_it(ana, ben, pr
         ana.sync()
         ben.sync()
         assert ben.texts() == ["Queue with NATS"] * (restored or is_pinned)
+        assert ("Queue with NATS" in ana("briefing").out) == (restored or is_pinned)
 
 
 @pytest.mark.parametrize("command", [["forget"], ["purge", "--yes"]])

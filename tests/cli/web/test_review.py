@@ -115,7 +115,8 @@ def test_a_note_whose_code_is_gone_is_listed_until_it_is_kept(ui, remember, evlo
         assert "`apply_discount` is no longer in the code" in evlog(*words).out
     (batch,) = evlog("recall", "--batch", stdin='{"query": "prices before tax"}').lines
     assert batch[0]["gone"] == ["apply_discount"]
-    assert "<code>apply_discount</code> is no longer in the code" in ui.get("/review")
+    for page in (f"/memories/{name}", "/search", "/review"):
+        assert "<code>apply_discount</code> is no longer in the code" in ui.get(page)
     click(ui, "Keep")
     assert is_empty(ui)
 

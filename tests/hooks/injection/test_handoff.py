@@ -338,30 +338,6 @@ def test_a_small_job_on_the_same_branch_leaves_the_work_open(session, repo):
 REVIEW = "## Issues\n\n1. The backoff has no upper bound\n2. A dropped frame is never logged\n"
 
 
-def test_a_review_is_told_on_its_branch_until_a_change_follows(session, repo):
-    git(repo, "commit", "-q", "--allow-empty", "-m", "Start")
-    git(repo, "switch", "-qc", "feed")
-    session().say("Review the changes on this branch", REVIEW)
-    text = told(session())
-    assert "no upper bound" in text and "never logged" in text and "unfinished" not in text
-    change(session(), "Give the backoff an upper bound", "feed.py", "It waits a minute at most.")
-    git(repo, "add", "-A")
-    git(repo, "commit", "-qm", "Cap it")
-    assert "never logged" not in told(session())
-
-
-def test_a_review_is_not_told_once_another_branch_may_have_mended_it(session, repo):
-    git(repo, "commit", "-q", "--allow-empty", "-m", "Start")
-    git(repo, "switch", "-qc", "feed")
-    session().say("Review the changes on this branch", REVIEW)
-    git(repo, "switch", "-qc", "backoff")
-    change(talk := session(), "Give the backoff an upper bound", "feed.py")
-    commit(talk, "Cap the backoff")
-    talk.reply("It waits a minute at most.")
-    git(repo, "switch", "-q", "feed")
-    assert "no upper bound" not in told(session())
-
-
 @pytest.mark.parametrize("committed", [False, True])
 def test_a_turn_without_a_reply_is_told_on_another_branch_while_its_files_wait(
     session, repo, tmp_path, committed
@@ -376,9 +352,17 @@ def test_a_turn_without_a_reply_is_told_on_another_branch_while_its_files_wait(
     assert ("tide feed" in told(session())) != committed
 
 
-def test_faults_that_a_reply_has_mended_are_no_findings(session, evlog):
-    session().say("Make the build work again", REVIEW.replace("Issues", "Issues fixed"))
+@pytest.mark.parametrize(
+    ("heading", "is_open"),
+    [("Issues", True), ("Issues fixed", False), ("Issues I haven't addressed", True)],
+)
+def test_a_review_is_in_the_handoff_and_never_in_a_finished_briefing(
+    session, evlog, heading, is_open
+):
+    session().say("Review the changes on this branch", REVIEW.replace("Issues", heading))
     assert "never logged" not in told(session())
+    reported = evlog("handoff", "--json").json["reported"]
+    assert ("A dropped frame is never logged" in reported) == is_open
 
 
 def test_a_branch_is_told_by_its_whole_aim_and_its_last_request(session, repo):
@@ -432,3 +416,49 @@ def test_another_branchs_to_dos_take_one_line(session, repo):
     git(repo, "switch", "-q", "main")
     text = session().start()
     assert "left: Cap the backoff" in text and "Log each drop" not in text
+
+
+def test_a_to_do_stays_when_another_file_of_that_name_is_edited(session, repo):
+    git(repo, "commit", "-q", "--allow-empty", "-m", "Start")
+    git(repo, "switch", "-qc", "feed")
+    change(talk := session(), GOAL, "feed.py")
+    for number, item in enumerate(("Export it from feed/index.ts", "Format the times as UTC"), 1):
+        talk.task(str(number), item)
+    talk.reply("It reconnects.")
+    (repo / "footer").mkdir()
+    change(session(), "Correct the spelling of harbour in the footer", "footer/index.ts", "Done.")
+    assert "Export it from" in (text := told(session())) and "Format the times" in text
+
+
+def test_an_aim_is_told_with_the_correction_that_changed_it(session, repo):
+    git(repo, "commit", "-q", "--allow-empty", "-m", "Start")
+    git(repo, "switch", "-qc", "feed")
+    change(talk := session(), "Store the tide readings in Redis", "feed.py", "They are in Redis.")
+    change(talk, "No, drop Redis, use a plain file instead", "feed.py", "They are in a file.")
+    git(repo, "add", "-A")
+    git(repo, "commit", "-qm", "Store")
+    assert "last correction: No, drop Redis" in told(session())
+
+
+@pytest.mark.parametrize("branch", ["main", "feed"])
+def test_a_finished_plan_is_told_only_on_its_branch_and_without_the_old_problem(
+    session, repo, branch
+):
+    plan = (
+        "# Reconnect the tide feed\n\n## Context\n\nToday the feed dies on any network drop.\n\n"
+        "## Approach\n\nWrap the socket in a retry loop in feed.py, with a doubling backoff.\n"
+    )
+    git(repo, "commit", "-q", "--allow-empty", "-m", "Start")
+    git(repo, "switch", "-qC", branch)
+    change(session(), f"Implement the following plan:\n\n{plan}", "feed.py", "It reconnects now.")
+    git(repo, "add", "-A")
+    git(repo, "commit", "-qm", "Reconnect")
+    text = session().start()
+    assert "dies on" not in text and ("retry loop" in text) == (branch == "feed")
+
+
+def test_a_session_that_replied_is_not_told_as_cut_off(session, repo):
+    change(talk := session(), GOAL, "feed.py", "It reconnects now.")
+    talk.prompt("thanks")
+    talk.send("SessionEnd", reason="other")
+    assert GOAL in (text := told(session())) and "cut off" not in text.lower()

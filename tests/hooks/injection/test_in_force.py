@@ -127,6 +127,31 @@ def test_wishes_that_do_not_fit_are_counted_and_the_most_said_is_kept(session, e
     assert len(told.encode()) <= 1700 * 4
 
 
+def test_a_fact_that_is_stated_with_another_value_is_replaced(session):
+    for day in ("Tuesdays", "Thursdays"):
+        session().say(f"Remember that deploys are on {day}", "I will.")
+    assert "Thursdays" in (told := session().start()) and "Tuesdays" not in told
+
+
+def test_a_habit_is_found_in_imported_history_and_can_be_pinned(session, evlog, repo, tmp_path):
+    (folder := tmp_path / "history").mkdir()
+    for day, fares in enumerate(("night", "child", "group"), 1):
+        talk = [f"Add {fares} fares", "Added.", "please update the changelog", "Updated."]
+        lines = [
+            {"type": role, "message": {"role": role, "content": text}, "uuid": f"{fares}-{n}"}
+            | {"sessionId": fares, "cwd": str(repo), "timestamp": f"2024-03-0{day}T10:0{n}:00Z"}
+            for n, (role, text) in enumerate(zip(["user", "assistant"] * 2, talk, strict=True))
+        ]
+        (folder / f"{fares}.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
+    evlog("import", "transcripts", folder)
+    assert "often asks: update the changelog" in session().start()
+    session().say("Round the fares to whole numbers", "They are rounded.")  # Years later.
+    assert "often asks" not in session().start()
+    [habit] = evlog("list", "--type", "observation", "--json").json
+    evlog("pin", habit["id"])
+    assert "often asks: update the changelog" in session().start()
+
+
 def test_a_decision_that_was_said_again_outlasts_newer_ones(session):
     for _ in range(2):
         note(session(), CACHED)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import time
 from pathlib import Path
 
@@ -257,22 +258,6 @@ def test_a_commit_is_told_as_reverted_until_the_revert_is(note, repo, session, m
         assert lines and all(("reverted" in line) == is_reverted for line in lines)
 
 
-def test_what_an_unmerged_branch_replaced_still_holds_here(note, repo, session, evlog):
-    note(svg := "The seating chart is drawn as SVG, for screen readers.", "decision")
-    [old] = evlog("list", "--type", "decision", "--json").json
-    git(repo, "switch", "-q", "-c", "try-canvas")
-    commit(repo, "Draw", chart="canvas = 1\n")
-    note(CANVAS, f"decision, replaces {old['id'][:8]}")
-    assert svg not in session().start()
-    git(repo, "switch", "-q", "main")
-    evlog("update")
-    told = session().start()
-    assert svg in told and "not merged here" in line_of(told, CANVAS)
-    told = session().prompt("Is the seating chart drawn on a canvas?")
-    assert svg in told and "not merged here" in line_of(told, CANVAS)
-    assert f"here {old['id'][:8]} still holds" in evlog("recall", "seating chart").out
-
-
 def test_a_report_says_which_code_is_gone(note, repo, evlog):
     note(LESSON)
     commit(repo, "Simplify", quay="")
@@ -330,29 +315,53 @@ def test_the_summary_and_the_vault_follow_the_code(note, repo, session, evlog, h
 
     note(LESSON)
     note(CANVAS, "decision")
-    git(repo, "branch", "before")
     commit(repo, "Simplify", quay="")
     summary, vault = follow()
-    assert CANVAS in summary and "split_berth_ids" not in summary
+    assert f"{GONE} on the main branch" in line_of(summary, LESSON)
+    assert GONE not in line_of(summary, CANVAS)
     assert vault.count(f"`split_berth_ids` {GONE}") == 3  # Its note, its session's, its project's.
     size = Log(home).head()
     evlog("replay")
     assert files_of(home) == (summary, vault) and Log(home).head() == size
     assert evlog("verify").code == 0
 
-    git(repo, "switch", "-q", "before")
+    git(repo, "revert", "--no-edit", "HEAD")
     summary, vault = follow()
-    assert LESSON in summary and GONE not in vault
+    assert LESSON in summary and GONE not in summary + vault
 
 
-def test_a_pinned_note_whose_code_is_gone_stays_in_the_summary(note, repo, evlog, home):
-    evlog("remember", LESSON, "--type", "lesson")
-    [lesson] = evlog("list", "--json").json
-    evlog("pin", lesson["id"])
+def test_another_branch_changes_neither_the_summary_nor_the_log(note, repo, evlog, home):
+    note(LESSON)
+    git(repo, "switch", "-qc", "spike")
+    commit(repo, "Try without", quay="")
+    size = Log(home).head()
     evlog("update")
-    commit(repo, "Simplify", quay="")
+    assert GONE not in "".join(files_of(home)) and Log(home).head() == size
+
+
+def test_a_note_that_is_mended_loses_its_check_at_once(note, repo, evlog, home):
+    note(LESSON)
+    commit(repo, "Rename", quay="def parse_berth_ids(): ...\n")
     evlog("update")
-    assert GONE in line_of(files_of(home)[0], LESSON)
+    [lesson] = evlog("list", "--type", "lesson", "--json").json
+    evlog("edit", lesson["id"], "--text", LESSON.replace("split", "parse"))
+    assert GONE not in "".join(files_of(home))
+
+
+def test_a_note_that_tells_of_a_removal_is_not_outdated_by_it(note, repo, session, evlog):
+    commit(repo, "Drop the splitting", quay="")
+    note("Dropped `split_berth_ids` for good, since it lost ids with commas.", "decision")
+    assert GONE not in session().start() and "split_berth_ids" not in evlog("lint").out
+
+
+def test_outside_git_a_note_is_told_as_it_is(tmp_path, home):
+    (folder := tmp_path / "plain").mkdir()
+    (folder / "quay.py").write_text("def split_berth_ids(): ...\n")
+    s = Session(folder)
+    s.say("Look at it", f"Noted (lesson): {LESSON}")
+    s.work()
+    (folder / "quay.py").unlink()
+    assert line_of(Session(folder).start(), LESSON).split(" ", 2)[2].startswith(LESSON)
 
 
 def test_another_project_is_told_what_the_checkout_last_showed(
@@ -363,6 +372,7 @@ def test_another_project_is_told_what_the_checkout_last_showed(
     evlog("update")
     monkeypatch.chdir(tmp_path)
     assert GONE in evlog("recall", "split_berth_ids", "--all-projects").out
+    assert GONE in evlog("report", "--all-projects").out
 
 
 def test_the_summary_and_the_vault_tell_a_revert(repo, session, evlog, home):
@@ -379,7 +389,7 @@ def test_the_summary_and_the_vault_tell_a_revert(repo, session, evlog, home):
         evlog("update")
         summary, vault = files_of(home)
         assert ("reverted" in summary) == ("reverted since" in vault) == is_reverted
-        assert (CANVAS in summary) != is_reverted
+        assert ("reverted" in line_of(summary, CANVAS)) == is_reverted
 
 
 def test_a_check_holds_no_text_that_a_purge_would_have_to_find(note, repo, evlog, home):
@@ -388,3 +398,23 @@ def test_a_check_holds_no_text_that_a_purge_would_have_to_find(note, repo, evlog
     evlog("update")
     [check] = [e.record for e in Log(home).read(0) if e.record.type == "memory.checked"]
     assert b"berth" not in check.body
+
+
+def test_one_failure_of_git_loses_no_revert(note, repo, session, evlog, tmp_path, monkeypatch):
+    s = session()
+    s.prompt("Draw the seating chart")
+    commit(repo, "Draw on a canvas", chart="x = 1\n")
+    printed = f"[main {git(repo, 'rev-parse', '--short', 'HEAD').strip()}] Draw on a canvas"
+    s.tool("Bash", {"command": "git commit -m 'Draw on a canvas'"}, {"stdout": printed})
+    s.reply(f"Noted (decision): {CANVAS}")
+    s.work()
+    git(repo, "revert", "--no-edit", "HEAD")
+    (shim := tmp_path / "broken" / "git").parent.mkdir()
+    real = shutil.which("git")
+    shim.write_text(f'#!/bin/sh\ncase "$*" in *--grep*) exit 128;; esac\nexec {real} "$@"\n')
+    shim.chmod(0o755)
+    with monkeypatch.context() as patch:
+        patch.setenv("PATH", f"{shim.parent}{os.pathsep}{os.environ['PATH']}")
+        evlog("update")
+    evlog("update")
+    assert "reverted" in line_of(session().start(), CANVAS)

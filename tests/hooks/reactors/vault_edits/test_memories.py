@@ -263,10 +263,11 @@ def test_a_view_that_has_not_seen_an_edit_does_not_write_over_it(desk, monkeypat
     desk.assert_survives_replay()
 
 
-@pytest.mark.parametrize("status", ["done", "superseded"])
-def test_a_decision_that_is_ended_in_its_note_is_out_of_force(desk, status):
+@pytest.mark.parametrize("typed", ["done", "superseded", "Deprecated"])
+def test_a_decision_that_is_ended_in_its_note_is_out_of_force(desk, typed):
     name, note = desk.remember("Queue with NATS")
-    desk.change(note, "status: active", f"status: {status}")
+    desk.change(note, "status: active", f"status: {typed}")
+    status = "done" if typed == "done" else "superseded"
     assert desk.memories()[name]["status"] == status
     desk.assert_survives_replay()
     desk.change(note, f"status: {status}", "status: active")
