@@ -21,6 +21,7 @@ FORMAT = b"1"
 _COMMIT_NUMBER = 144  # Its place in a header page, on a 64-bit machine.
 _MAP_STEP = 16 << 20
 _BATCH_BYTES = 4 << 20
+_USUAL_RECORD = 800  # Bytes. A batch may be larger if it is asked to hold that many records.
 
 Row = tuple[int, bytes]  # A cursor, and the stored record there.
 T = TypeVar("T")
@@ -100,13 +101,13 @@ class Transaction:
     def scan(self, start: int, limit: int) -> tuple[list[Row], int]:
         """Return up to ``limit`` rows from ``start`` on, and the cursor after them."""
         rows: list[Row] = []
-        head, size = self.head(), 0
+        head, size, room = self.head(), 0, max(_BATCH_BYTES, limit * _USUAL_RECORD)
         for cursor, stored in self.rows(start):
             if not start <= cursor < head:
                 raise DamagedError(f"the log is out of order after {start}", REPAIR)
             if rows and rows[-1][0] + len(rows[-1][1]) != cursor:
                 _check_gap_after(*rows[-1])
-            if len(rows) >= limit or size >= _BATCH_BYTES:
+            if len(rows) >= limit or size >= room:
                 return rows, cursor
             rows.append((cursor, stored))
             size += len(stored)
