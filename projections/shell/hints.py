@@ -2,7 +2,6 @@
 
 import re
 
-_OPERATORS = str.maketrans("|;&", "\n\n\n")
 _LOOKING = (
     *("cat ", "cd ", "echo ", "find ", "grep ", "head ", "jq ", "ls ", "rg ", "sed -n ", "sort "),
     *("tail ", "wc ", "git diff ", "git log ", "git show ", "git status "),
@@ -12,7 +11,7 @@ _LEADING_CD = r"""\s*cd +(?:"([^"]*)"|'([^']*)'|([^\s;&|]+))[ \t]*(?:&&|;|\n)"""
 
 def only_looks(line: str) -> bool:
     """Say whether a line is surely made of the commonest programs that only look."""
-    parts = line.replace("2>&1", "").replace("\\|", "").translate(_OPERATORS).split("\n")
+    parts = re.split(r"[|;&\n]", line.replace("2>&1", "").replace("\\|", ""))
     return all(f"{part.strip()} ".startswith(_LOOKING) for part in parts if part.strip())
 
 

@@ -152,7 +152,6 @@ def _failed_call(calls: tuple[commands.Call, ...], fault: Fault) -> commands.Cal
 
 def _identity(fault: Fault, call: commands.Call) -> list[str]:
     """Return the words that two failures share if they are the same."""
-    error = _constant_words(fault.error)
     if re.search(_ENVIRONMENT, fault.error):
         return _constant_words(
             re.sub(r" from '.*|^(?:/\S+/)?\w*sh: (?:line )?\d*", "", fault.error)
@@ -160,6 +159,7 @@ def _identity(fault: Fault, call: commands.Call) -> list[str]:
     if fault.test:
         status = re.search(r"\b[45]\d\d\b", fault.error) if raised(fault.error) else None
         return [fault.test, raised(fault.error), status[0] if status else "", _wording(fault.error)]
+    error = _constant_words(fault.error)
     if _is_named(fault):
         return [fault.rule, posixpath.basename(fault.file.replace("\\", "/")), *error]
     if not call.is_script and re.search(_ANY_ASSERTION, fault.error):

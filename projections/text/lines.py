@@ -6,7 +6,7 @@ from evlog.eventlog.record import make_id
 from evlog.projections.text import scanner
 
 _BOLD = (
-    r"`[^`]*`|(?<![A-Za-z\d/*])\*\*(?=[^\s/])((?:`[^`]*`|(?!\*\*)[^`])+)"
+    r"`[^`]*`|\*(?<![A-Za-z\d/*]\*)\*(?=[^\s/])((?:`[^`]*`|(?!\*\*)[^`])+)"
     r"(?<![\s/(])\*\*(?![A-Za-z_])"
 )
 

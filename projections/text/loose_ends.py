@@ -127,7 +127,11 @@ def says_all_is_done(reply: str) -> bool:
 
 def says_checks_pass(reply: str) -> bool:
     """Say whether a reply claims that the checks pass, and admits no failure beside that."""
-    return bool(_PASSES.search(reply)) and not re.search(r"(?i)still fail|except|but one", reply)
+    lower = reply.lower()
+    may_pass = re.search("pass|green|clean|compiles", lower)  # A quick test that most replies fail.
+    return bool(may_pass and _PASSES.search(reply)) and not re.search(
+        "still fail|except|but one", lower
+    )
 
 
 def findings(reply: str) -> list[str]:

@@ -13,9 +13,9 @@ _KEYWORDS = frozenset({"yes", "no", "on", "off", "true", "false", "null", "y", "
 _UNPRINTABLE = re.compile('["\\\\\x00-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]')
 _NOT_IN_TAGS = re.compile(r"[\s\x00-,.:-@\[-^`{-\x9f\u2000-\u200c\u200e-\u206f\u2e00-\u2e7f]+")
 # The first character of HTML, an entity, a wikilink, an image or a comment.
-_MARKUP = re.compile(r"<(?=[A-Za-z/!?])|&(?=#?\w+;)|[\[!](?=\[)|%(?=%)")
+_MARKUP = re.compile(r"<(?=[A-Za-z/!?])|&(?=#?\w+;)|\[(?=\[)|!(?=\[)|%(?=%)")
 _ESCAPED = {"<": "&lt;", "&": "&amp;", "[": "[\\", "!": "!\\", "%": "%\\"}
-_LIVE_IN_LINE = re.compile(r"[`$\\]|(?<!\S)#|(?<=\])\(")
+_LIVE_IN_LINE = re.compile(r"`|\$|\\|#(?<!\S#)|\((?<=\]\()")
 _SPECIAL = re.compile(r"[`$\\#(<&\[!%\x00-\x1f\x7f-\x9f]")  # Without these, a line is safe.
 _CONTROLS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 
@@ -125,7 +125,7 @@ def _scalar(text: str) -> str:
 
 def unlinked(text: str) -> str:
     """Keep captured text from making a wikilink."""
-    return re.sub(r"(?<=\[)\[", r"\\[", text)
+    return re.sub(r"(?<=\[)\[", r"\\[", text) if "[[" in text else text
 
 
 def escape(text: str) -> str:
@@ -193,6 +193,8 @@ def inline(text: str) -> str:
 
 
 def _escape_inline(text: str) -> str:
+    if not _SPECIAL.search(text):
+        return text
     return _escape_prose(_LIVE_IN_LINE.sub(lambda match: "\\" + match[0], text))
 
 

@@ -10,7 +10,7 @@ import zlib
 from evlog.eventlog.redact import END, START
 from evlog.projections.text import scanner
 
-_BOX = re.compile(r"(?m)^- \[([ xX])\] ")
+_BOX = re.compile(r"- \[(?<![^\n]- \[)([ xX])\] ")
 _CHECKSUM_LINE = re.compile(
     r"<!-- evlog:sum ([0-9a-f]{8}) ([0-9a-f]+)(?: from:([0-9a-f,]*))? -->\n?"
 )

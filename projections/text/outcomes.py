@@ -66,7 +66,7 @@ _GENERIC = frozenset(
     suggestions commit commits committed pushed details findings found""".split()  # noqa: SIM905
 )
 _WORD = re.compile(r"`[^`]+`|\w(?:[\w./:'-]*\w)?")
-_UNSPACED = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]")
+_UNSPACED = r"[\u3040-\u30ff\u3400-\u9fff]"  # Slow to compile, and seldom needed.
 _CODE_OR_ASIDE = re.compile(r"`[^`]*`|\([^()]*\)")
 _LABELLED = re.compile(r"(?:\S+ ){0,2}\S+(?::| [-–—]) +(\w+)")
 _LINK = re.compile(r"\[([^\[\]]+)\]\([^()\s]+\)")
@@ -76,7 +76,7 @@ _LINK = re.compile(r"\[([^\[\]]+)\]\([^()\s]+\)")
 def change(reply: str) -> str:
     """Return the line that best says what a turn changed, or nothing if none does."""
     best, best_score = "", 0.0
-    english = len(_ENGLISH.findall(reply, 0, 400)) > 1
+    english = len(list(islice(_ENGLISH.finditer(reply, 0, 400), 2))) > 1
     for place, line in enumerate(islice(_lines(reply), _MOST_LINES)):
         discount = _DISCOUNT**place
         if best_score >= _MOST_WEIGHT * discount:
@@ -121,8 +121,9 @@ def weight(line: str) -> float:
 
 def _lines(reply: str) -> Iterator[str]:
     """Yield the headings, list items and sentences, without code blocks, tables or markup."""
-    for line in scanner.prose_lines(reply[:_READ]):
-        if line and not line.startswith(("|", "---")):
+    for kind, written in scanner.scan(reply[:_READ]):
+        line = written.strip()
+        if kind == "prose" and line and not line.startswith(("|", "---")):
             line = without_bold(line)
             line = _LINK.sub(r"\1", line) if "](" in line else line
             if line.startswith("#"):
@@ -143,7 +144,7 @@ def _without_label(line: str) -> str:
 def specific_words(line: str) -> int:
     """Count the words of a line that would not fit the report of just any change."""
     words = sum(not (word in _GENERIC or word.isdigit()) for word in _WORD.findall(line.lower()))
-    return words if line.isascii() else words + len(_UNSPACED.findall(line)) // 3
+    return words if line.isascii() else words + len(re.findall(_UNSPACED, line)) // 3
 
 
 def _capitalised(line: str) -> str:

@@ -7,19 +7,22 @@ mark, since people type their answer straight below one.
 import re
 from collections.abc import Iterator
 from functools import cache
+from itertools import repeat
 from typing import Literal
 
 # A fence is the line that opens or closes a block of code. Blank lines outside code are prose.
 Kind = Literal["prose", "quote", "fence", "code", "indented"]
 
-# Hooks import this module, so its patterns are compiled on first use.
+# Hooks import this module, so its patterns are compiled on first use. One that opens with a
+# plain character, or a class of them, is searched for many times faster than any other.
 _ITEM = r"(?:[-*+]|(?P<number>\d{1,9})[.)])(?: {1,4}(?=\S)| |$)"
 _FENCE = r"`{3,}(?=[^`]*$)|~{3,}"
-_HEADING_OR_RULE = r"#{1,6}(?: |$)|([-*_])(?: *\1){2,}$"
-_SPAN = r"\\[\\`]|(?P<ticks>`++)(?P<rest>.+?(?<!`)(?P=ticks)(?!`))?"
+_BLOCK = _FENCE + r"|#{1,6}(?: |$)|([-*_])(?: *\1){2,}$"  # A fence, a heading or a rule.
+_SPAN = r"\\[\\`]|`(?P<more>`*+)(?P<rest>.+?`(?<!``)(?P=more)(?!`))?"
 _SENTENCE_END = (
-    r"[.!?](?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!\bcf\.)(?<!^\d\.)(?<!^\d\d\.)(?<!\.\.\.)"
-    r"[\"'”’)*_]*+\s+|[。！？]\s*"
+    r"[.!?。！？](?:(?<=[。！？])\s*"
+    r"|(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!\bcf\.)(?<!^\d\.)(?<!^\d\d\.)(?<!\.\.\.)"
+    r"[\"'”’)*_]*+\s+)"
 )
 
 
@@ -28,10 +31,10 @@ _compiled = cache(re.compile)
 
 def scan(text: str) -> Iterator[tuple[Kind, str]]:
     """Yield each line with its kind. Joined by newlines, the lines are the text."""
-    blocks = _Blocks()
-    has_blocks = any(sign in text for sign in ("```", "~~~", ">", "    ", "\t"))
-    for line in text.split("\n"):
-        yield blocks.kind_of(line) if has_blocks else "prose", line
+    lines = text.split("\n")
+    has_blocks = "```" in text or "~~~" in text or ">" in text or "    " in text or "\t" in text
+    kinds: Iterator[Kind] = map(_Blocks().kind_of, lines) if has_blocks else repeat("prose")
+    return zip(kinds, lines, strict=False)
 
 
 def prose_lines(text: str) -> list[str]:
@@ -47,6 +50,8 @@ def code_spans(line: str) -> Iterator[tuple[int, int]]:
 
 def pieces(line: str) -> list[str]:
     """Return a line cut at its code spans, which are the pieces with an odd index."""
+    if "`" not in line:
+        return [line]
     edges = [0, *(edge for span in code_spans(line) for edge in span), len(line)]
     return [line[edges[index] : edges[index + 1]] for index in range(len(edges) - 1)]
 
@@ -67,7 +72,7 @@ def sentences(line: str) -> list[str]:
 
 
 def _starts_block(bare: str) -> bool:
-    return _compiled(f"{_FENCE}|{_HEADING_OR_RULE}").match(bare) is not None
+    return _compiled(_BLOCK).match(bare) is not None
 
 
 class _Blocks:
@@ -82,6 +87,9 @@ class _Blocks:
         """Take in the next line."""
         if self.fence and not self.items and self.fence not in line:
             return "code"
+        if line[:1].isalpha() and not (self.fence or self.items):  # By far the commonest.
+            self.in_paragraph = True
+            return "prose"
         line = line.rstrip().expandtabs(4)
         bare = line.lstrip(" ")
         if not bare:

@@ -27,29 +27,32 @@ _WORK_ON_TEXT = (
     r"|(?:draft|write) an? (?:\w+ )?(?:reply|response|answer)|fix the (?:typos|grammar|spelling))\b"
 )
 _OF_OTHERS = (
-    rf"(?i:\b(?:this|these|that|the|their|his|her|an?|from|\w+['’]s)"
+    rf"(?i:(?<!\w)(?:(?:this|these|that|the|their|his|her|an?|from|\w+['’]s)"
     rf"(?: [\w#-]+){{0,2}} {_MATERIAL}"
-    r"|\b(?:(?<!\bI )(?<!\byou )(?:wrote|said|asked)"
+    r"|(?:(?<!\bI )(?<!\byou )(?:wrote|said|asked)"
     r"|writes|says|sent|replied|asks|posted|pasted?|copied|forwarded"
-    r"|got|received|found|fyi|fwd)\b|\bfrom (?!now|here|this point))"
+    r"|got|received|found|fyi|fwd)\b|from (?!now|here|this point)))"
 )
-_HERE_IS = r"here(?:['’]s| is| are| it is)\b(?! (?:my|what I|the (?:thing|deal|plan))\b)"
+_HERE_IS = r"here(?:['’]s| is| are| it is)\b(?! (?:my|what i|the (?:thing|deal|plan))\b)"
 # What follows these words, on their line or below it, is someone else's.
 _HANDS_OVER = (
-    rf"(?i)(?:{_OF_OTHERS}|\b(?:following|below|{_HERE_IS}|(?:put|add|print|show) this)\b"
+    rf"(?i)(?<!\w)(?:(?:{_OF_OTHERS}|\b(?:following|below|{_HERE_IS}|(?:put|add|print|show) this)\b"
     rf"|^(?:please |can you |could you )?{_WORK_ON})"
     r"(?:[^\n:.!?]|[.](?=\S)){0,80}:(?=\s)(?! https?://\S+[.,]? )"
     rf"|\b{_MATERIAL}:(?=\n)|\b{_HERE_IS}(?: [\w#-]+){{1,3}} {_MATERIAL}\.(?= )"
-    r"|(?<=[.?!] )(?=(?:hi|hello|dear) (?!claude|codex)\w+, )|^(?=(?:hi|dear) (?:team|all|support))"
+    r"|(?<=[.?!] )(?=(?:hi|hello|dear) (?!claude|codex)\w+, )"
+    r"|^(?=(?:hi|dear) (?:team|all|support)))"
 )
 _MAY_HAND_OVER = r":(?!\S)|(?i:\b(?:here|hi|hello|dear)\b)"  # A quick test that most lines fail.
-# A line with these points at the lines below it, or at those above.
+# A line, in lower case, that starts so or holds these points at the lines below or above it.
+_POINTS_AT_START = (
+    r"(?!(?:why|did) (?:\w+ )?you\b).*\b(?:this|these|they|he|she)\b[^.!\n]{0,60}\?|thoughts\?"
+    rf"|(?:please |can you )?{_WORK_ON_TEXT}[^.]*$|(?:\w+ )?{_MATERIAL} from\b[^.]*$"
+)
 _POINTS = (
-    rf"(?i)\b(?:this|these)(?: [\w#-]+){{0,2}} {_MATERIAL}|\b(?:the following|below|above)\b"
-    rf"|\b(?:{_WORK_ON}|got|received|found|sent(?: me| us)?|wrote) (?:this|these)\b"
-    r"|^(?!(?:why|did) (?:\w+ )?you\b).*\b(?:this|these|they|he|she)\b[^.!\n]{0,60}\?|^thoughts\?"
-    rf"|\bwhat do you (?:think|make)\b|\b{_HERE_IS}|^(?:please |can you )?{_WORK_ON_TEXT}[^.]*$"
-    rf"|^(?:\w+ )?{_MATERIAL} from\b[^.]*$"
+    rf"(?<!\w)(?:(?:this|these)(?: [\w#-]+){{0,2}} {_MATERIAL}|(?:the following|below|above)\b"
+    rf"|(?:{_WORK_ON}|got|received|found|sent(?: me| us)?|wrote) (?:this|these)\b"
+    rf"|what do you (?:think|make)\b|{_HERE_IS})"
 )
 # A line that opens a mail, a chat or a document.
 _OPENS_PASTE = (
@@ -80,7 +83,7 @@ _AFTERTHOUGHT = r"(?i:also|and|btw|oh|by the way)\b"
 _STANDING = r"(?i:(?:please )?(?:from now on|going forward|remember that))\b"
 _QUOTED = (
     r'"[^"]{1,2000}"|“[^“”]{1,2000}”|«[^«»]{1,2000}»|„[^„“]{1,2000}“'
-    r"|(?<= )'\w[^'\n]{1,2000}'(?!\w)"
+    r"|'(?<= ')\w[^'\n]{1,2000}'(?!\w)"
 )
 
 
@@ -88,7 +91,7 @@ _QUOTED = (
 def own_words(prompt: str) -> str:
     """Return a prompt without its code, its quotations and what seems to be pasted into it."""
     # People open and close a fence in the middle of a line.
-    prompt = re.sub(r"`{3,}|~{3,}", "\n\\g<0>\n", prompt)
+    prompt = re.sub(r"```+|~~~+", "\n\\g<0>\n", prompt)
     lines = [
         line.rstrip() if kind == "prose" and not line.startswith(("    ", "\t")) else _MARKED
         for kind, line in scanner.scan(prompt)
@@ -128,7 +131,8 @@ def _before_paste(lines: list[str]) -> list[str]:
 
 
 def _points(line: str) -> bool:
-    return re.search(_POINTS, line[:1000]) is not None
+    line = line[:1000].lower()
+    return bool(re.search(_POINTS, line) or re.match(_POINTS_AT_START, line))
 
 
 def _after_paste(lines: list[str]) -> list[str]:

@@ -13,7 +13,7 @@ from evlog.projections.text.lines import cut, headline, prose
 # A sentence that only announces the agent's next step.
 _ANNOUNCEMENT = re.compile(
     r"(?im)(?:^|(?<=[.!:] ))(?:(?:now|next|first|then|finally|ok|okay|good),? )*"
-    r"(?:let me|let's|I'll|I will|I'm going to|I need to)\b(?:[^.!\n]|[.!](?=\S))*[.!]?"
+    r"(?:let me|let's|I'll|I will|I'm going to|I need to)\b(?:[^.!\n]++|[.!](?=\S))*[.!]?"
 )
 _ASKS_FOR_RECAP = (
     r"(?i)(?:(?:so|ok|okay|hi|hey|remind me),? )*(?:where (?:were we|did we (?:leave off|stop))"

@@ -1,6 +1,7 @@
 """What kind of message a prompt is: small talk, or a correction."""
 
 import re
+from functools import lru_cache
 
 from evlog.projections.text import voice
 
@@ -21,37 +22,48 @@ _OBJECTS = (
     r"|actually|but\b|whoops|oops|again,|not (?:that|like|quite|what|there)|revert|undo"
     r"|nein|non\b|não|нет|不[对要是]|違う|아니)"
 )
-# and what it holds when it corrects, forbids, or says a thing again.
-_CORRECTS = (
-    r"(?i)\bI(?:['’]ve| have)? (?:already |just |actually )?(?:told|said|asked|meant)\b"
-    r"|\bI (?:did not|didn['’]t|never) (?:say|ask|want|tell)|\bI keep \w+ing|\bhow many times\b"
-    r"|\bI(?:['’]d| would)? (?:prefer|rather|hate|(?:do not|don['’]?t) (?:like|want))"
-    r"|\byou (?:keep|forgot|missed|ignored|broke|always|never|still|(?:just )?should|must|need to"
+# and what it holds, in lower case, when it corrects, forbids, or says a thing again.
+_FORBIDS = (
+    r"(?:don['’]?t(?! (?:we|you|know|worry))|do not|never(?! mind)|always|stop \w+ing|avoid"
+    r"|no need)\b"
+)
+_CORRECTING_WORDS = (
+    r"i(?:['’]ve| have)? (?:already |just |actually )?(?:told|said|asked|meant)\b"
+    r"|i (?:did not|didn['’]t|never) (?:say|ask|want|tell)|i keep \w+ing|how many times\b"
+    r"|i(?:['’]d| would)? (?:prefer|rather|hate|(?:do not|don['’]?t) (?:like|want))"
+    r"|you (?:keep|forgot|missed|ignored|broke|always|never|still|(?:just )?should|must|need to"
     r"|didn['’]?t|did not|can['’]?t|cannot|have no|(?:were|are)(?: not|n['’]t)? supposed)"
-    r"|\bwhy (?:\w+ )?(?:(?:did|are|do|would|have)(?:n['’]?t)? you|(?:are|do|can)n['’]?t we|not)\b"
-    r"|\b(?:that|this|it)(?:['’]s| is| was) (?:still )?"
+    r"|why (?:\w+ )?(?:(?:did|are|do|would|have)(?:n['’]?t)? you|(?:are|do|can)n['’]?t we|not)\b"
+    r"|(?:that|this|it)(?:['’]s| is| was) (?:still )?"
     r"(?:wrong|incorrect|not (?:correct|right|what|how))"
-    r"|(?:^|[,.;:!] +|\b(?:also|and|but|please|just) )"
-    r"(?:don['’]?t(?! (?:we|you|know|worry))|do not|never"
-    r"(?! mind)|always|stop \w+ing|avoid|no need)\b"
-    r"|\bwe (?:(?:do not|don['’]?t|never|always|only) (?:use|want|do|commit|write|need)"
-    r"|should(?:n['’]t| not| always| never))|\b(?:should|must) (?:not|never|always)\b"
-    r"|\b(?:make sure|can (?:we|you) not)\b|\A(?=(?s:.{0,250})\Z).*\b(?:instead|rather than)\b"
-    r"|\b(?:next time|every time|from now on|in (?:the )?future|my point is|on purpose)\b"
-    r"|\b(?:use|using) \S+,? (?:and )?not \S"
-    r"|\btoo (?:much|many|long|verbose|complex|complicated|wordy)\b|\bover-?(?:kill|engineer)"
-    r"|\b(?:as|like) (?:I|we) (?:mentioned|discussed|agreed)|\bwe (?:agreed|said|decided)\b"
-    r"|\b(?:going forward|as a rule|convention|our style|I (?:always|never|only|usually))\b"
-    r"|\b(?:in this (?:repo|project|codebase),? we|we (?:use|prefer) .{1,40} here)\b"
-    r"|\b(?:should(?:n['’]t| have)|put \S+(?: \S+){0,3} back|leave \S+(?: \S+){0,3} alone)\b"
-    r"|\b(?:ab jetzt|ich (?:habe?|hatte) .{0,30}gesagt|niemals|bitte (?:nicht|kein\w*|immer)"
+    rf"|(?:also|and|but|please|just) {_FORBIDS}"
+    r"|we (?:(?:do not|don['’]?t|never|always|only) (?:use|want|do|commit|write|need)"
+    r"|should(?:n['’]t| not| always| never))|(?:should|must) (?:not|never|always)\b"
+    r"|(?:make sure|can (?:we|you) not)\b"
+    r"|(?:next time|every time|from now on|in (?:the )?future|my point is|on purpose)\b"
+    r"|us(?:e|ing) \S+,? (?:and )?not \S"
+    r"|too (?:much|many|long|verbose|complex|complicated|wordy)\b|over-?(?:kill|engineer)"
+    r"|(?:as|like) (?:i|we) (?:mentioned|discussed|agreed)|we (?:agreed|said|decided)\b"
+    r"|(?:going forward|as a rule|convention|our style|i (?:always|never|only|usually))\b"
+    r"|(?:in this (?:repo|project|codebase),? we|we (?:use|prefer) .{1,40} here)\b"
+    r"|(?:should(?:n['’]t| have)|put \S+(?: \S+){0,3} back|leave \S+(?: \S+){0,3} alone)\b"
+    r"|(?:ab jetzt|ich (?:habe?|hatte) .{0,30}gesagt|niemals|bitte (?:nicht|kein\w*|immer)"
     r"|je t['’]ai (?:déjà )?dit|désormais|jamais|te (?:dije|he dicho)|nunca|siempre|sempre"
-    r"|я же|никогда|всегда)\b|不要|说过|以后|ないで|言った|하지 ?마"
+    r"|я же|никогда|всегда)\b"
+)
+# Apart, and with no flag for case, these are searched several times faster than as one.
+_CORRECTS = (
+    rf"(?<!\w)(?:{_CORRECTING_WORDS})",
+    rf"\A{_FORBIDS}",
+    rf"[\n,.;:!](?:(?<=\n)|(?<!\n) +){_FORBIDS}",
+    r"\A(?=(?s:.{0,250})\Z).*\b(?:instead|rather than)\b",
+    r"不要|说过|以后|ないで|言った|하지 ?마",
 )
 _READ = 1200  # Characters of a message.
 DISTILLER = "[evlog distiller]"  # Opens every prompt that evlog itself sends to a model.
 
 
+@lru_cache(256)  # Several rules ask about the same prompt.
 def is_trivial(text: str) -> bool:
     """Say whether the prompt names no subject of its own: a greeting, assent or a bare command."""
     if len(text) > 80:
@@ -67,4 +79,5 @@ def is_correction(text: str) -> bool:
     words = (voice.own_words(text) if "\n" in text or ":" in text else text).strip()
     if is_trivial(words) or words.startswith("/"):
         return False  # A bare "no" or "stop" has nothing in it to keep.
-    return bool(re.match(_OBJECTS, words) or re.search(_CORRECTS, words, re.MULTILINE))
+    lower = words.lower()
+    return bool(re.match(_OBJECTS, words)) or any(re.search(cue, lower) for cue in _CORRECTS)
