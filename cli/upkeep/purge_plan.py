@@ -64,8 +64,9 @@ class _Planner:
         self.log, self.db, self.target = log, db, target
         self.needle = purges.folded(target.text)
         self.phrase = target.fingerprint or (self.needle and purges.fingerprint(self.needle))
-        # A session's summary has no records but the session's.
-        self.whole = {*target.sessions, *(m.session for m in target.memories if m.is_session)}
+        # A session's summary has no records but the session's. An imported one may name no session.
+        summarised = {m.session for m in target.memories if m.is_session and m.session}
+        self.whole = {*target.sessions, *summarised}
         self.named = [each for m in target.memories for each in (m, *_restatements(db, m))]
         self.doomed: set[str] = set()  # The records that go.
         self.barred: set[str] = set()  # Those of them that their session or project covers.
@@ -237,7 +238,7 @@ class _Planner:
             in_project = memory.project in self.target.projects and not memory.path
             if memory.session in self.whole or in_project or memory.id in self.cut_out:
                 erased.append(memory)
-            elif memory.is_session:
+            elif memory.is_session and memory.session:
                 summaries.append(memory)
             elif not self.doomed.isdisjoint(memory.records):
                 needed = memory.records if memory.path else memory.records[:1]

@@ -660,3 +660,18 @@ def test_a_session_does_not_take_what_one_beside_it_stored(evlog, session, monke
         remember(evlog, said := "The mailer reads from RabbitMQ.")
     evlog("purge", "--session", other.id, "--yes")
     assert said in texts(evlog)
+
+
+def test_an_imported_summary_of_no_session_is_purged_alone(evlog, home, tmp_path):
+    remember(evlog, "Prices are integer cents")
+    said = (f"We moved to {LEAK}", "We talked about rounding")
+    lines = (json.dumps({"text": text, "type": "summary", "source": "session"}) for text in said)
+    (tmp_path / "old.jsonl").write_text("\n".join(lines))
+    evlog("import", "jsonl", str(tmp_path / "old.jsonl"))
+    name = next(memory["id"] for memory in evlog("export").lines if LEAK in memory["text"])
+
+    report = evlog("purge", name, "--yes", "--json").json
+
+    assert (report["erased"], report["shortened"]) == ([name], [])
+    assert sorted(texts(evlog)) == ["Prices are integer cents", "We talked about rounding"]
+    assert not files_holding(home.path, LEAK)
