@@ -1,13 +1,16 @@
 """Listing, merging and splitting projects, and finding those that need one or the other."""
 
 import os
+import shlex
 import sqlite3
 from collections import defaultdict
+from typing import Literal
 
 from msgspec import Struct
 
 from evlog.cli.app import names, projects_split
 from evlog.cli.app.workspace import Workspace
+from evlog.cli.text import count
 from evlog.eventlog import clock, events
 from evlog.eventlog.errors import EvlogError
 from evlog.eventlog.project import is_folder, locate, name_of
@@ -37,20 +40,17 @@ class Merged(Struct, frozen=True):
     memories: int
 
 
-class Stranded(Struct, frozen=True):
-    """Memories filed under a folder that is gone, and the project that is likely theirs."""
+class Suggestion(Struct, frozen=True):
+    """A merge or a split that seems due, and the sentences that say why."""
 
-    key: str
-    memories: int
-    likely: str
+    action: Literal["merge", "split"]
+    keys: tuple[str, ...]  # As the action takes them.
     reason: str
 
-
-class Mixed(Struct, frozen=True):
-    """Projects that share one memory because each once had the starter as its remote."""
-
-    starter: str
-    projects: tuple[str, ...]
+    @property
+    def command(self) -> str:
+        """The command that does it."""
+        return shlex.join(["evlog", "projects", self.action, *self.keys])
 
 
 class Holdings(Struct, frozen=True):
@@ -118,8 +118,19 @@ def split(space: Workspace, name: str) -> list[Project]:
     return [project for project in listing(space) if project.key in sides]
 
 
-def stranded(space: Workspace) -> list[Stranded]:
-    """Return the history of folders that have moved or gone, where its project can be guessed."""
+def suggestions(space: Workspace) -> list[Suggestion]:
+    """Return every merge and split that seems due. evlog never makes one by itself."""
+    found = stranded(space)
+    with space.snapshot() as db:
+        starters = upgrade.starters(projects.load(db))
+    for key, clones in sorted(starters.items()):  # The first release joined these.
+        reason = f"{' and '.join(sorted(clones))} share one memory, as each was cloned from {key}."
+        found.append(Suggestion("split", (key,), reason))
+    return found
+
+
+def stranded(space: Workspace) -> list[Suggestion]:
+    """Return a merge for each folder that has moved or gone, if its project can be guessed."""
     with space.snapshot() as db:
         sizes = queries.projects(db)
         gone = [key for key in sizes if is_folder(key) and not os.path.isdir(key)]
@@ -130,17 +141,14 @@ def stranded(space: Workspace) -> list[Stranded]:
         refused = {(join.old, join.new) for join in projects.undone(db)}
         found = []
         for key in gone:
-            likely, reason = _likely(key, projects.files_of(db, key), candidates)
+            likely, same = _likely(key, projects.files_of(db, key), candidates)
             if likely and (key, likely) not in refused:
-                found.append(Stranded(key, sizes[key], likely, reason))
+                reason = (
+                    f"The folder {key} is gone, and has {count(sizes[key], 'memory', 'memories')}. "
+                    f"It may now be {likely}, which has the same {same}."
+                )
+                found.append(Suggestion("merge", (key, likely), reason))
     return found
-
-
-def mixed(space: Workspace) -> list[Mixed]:
-    """Return the projects that the first release joined through a common starter."""
-    with space.snapshot() as db:
-        starters = upgrade.starters(projects.load(db))
-    return [Mixed(key, tuple(sorted(clones))) for key, clones in sorted(starters.items())]
 
 
 def holdings(space: Workspace, name: str) -> Holdings:
@@ -211,11 +219,7 @@ def _likely(gone: str, files: set[str], candidates: dict[str, set[str]]) -> tupl
                 with_files.append(key)
                 break
     both = [key for key in with_name if key in with_files]
-    for matches, reason in (
-        (both, "it has the same name and files"),
-        (with_name, "it has the same name"),
-        (with_files, "it has the same files"),
-    ):
+    for matches, same in ((both, "name and files"), (with_name, "name"), (with_files, "files")):
         if len(matches) == 1:
-            return matches[0], reason
+            return matches[0], same
     return "", ""

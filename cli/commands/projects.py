@@ -31,12 +31,8 @@ def show(context: typer.Context, as_json: console.Json = False) -> None:
     if not found:
         console.say("No project has memories yet.")
     _show_projects(found)
-    for mixed in projects.mixed(space):
-        console.say(
-            f"{' and '.join(mixed.projects)} share one memory, because each was cloned from "
-            f"{mixed.starter}. To separate them: {_command('split', mixed.starter)}"
-        )
-    offer_merges(space, ask=False)
+    for each in projects.suggestions(space):
+        console.say(f"{each.reason}\nTo {each.action} them: {each.command}")
 
 
 @group.command(epilog="Example: `evlog projects merge ~/old/shop`")
@@ -65,16 +61,13 @@ def offer_merges(space: Workspace, *, ask: bool, only: Collection[str] | None = 
     if space.agent:
         return
     for found in projects.stranded(space):
-        if only is not None and found.key not in only:
+        if only is not None and found.keys[0] not in only:
             continue
-        console.say(
-            f"The folder {found.key} is gone, and has {_memories(found.memories)}. "
-            f"It may now be {found.likely}: {found.reason}."
-        )
+        console.say(found.reason)
         if ask and _at_terminal() and typer.confirm("Merge them?", err=True):
-            console.say(_described(projects.merge(space, found.key, found.likely)))
+            console.say(_described(projects.merge(space, *found.keys)))
         else:
-            console.say(f"To merge them: {_command('merge', found.key, found.likely)}")
+            console.say(f"To merge them: {found.command}")
 
 
 def _at_terminal() -> bool:
@@ -93,13 +86,9 @@ def _show_projects(found: list[projects.Project]) -> None:
 def _described(merged: projects.Merged) -> str:
     return (
         f"Merged {merged.key} ({_memories(merged.memories)}) into {merged.into}. "
-        f"To undo it: {_command('split', merged.key)}"
+        f"To undo it: evlog projects split {shlex.quote(merged.key)}"
     )
 
 
 def _memories(number: int) -> str:
     return count(number, "memory", "memories")
-
-
-def _command(*arguments: str) -> str:
-    return shlex.join(["evlog", "projects", *arguments])

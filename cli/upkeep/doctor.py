@@ -4,7 +4,6 @@ A client's own checks come from its adapter, through ``install.checks``.
 """
 
 import os
-import shlex
 import shutil
 import sqlite3
 from collections.abc import Callable, Iterator
@@ -177,22 +176,11 @@ def _worker(home: Home) -> Finding:
 
 
 def _projects(home: Home) -> Finding:
-    space = Workspace(home=home, passive=True)
-    details, commands = [], []
-    for lost in projects.stranded(space):
-        details.append(
-            f"{lost.key} is gone, and its {count(lost.memories, 'memory', 'memories')} may belong "
-            f"to {lost.likely} ({lost.reason})"
-        )
-        commands.append(["evlog", "projects", "merge", lost.key, lost.likely])
-    for mixed in projects.mixed(space):
-        clones = ", ".join(mixed.projects)
-        details.append(f"{clones} were cloned from {mixed.starter} and share one memory")
-        commands.append(["evlog", "projects", "split", mixed.starter])
-    if not details:
+    found = projects.suggestions(Workspace(home=home, passive=True))
+    if not found:
         return fine("none is stranded or mixed with another")
-    remedy = " and ".join(f"`{shlex.join(command)}`" for command in commands)
-    return warning("; ".join(details), f"run {remedy}")
+    commands = " and ".join(f"`{each.command}`" for each in found)
+    return warning(" ".join(each.reason for each in found), f"run {commands}")
 
 
 def _vault(home: Home) -> Finding:

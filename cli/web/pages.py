@@ -199,11 +199,7 @@ def _changes(visit: Visit) -> Values:
 
 def _projects(visit: Visit) -> Values:
     space = visit.space
-    return {
-        "projects": projects.listing(space),
-        "stranded": projects.stranded(space),
-        "mixed": projects.mixed(space),
-    }
+    return {"projects": projects.listing(space), "suggestions": projects.suggestions(space)}
 
 
 def _unknown(visit: Visit) -> Values:

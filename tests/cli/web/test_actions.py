@@ -207,3 +207,11 @@ def test_projects_are_merged_and_split_and_both_can_be_undone(ui, remember, tmp_
     assert sizes() == [1, 1]
     ui.do("undo", change=change)
     assert sizes() == [2]
+
+
+def test_the_merge_of_a_folder_that_is_gone_is_offered(ui, remember, evlog):
+    remember("Prices are cents")
+    evlog("import", "jsonl", stdin='{"text": "Ship on Mondays", "project": "/gone/shop"}')
+    page = ui.get("/projects")
+    assert "The folder /gone/shop is gone" in page and ">Merge them<" in page
+    assert 'name="source" value="/gone/shop"><input type="hidden" name="into" value="' in page
