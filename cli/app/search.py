@@ -18,7 +18,7 @@ from evlog.projections.memory import piece
 from evlog.projections.memory.model import Memory
 from evlog.projections.search import rank
 from evlog.projections.search.meaning import Meaning
-from evlog.projections.search.query import Hit, Query
+from evlog.projections.search.query import Hit, Query, within
 from evlog.projections.search.results import Results
 from evlog.projections.text import dates
 from evlog.projections.text.lines import cut, prose
@@ -52,14 +52,14 @@ def recall(
     With ``before``, the answer is the one that would have been given then.
     """
     asked = query(space, text, wanted, limit=limit or DEFAULT_LIMIT, before=before)
+    earlier = within(wanted, None, before)
     with space.snapshot() as db:
         if not text.strip():
-            earlier = _within(wanted, None, before)
             return _as_hits(list(islice(listing.memories(db, earlier), asked.limit)))
         if before is None and (named := by_name(space, db, text)):
             return named.hits
         if period := _period_asked(text, asked.moment):
-            hits = _of_period(db, _within(_within(wanted, *period), None, before))
+            hits = _of_period(db, within(earlier, *period))
             if hits:
                 return hits[:limit]
         return rank.search(db, asked, meaning)
@@ -128,13 +128,6 @@ def _period_asked(text: str, now: int) -> dates.Span | None:
         return dates.read(text, now)
     words = re.findall(r"\w+", period.rest.lower())
     return (period.start, period.end) if all(map(_ABOUT_TIME.fullmatch, words)) else None
-
-
-def _within(wanted: Filter, start: int | None, end: int | None) -> Filter:
-    """Narrow a filter to a stretch of time."""
-    starts = [time for time in (wanted.since, start) if time is not None]
-    ends = [time for time in (wanted.until, end) if time is not None]
-    return replace(wanted, since=max(starts, default=None), until=min(ends, default=None))
 
 
 def _of_period(db: sqlite3.Connection, wanted: Filter) -> list[Hit]:

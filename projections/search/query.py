@@ -41,3 +41,10 @@ class Hit(msgspec.Struct, frozen=True):
     injected: bool = False  # Whether a prompt with this text would be given it unasked.
     passage: str = ""  # The part of the memory that bears on the query, on one line.
     closeness: float = 0.0  # Up to 1. It is 0 if only a memory beside or linked to it matched.
+
+
+def within(wanted: Filter, start: int | None, end: int | None) -> Filter:
+    """Narrow a filter to a stretch of time."""
+    since = max((time for time in (wanted.since, start) if time is not None), default=None)
+    until = min((time for time in (wanted.until, end) if time is not None), default=None)
+    return msgspec.structs.replace(wanted, since=since, until=until)

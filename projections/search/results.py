@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from evlog.projections.graph import listing
 from evlog.projections.memory.model import Memory
 from evlog.projections.search import index, rank, topic
-from evlog.projections.search.query import Hit, Query
+from evlog.projections.search.query import Hit, Query, within
 from evlog.projections.search.scope import Scope
 from evlog.projections.search.terms import terms
 from evlog.projections.text import dates
@@ -45,7 +45,8 @@ def page(
     """Return `query.limit` results from number `start` on. The last word may be unfinished."""
     period = dates.find(query.text, query.moment) if read_dates else None
     if period:
-        query = _within(query, period)
+        wanted = within(query.wanted, period.start, period.end)
+        query = replace(query, text=period.rest, wanted=wanted)
     scope, words = Scope(db, query), terms(topic.abridge(query.text))
     if (period and not words) or query.wanted.status == "forgotten":
         return _listed(db, query, start, period)
@@ -61,13 +62,6 @@ def page(
     later = rest[max(start - len(best), 0) : max(end - len(best), 0)]
     hits = best[start:end] + [_unranked(scope.memory(n)) for n in later]
     return Results(hits, min(len(best) + len(rest), MOST), matched, period)
-
-
-def _within(query: Query, period: dates.Period) -> Query:
-    wanted = query.wanted
-    since = period.start if wanted.since is None else max(wanted.since, period.start)
-    until = period.end if wanted.until is None else min(wanted.until, period.end)
-    return replace(query, text=period.rest, wanted=replace(wanted, since=since, until=until))
 
 
 def _completions(scope: Scope, text: str) -> tuple[str, ...]:
