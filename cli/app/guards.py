@@ -77,13 +77,14 @@ def add(
     return AddedGuards(memory, len(calls), [(newest[call], call) for call in distinct])
 
 
-def lift(space: Workspace, name: str) -> Memory:
-    """Lift all the guards of a preference, which stays in force."""
-    memory = _preference(space, name)
-    space.require("lift_guard", f"evlog guard {memory.id[:8]} --off")
-    if not memory.guards:
-        raise EvlogError(f"{memory.id[:8]} has no guard; `evlog guard` lists those that have")
-    return memories.mark(space, [memory], lambda _: events.GuardsLifted(memory.id))[0]
+def lift(space: Workspace, names: Sequence[str]) -> list[Memory]:
+    """Lift all the guards of preferences, which stay in force."""
+    found = memories.find_all(space, names)
+    for memory in found:
+        space.require("lift_guard", f"evlog guard {memory.id[:8]} --off")
+        if not memory.guards:
+            raise EvlogError(f"{memory.id[:8]} has no guard; `evlog guard` lists those that have")
+    return memories.mark(space, found, lambda memory: events.GuardsLifted(memory.id))
 
 
 def listed(

@@ -11,13 +11,13 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
-from evlog.cli.app import memories, projects, review, undo
+from evlog.cli.app import guards, memories, projects, review, undo
 from evlog.cli.app.workspace import Workspace
 from evlog.cli.sync import shares
 from evlog.cli.text import count
 from evlog.cli.web import errors
 from evlog.cli.web.site import Change, PageWorkspace, Site
-from evlog.eventlog import clock, events
+from evlog.eventlog import clock
 from evlog.eventlog.errors import EvlogError
 from evlog.eventlog.project import name_of
 from evlog.projections.memory import queries
@@ -38,7 +38,7 @@ def routes(site: Site) -> list[Route]:
         "narrow": (partial(memories.widen, general=False), "Limited {} to one project."),
         "share": (partial(_each, shares.share), "Shared {}. The team follows at the next sync."),
         "unshare": (partial(_each, shares.unshare), "Withdrew {}. The team follows at a sync."),
-        "lift": (_lift, "Lifted the guards of {}."),
+        "lift": (guards.lift, "Lifted the guards of {}."),
         "forget": (memories.forget, "Forgot {}."),
         "bring-back": (undo.bring_back, "Brought back {}."),
         "keep": (review.keep, "Kept {}."),
@@ -116,11 +116,6 @@ def _each(
             undo.undo(space, space.appended)
         raise
     return found
-
-
-def _lift(space: PageWorkspace, ids: list[str]) -> list[Memory]:
-    found = memories.find_all(space, ids)
-    return memories.mark(space, found, lambda memory: events.GuardsLifted(memory.id))
 
 
 def _edit(space: PageWorkspace, form: Form) -> Change:
