@@ -238,7 +238,7 @@ class _Planner:
             in_project = memory.project in self.target.projects and not memory.path
             if memory.session in self.whole or in_project or memory.id in self.cut_out:
                 erased.append(memory)
-            elif memory.is_session and memory.session:
+            elif memory.is_session and memory.session and memory.id not in self.doomed:
                 summaries.append(memory)
             elif not self.doomed.isdisjoint(memory.records):
                 needed = memory.records if memory.path else memory.records[:1]

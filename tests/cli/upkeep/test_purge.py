@@ -675,3 +675,12 @@ def test_an_imported_summary_of_no_session_is_purged_alone(evlog, home, tmp_path
     assert (report["erased"], report["shortened"]) == ([name], [])
     assert sorted(texts(evlog)) == ["Prices are integer cents", "We talked about rounding"]
     assert not files_holding(home.path, LEAK)
+
+
+def test_the_preview_names_an_imported_summary_that_holds_the_text(evlog):
+    line = {"text": f"We moved to {LEAK}", "type": "summary", "source": "session", "session": "s1"}
+    evlog("import", "jsonl", stdin=json.dumps(line))
+    (summary,) = evlog("export").lines
+    assert evlog("purge", "--matching", LEAK, "--dry-run", "--json").json["erased"] == [
+        summary["id"]
+    ]
