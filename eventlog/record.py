@@ -48,7 +48,7 @@ class Record(msgspec.Struct, frozen=True, array_like=True, gc=False):
     @property
     def data(self) -> dict[str, Any]:
         """The body as plain values."""
-        return msgspec.msgpack.decode(self.body, type=dict[str, Any])
+        return _decode_body(self.body)
 
 
 class Entry(msgspec.Struct, frozen=True, gc=False):
@@ -59,6 +59,7 @@ class Entry(msgspec.Struct, frozen=True, gc=False):
 
 
 _decode = msgspec.msgpack.Decoder(Record).decode
+_decode_body = msgspec.msgpack.Decoder(dict[str, Any]).decode
 _encode = msgspec.msgpack.Encoder().encode
 
 

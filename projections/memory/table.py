@@ -246,8 +246,9 @@ def _key_rows(memory: Memory) -> list[tuple[int, str, str]]:
 def _columns(row: Row, memory: Memory) -> tuple[int | str | bytes, ...]:
     standing = memory.standing
     ended = standing.ended_by.time if standing.ended_by and standing.ended_by.session else 0
+    # SQLite's binding is several times slower for a bool than for an int.
+    flags = (memory.general, memory.pinned, memory.shown, bool(standing.guards), standing.withdrawn)
     return (
         *(row.n, memory.id, row.stream, memory.project, memory.session, memory.type, memory.status),
-        *(memory.time, memory.order, memory.namespace, memory.general, memory.pinned, memory.shown),
-        *(bool(standing.guards), standing.withdrawn, ended, row.digest),
+        *(memory.time, memory.order, memory.namespace, *map(int, flags), ended, row.digest),
     )

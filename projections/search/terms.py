@@ -120,8 +120,9 @@ def _script(character: str) -> int:
 
 
 def _identifier(word: str) -> list[str]:
-    is_plain = word.isalpha() and (word.islower() or word.istitle())
-    parts = [word] if is_plain else _HUMP.findall(word)
+    if word.isalpha() and (word.islower() or word.istitle()):
+        return [stem] if (stem := _stem(word)) else []
+    parts = _HUMP.findall(word)
     if len(parts) > 1:
         # Hashes and other random strings would shatter into meaningless scraps.
         is_random = "_" not in word and sum([len(p) < 3 or p.isdigit() for p in parts]) > 3

@@ -6,13 +6,15 @@ for the first line that is more than plain words.
 
 import re
 from collections.abc import Callable
+from functools import cache
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 if TYPE_CHECKING:
-    from tree_sitter import Node
+    from tree_sitter import Language, Node
 
+_GRAMMAR = "tree_sitter_bash"
 _LONGEST = 20_000  # Bytes that are parsed, apart from here-documents.
 _MOST_DOCUMENTS = 100
 _DEEPEST = 150
@@ -86,10 +88,23 @@ def without_documents(line: str, keeps: Callable[[str], bool]) -> str:
 
 
 def _parse(source: bytes) -> "Node":
-    import tree_sitter_bash
-    from tree_sitter import Language, Parser
+    from tree_sitter import Parser
 
-    return Parser(Language(tree_sitter_bash.language())).parse(source).root_node
+    return Parser(_grammar()).parse(source).root_node
+
+
+@cache
+def _grammar() -> "Language":
+    """Load the grammar without its package, whose own imports would add a quarter to a hook."""
+    from importlib import import_module, machinery, util
+
+    from tree_sitter import Language
+
+    package = util.find_spec(_GRAMMAR)
+    folders = package and package.submodule_search_locations
+    binding = machinery.PathFinder.find_spec(f"{_GRAMMAR}._binding", folders or [])
+    module = util.module_from_spec(binding) if binding else import_module(_GRAMMAR)
+    return Language(module.language())
 
 
 def _take_documents(source: bytes, *, quoted: bool) -> tuple[bytes, list[_Document]]:

@@ -6,6 +6,7 @@ environment, such as a missing module or a refused connection, is the same where
 
 import posixpath
 import re
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -68,12 +69,12 @@ class Failure(Struct, frozen=True):
     @property
     def in_environment(self) -> bool:
         """Whether something that the code needs is missing, and the code itself may be right."""
-        return bool(re.search(_ENVIRONMENT, self.faults[0].error))
+        return _says(_ENVIRONMENT, self.faults[0].error)
 
     @property
     def in_network(self) -> bool:
         """Whether a test met a fault of the network, which may have passed by itself."""
-        return bool(re.search(_PASSING, self.faults[0].error))
+        return _says(_PASSING, self.faults[0].error)
 
 
 def failure_of(run: ToolUsed) -> Failure | None:
@@ -87,7 +88,7 @@ def failure_of(run: ToolUsed) -> Failure | None:
     call = _failed_call(commands.calls(run.command), first)
     if call is None:
         return None
-    if not _is_named(first) and any(re.search(each, first.error) for each in (_MISTYPED, _PASSING)):
+    if not _is_named(first) and any(_says(each, first.error) for each in (_MISTYPED, _PASSING)):
         return None
     words = _identity(first, call)
     return Failure(call, faults, make_id(*words), run.skipped) if words else None
@@ -131,6 +132,11 @@ def _read(output: str) -> tuple[Fault, ...]:
     return report.faults or ((Fault(error=report.error),) if report.error else ())
 
 
+@lru_cache(256)  # The patterns are slow, and an error is asked about at every later run.
+def _says(pattern: str, error: str) -> bool:
+    return re.search(pattern, error) is not None
+
+
 def _is_named(fault: Fault) -> bool:
     return bool(fault.test or fault.rule or fault.file)
 
@@ -152,7 +158,7 @@ def _failed_call(calls: tuple[commands.Call, ...], fault: Fault) -> commands.Cal
 
 def _identity(fault: Fault, call: commands.Call) -> list[str]:
     """Return the words that two failures share if they are the same."""
-    if re.search(_ENVIRONMENT, fault.error):
+    if _says(_ENVIRONMENT, fault.error):
         return _constant_words(
             re.sub(r" from '.*|^(?:/\S+/)?\w*sh: (?:line )?\d*", "", fault.error)
         )

@@ -87,9 +87,13 @@ class _Blocks:
         """Take in the next line."""
         if self.fence and not self.items and self.fence not in line:
             return "code"
-        if line[:1].isalpha() and not (self.fence or self.items):  # By far the commonest.
-            self.in_paragraph = True
-            return "prose"
+        if not self.fence:  # These are by far the commonest, and need none of what follows.
+            if line[:1].isalpha() and not self.items:
+                self.in_paragraph = True
+                return "prose"
+            if line.startswith("- ") and line[2:3].isalpha():
+                self.items, self.in_paragraph = [2], True
+                return "prose"
         line = line.rstrip().expandtabs(4)
         bare = line.lstrip(" ")
         if not bare:
