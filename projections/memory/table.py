@@ -248,7 +248,6 @@ def _columns(row: Row, memory: Memory) -> tuple[int | str | bytes, ...]:
     ended = standing.ended_by.time if standing.ended_by and standing.ended_by.session else 0
     # SQLite's binding is several times slower for a bool than for an int.
     flags = (memory.general, memory.pinned, memory.shown, bool(standing.guards), standing.withdrawn)
-    return (
-        *(row.n, memory.id, row.stream, memory.project, memory.session, memory.type, memory.status),
-        *(memory.time, memory.order, memory.namespace, *map(int, flags), ended, row.digest),
-    )
+    place = (row.n, memory.id, row.stream, memory.project, memory.session)
+    kind = (memory.type, memory.status, memory.time, memory.order, memory.namespace)
+    return (*place, *kind, *map(int, flags), ended, row.digest)
