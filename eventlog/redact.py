@@ -7,6 +7,7 @@ Text is cut only afterwards, so no cut can hide a secret from its pattern.
 import re
 from bisect import bisect
 from collections.abc import Iterable
+from itertools import accumulate
 from typing import Any
 
 from evlog.eventlog.secrets.formats import FORMATS
@@ -23,7 +24,7 @@ _MARKERS = {*NAME_MARKERS, *(marker for _, markers, _, _ in FORMATS for marker i
 _MARKERS.update(marker for markers, _, _ in POSITIONS + HINTS for marker in markers)
 _PRIVATE = r"(?i)<(/?)private(?:\s[^<>]{0,200})?>"
 _CODE = r"```((?s:.*?))```|~~~((?s:.*?))~~~|``([^\n]{1,300}?)``|`([^`\n]+)`"
-_QUOTES = ("''", '""', "‘’", "“”", "„“", "«»", "「」")
+_QUOTES = ("''", '""', "‘’", "“”", "„“", "«»", "»«", "「」")
 # A tag, or both with only marks and a joining word between them, and the two marks around that.
 _ENCLOSED = (
     r"(?ai)(?<!\w)(\W)(?:<private>\W{0,9}(?:(?:and|or|to)\W{1,3})?</private>|</?private>)"
@@ -144,20 +145,11 @@ def _unquoted(tags: list[re.Match[str]], text: str) -> list[re.Match[str]]:
         return tags
     quotes = [found for found in re.finditer(_ENCLOSED, text) if found[1] + found[2] in _QUOTES]
     quoted = {place: quote for quote in quotes for place in range(*quote.span())}
-    kept: list[re.Match[str]] = []
-    opening, depth = None, 0
-    for tag in tags:
-        quote = quoted.get(tag.start())
-        if quote and not tag[1]:
-            opening = tag
-        elif tag[1] and opening and not depth:
-            is_one_mention = quote is quoted[opening.start()]
-            kept += [] if is_one_mention else [opening, tag]
-            opening = None
-        elif not quote:
-            kept.append(tag)
-            depth = max(depth - 1, 0) if tag[1] else depth + 1
-    return kept
+    plain = [tag for tag in tags if tag.start() not in quoted]
+    opened = {quoted[tag.start()] for tag in tags if tag.start() in quoted and not tag[1]}
+    closed = {quoted[tag.start()] for tag in tags if tag.start() in quoted and tag[1]}
+    depths = accumulate(-1 if tag[1] else 1 for tag in plain)
+    return tags if opened and (closed - opened or min(depths, default=0) < 0) else plain
 
 
 def _paired(tags: list[re.Match[str]], end: int) -> list[tuple[int, int]]:

@@ -7,6 +7,7 @@ from functools import cached_property
 from evlog.cli.app.workspace import Workspace
 from evlog.eventlog.project import Place, locate
 from evlog.hooks import clients
+from evlog.hooks.reactors import project_folders
 from evlog.projections.memory import queries
 
 
@@ -22,6 +23,8 @@ class KnownProjects:
         if name not in self._keys:
             with self._space.graph() as db:
                 self._keys[name] = self._space.resolve(db, name) if name else self._space.project
+            if self._space.recorder.settings.exclude and os.path.isabs(name):
+                self.roots.setdefault(self._keys[name], set()).add(locate(name).root)
         return self._keys[name]
 
     @cached_property
@@ -34,7 +37,8 @@ class KnownProjects:
         """The folders of each project that was worked in, or is the current one."""
         found = defaultdict(set)
         with self._space.graph() as db:
-            for place in (self._space.place, *self.worked_in):
+            seen = (locate(folder.root) for folder in project_folders.known(self._space.home))
+            for place in (self._space.place, *self.worked_in, *seen):
                 found[queries.canonical(db, place.project)].add(place.root)
         return dict(found)
 

@@ -32,15 +32,17 @@ class TurnDistilled(Fact, frozen=True):
 
 
 class MemoryChecked(Fact, frozen=True):
-    """What git said of the memory ``key``, when it was last asked on the main branch.
+    """What git said of the memory ``key``, when it was last asked on a main branch.
 
-    It holds no text, so a purge has none to look for here.
+    It holds none of the memory's text, so a purge has none to look for here.
     """
 
     TAG = "memory.checked"
     gone: tuple[tuple[int, int], ...] = ()  # Where the names that the code has lost start and end,
     checksum: int = 0  # in the memory's text when that had this checksum.
     reverted: bool = False
+    branch: str = ""
+    committed: int = 0  # When that branch's newest commit was made.
 
 
 class Cut(Struct, frozen=True, array_like=True, gc=False):

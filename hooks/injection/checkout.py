@@ -46,7 +46,7 @@ class Checkout:
 
     def caveats(self, db: sqlite3.Connection, memory: Memory) -> list[str]:
         """Return what must be said with a memory for it to be true here."""
-        found = ["what it settled was reversed since"] if _was_reversed(db, memory) else []
+        found = ["what it settled was reversed since"] if self._was_reversed(db, memory) else []
         if not self.place.git:
             return found
         merged = memory.general or self._has_work_of(memory)
@@ -74,18 +74,32 @@ class Checkout:
 
         A wish, a lesson or a fact that was corrected is corrected on every branch.
         """
-        if not (memory.supersedes and self._is_elsewhere(memory)):
+        if not (memory.supersedes and self.is_elsewhere(memory)):
             return []
         found = []
         for old in queries.shown(db, memory.supersedes):
-            if self._is_elsewhere(old):
+            if self.is_elsewhere(old):
                 found += self._still_holding(db, old) if age(old) < age(memory) else []
-            elif _is_a_choice(old) and _was_replaced(old):
-                successors = queries.shown(db, old.superseded_by)
-                found += [old] if all(map(self._is_elsewhere, successors)) else []
+            elif self._is_replaced_only_elsewhere(db, old):
+                found.append(old)
         return found
 
-    def _is_elsewhere(self, memory: Memory) -> bool:
+    def _is_replaced_only_elsewhere(self, db: sqlite3.Connection, note: Memory) -> bool:
+        ended = note.ended_by
+        if not _is_a_choice(note) or (ended and (ended.kind == "same" or not ended.by)):
+            return False
+        successors = queries.shown(db, note.superseded_by)
+        return bool(successors) and all(map(self.is_elsewhere, successors))
+
+    def _was_reversed(self, db: sqlite3.Connection, memory: Memory) -> bool:
+        """Say whether a turn's note is superseded. The rest of its reply tells of the same."""
+        where = "withdrawn AND session = ? AND +status = 'superseded' AND +type != 'preference'"
+        ended = queries.select(db, where, memory.session) if memory.is_turn else ()
+        own = (note for note in ended if note.parent == memory.id)
+        return not all(self._is_replaced_only_elsewhere(db, note) for note in own)
+
+    def is_elsewhere(self, memory: Memory) -> bool:
+        """Say whether a memory is a decision or a task of a branch that is not merged here."""
         return _is_a_choice(memory) and self._has_work_of(memory) is False
 
     def _has_work_of(self, memory: Memory) -> bool | None:
@@ -101,15 +115,22 @@ class Checkout:
             from evlog.hooks.reactors.repository_git import Git
 
             git = Git(self.place.root, _HOOK_SECONDS)
-            tip = git.ask("rev-parse", "-q", "--verify", f"refs/heads/{branch}")
-            merged = git.merged(tip.strip())[0] if tip else None
-            return [] if merged and git.has_no_commits(branch) else [str(merged)]
+            tip = git.commit_of(f"refs/heads/{branch}")
+            merged = git.merged(tip)[0] if tip else None
+            return ["empty" if merged and git.has_no_commits(branch) else str(merged)]
 
-        if not (self.place.git and self.is_small):
+        tip = self.findings.tips.get(branch)
+        is_asked = self.is_surveyed and tip is not None and self.survey.tips.get(branch) == tip
+        if is_asked or not (self.place.git and self.is_small):
             return None
         key = f"merged {self.place.root} {branch}"
-        answer = cache.answer(key, self.files_of(branch), ask)
-        return {"True": True, "False": False}.get("".join(answer or ()))
+        answer = "".join(cache.answer(key, self.files_of(branch), ask) or ())
+        return {"True": True, "False": False, "empty": self.has_uncommitted(branch)}.get(answer)
+
+    def has_uncommitted(self, branch: str) -> bool | None:
+        """Say whether the work of a branch with no commits is here. It may have come along."""
+        others = (each for root, each in self.findings.surveys.items() if root != self.place.root)
+        return False if any(survey.branch == branch for survey in others) else None
 
     def files_of(self, branch: str) -> list[str]:
         """Return the files that change when a branch or this checkout moves."""
@@ -122,7 +143,8 @@ class Checkout:
 
     def outdated(self, db: sqlite3.Connection) -> list[Memory]:
         """Return the notes in force whose claims are gone. Unmerged ones are left out."""
-        checked = map(self.checked, notes_in_force(db, self.place))
+        notes = notes_in_force(db, self.place)
+        checked = (self.checked(note) for note in notes if note.status == "active")
         return [m for m in checked if m.gone and self.is_merged(m.branch, m.time) is not False]
 
     def gone(self, memory: Memory) -> tuple[str, ...]:
@@ -258,18 +280,6 @@ class Checkout:
         made = own or sorted(later, key=age)[:1]  # The commit is often asked for in a later turn.
         since = memory.time if memory.type == "decision" else 0  # It may be why that was reverted.
         return any(self.is_reverted(db, commit, since) for commit in made)
-
-
-def _was_reversed(db: sqlite3.Connection, memory: Memory) -> bool:
-    """Say whether a turn's note is superseded. The rest of its reply tells of the same."""
-    where = "withdrawn AND session = ? AND +status = 'superseded' AND +type != 'preference'"
-    ended = queries.select(db, where, memory.session) if memory.is_turn else ()
-    return any(note.parent == memory.id for note in ended)
-
-
-def _was_replaced(note: Memory) -> bool:
-    """It was neither said again in other words, nor called over with no successor."""
-    return note.ended_by is None or (bool(note.ended_by.by) and note.ended_by.kind != "same")
 
 
 def _is_a_choice(memory: Memory) -> bool:

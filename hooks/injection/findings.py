@@ -12,6 +12,7 @@ from evlog.eventlog.project import Place
 from evlog.eventlog.record import make_id
 from evlog.projections.memory import queries
 from evlog.projections.memory.model import Memory
+from evlog.projections.memory.piece import TRUNKS
 
 NOTE_TYPES = ("decision", "lesson", "preference", "task", "context", "observation")
 MOST_NOTES = 2000  # Of each type.
@@ -42,9 +43,13 @@ class Findings(Struct):
 
 
 def notes_in_force(db: sqlite3.Connection, place: Place) -> list[Memory]:
-    """Return the project's notes in force: what someone stated, and could be wrong about now."""
+    """Return what someone stated in the project, and could be wrong about now.
+
+    That includes what a branch has replaced, which may still hold on the others.
+    """
     project = queries.canonical(db, place.project)
-    found = (m for kind in NOTE_TYPES for m in queries.latest(db, project, kind, MOST_NOTES, ()))
+    found = [m for kind in NOTE_TYPES for m in queries.latest(db, project, kind, MOST_NOTES, ())]
+    found += queries.shown(db, {n for m in found if m.branch not in TRUNKS for n in m.supersedes})
     return [m for m in found if not (m.is_plan or m.is_compaction or m.is_todo or m.general)]
 
 

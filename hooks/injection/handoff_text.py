@@ -70,13 +70,16 @@ def _finished(work: Piece) -> tuple[str, list[str]]:
     else:
         # A branch's next session goes on with its aim. On the trunk, that is over.
         points = [Point(work.goal.id, work.title) if work.branch in TRUNKS else _goal(work)]
-        text = f"worked on: {cut(points[0].text, _GOAL_BYTES)}"
-        for correction in work.corrections[-1:]:
-            points.append(correction)
-            text += f" — the user's last correction: {cut(correction.asked, 120)}"
-        if work.latest and work.latest.id != work.goal.id:
+        is_latest = not work.sessions[1:] or (work.latest and work.latest.id == work.goal.id)
+        may_have_changed = work.corrections or not is_latest
+        label = "began with" if may_have_changed else "worked on"
+        text = f"{label}: {cut(points[0].text, _GOAL_BYTES)}"
+        if work.corrections and work.corrections[-1].id == work.last_turn:
+            points.append(work.corrections[-1])
+            text += f" — last corrected to: {cut(points[-1].asked, 120)}"
+        elif work.latest and work.latest.id != work.goal.id:
             points.append(work.latest)
-            text += f" — then: {cut(work.latest.text, 90)}"
+            text += f" — the last session: {cut(work.latest.text, 90)}"
         if work.files:
             text += f" — last edited {names(work.files)}"
     where = f" (`{cut(work.branch, 40)}`)" if work.branch else ""

@@ -49,15 +49,16 @@ def ask(db: sqlite3.Connection, occasion: Occasion, meaning: "Meaning") -> Injec
         told = filter(_is_from_talk, queries.shown(db, occasion.given.marks))
         due = (note for note in told if note.status == "active" and _is_due(db, occasion, note))
         new, marks = sorted(due, key=age, reverse=True), (_BACKLOG,)
-    here = Checkout(occasion.home, occasion.place)  # A note of an unmerged branch waits.
-    new = [n for n in new if here.is_merged(n.branch, n.time) is not False][:_NEW_AT_ONCE]
+    here = Checkout(occasion.home, occasion.place)
+    new = [note for note in new if not here.is_elsewhere(note)][:_NEW_AT_ONCE]
     if not new:
         return Injection(marks=marks)
     from evlog.projections.search import notes  # Few prompts follow a note.
 
     near = [(hit, note) for note in new for hit in notes.nearest(db, note, meaning)]
     near.sort(key=lambda each: -each[0].score)
-    waiting = [(hit.memory, note) for hit, note in near if _may_settle(hit.memory, note)]
+    older = [(old, note) for hit, note in near for old in here.with_those_holding(db, [hit.memory])]
+    waiting = [pair for pair in dict.fromkeys(older) if _may_settle(*pair)]
     pairs: list[Pair] = []
     for pair in waiting:
         if entries.size(_question([*pairs, pair], occasion, _SHORTEST)) <= BYTES:

@@ -11,6 +11,7 @@ import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 from evlog.eventlog import clock, disk, state
 from evlog.eventlog.events import MemoryChecked
@@ -61,13 +62,13 @@ def follow(home: Home, place: Place, *, thorough: bool = True) -> None:
 def record(log: Log, place: Place) -> bool:
     """Append the findings that differ from those in the log. Say whether there were any.
 
-    Only the main branch is heard, since the files that show them serve every branch.
+    Only the commits of a main branch count, since the files that show them serve every branch.
     """
-    checkout = Checkout(log.home, place)
+    checkout, recorder = Checkout(log.home, place), Recorder(log.home)
+    is_trunk = place.branch != "" and place.branch in TRUNKS and checkout.is_surveyed
     with _graph(log.home) as db:
-        if not (db and place.branch and place.branch in TRUNKS and checkout.is_surveyed):
+        if not (db and is_trunk and recorder.admits(place.project, clock.now(), place.root)):
             return False
-        recorder = Recorder(log.home)
         records = [
             recorder.record(
                 check,
@@ -82,18 +83,29 @@ def record(log: Log, place: Place) -> bool:
 
 
 def _changed_checks(db: sqlite3.Connection, checkout: Checkout) -> Iterator[MemoryChecked]:
-    """Of a branch that is not merged here this checkout knows nothing, so its checks stand."""
-    project, survey = queries.canonical(db, checkout.place.project), checkout.survey
+    """A check stands against a checkout that is behind it, or that lacks the memory's branch."""
+    place, survey = checkout.place, checkout.survey
+    project = queries.canonical(db, place.project)
     recorded = (fact for _, fact in queries.facts(db, MemoryChecked) if fact.gone or fact.reverted)
     memories = [m for m in queries.shown(db, (f.key for f in recorded)) if m.project == project]
     if survey.gone or survey.reverts:
-        memories += notes_in_force(db, checkout.place)
+        memories += notes_in_force(db, place)
     if survey.reverts:
         memories += queries.latest(db, project, "milestone", _COMMITS, ())
+    git = Git(place.root, _SECONDS)
+    committed = cache(lambda: git.time_of(survey.head))
+    still_committed = cache(lambda: git.find(sorted(survey.gone), survey.head) or {})
     for memory in {memory.id: memory for memory in memories}.values():
-        check = checks.make(memory, checkout.gone(memory), checkout.tells_of_revert(db, memory))
-        is_elsewhere = checkout.is_merged(memory.branch, memory.time) is False
-        if check != checks.last(db, memory) and not is_elsewhere:
+        if checkout.is_merged(memory.branch, memory.time) is False:
+            continue
+        last, gone = checks.last(db, memory), checkout.gone(memory)
+        reverted = checkout.tells_of_revert(db, memory)
+        if checks.make(memory, gone, reverted, last.branch, last.committed) == last:
+            continue
+        gone = tuple(name for name in gone if name not in still_committed())
+        check = checks.make(memory, gone, reverted, place.branch, committed())
+        is_news = (check.gone, check.reverted) != (last.gone, last.reverted)
+        if is_news and check.committed >= last.committed:
             yield check
 
 
@@ -130,7 +142,7 @@ def _survey(checkout: Checkout, notes: list[Memory], sessions: list[Memory]) -> 
         return
     place, findings, last = checkout.place, checkout.findings, checkout.survey
     git, stamp = Git(place.root, _SECONDS), checkout.stamp
-    head = last.head if checkout.is_surveyed else git.ask("rev-parse", "-q", "--verify", "HEAD")
+    head = last.head if checkout.is_surveyed else git.commit_of("HEAD")
     branches = {m.branch for m in (*notes, *sessions)} - {*TRUNKS, "HEAD"}
     merged, merges = _merged(git, checkout, branches, head) if head and branches else ({}, {})
     reverts = git.reverts() if head and head != last.head else last.reverts
@@ -156,7 +168,7 @@ def _survey(checkout: Checkout, notes: list[Memory], sessions: list[Memory]) -> 
             break  # The rest is left for the next time.
     surveys = {root: each for root, each in findings.surveys.items() if os.path.isdir(root)}
     surveys[place.root] = Survey(
-        stamp, place.branch, head or "", gone, reverts, merged, findings.tips, merges
+        stamp, place.branch, head, gone, reverts, merged, findings.tips, merges
     )
     findings.surveys = surveys
     if findings != state.load(checkout.path, Findings, None):  # A prepared briefing goes with it.
@@ -177,13 +189,16 @@ def _merged(
     merged: dict[str, bool | None] = {b: b in merges or None for b in branches - tips.keys()}
     has_grown = last.head == head or git.ask("merge-base", "--is-ancestor", last.head, head) == ""
     for branch, tip in findings.tips.items():
-        known = last.merged.get(branch) if has_grown and last.tips.get(branch) == tip else None
+        is_unmoved = has_grown and last.tips.get(branch) == tip and branch in last.merged
+        known = last.merged[branch] if is_unmoved else None
         stands = known or (known is False and last.head == head)
         merged[branch], time = (known, last.merges.get(branch, 0)) if stands else git.merged(tip)
         if time > merges.get(branch, 0):
             merges[branch] = time
         if merged[branch] and not stands and git.has_no_commits(branch):
-            merged[branch] = None  # Its work is not committed yet, wherever it is.
+            merged[branch] = checkout.has_uncommitted(branch)
+        elif merged[branch] is False and is_unmoved and known is None:
+            merged[branch] = None  # Later work may have hidden the signs of a squash.
     return merged, merges
 
 

@@ -44,6 +44,14 @@ class Git:
             return None
         return list(dict.fromkeys(before.split() + after.split()[-1:]))
 
+    def commit_of(self, name: str) -> str:
+        """Return the commit that a name stands for, or an empty string."""
+        return (self.ask("rev-parse", "-q", "--verify", name) or "").strip()
+
+    def time_of(self, commit: str) -> int:
+        """Return when a commit was made, or 0."""
+        return int(self.ask(*_LOG, "-1", "--format=%ct", commit, "--") or 0) * clock.SECOND
+
     def reverts(self, since: int = 0) -> list[tuple[str, str, int]] | None:
         """Return the hash and subject of each commit that stands reverted, and since when."""
         searched = ("-E", '--grep=^This reverts commit|^Revert "', "--format=%H%n%ct%n%s%n%b%x00")
@@ -120,8 +128,7 @@ class Git:
             return True, 0
         squashes = [commit for commit in here if landed and here[commit] == sums[landed[0]]]
         if squashes:
-            made = self.ask(*_LOG, "-1", "--format=%ct", squashes[0], "--")
-            return False, int(made or 0) * clock.SECOND
+            return False, self.time_of(squashes[0])
         # A squash that was changed in review has most of the branch's lines, but not its patch.
         own, taken = (self._added(base, end, paths) for end in (tip, "HEAD"))
         return None if 2 * len(own & taken) > len(own) else False, 0

@@ -14,10 +14,13 @@ from evlog.projections.memory.model import Memory
 READ = 2000  # The characters of a note in which names are looked for.
 
 
-def make(memory: Memory, gone: Sequence[str], reverted: bool) -> MemoryChecked:
+def make(
+    memory: Memory, gone: Sequence[str], reverted: bool, branch: str, committed: int
+) -> MemoryChecked:
     """Return the fact that these names of a memory are gone, and whether it was reverted."""
     spans = tuple((start := memory.text.find(name), start + len(name)) for name in gone)
-    return MemoryChecked(memory.id, spans, _checksum(memory) if gone else 0, reverted)
+    checksum = _checksum(memory) if gone else 0
+    return MemoryChecked(memory.id, spans, checksum, reverted, branch, committed)
 
 
 def last(db: sqlite3.Connection, memory: Memory) -> MemoryChecked:
@@ -36,7 +39,7 @@ def caveats(db: sqlite3.Connection, memory: Memory) -> list[str]:
     """Return what must be said with a memory, where no checkout is at hand."""
     check = last(db, memory)
     names = [memory.text[start:end] for start, end in check.gone]
-    found = [f"{of_gone(names)} on the main branch"] if names else []
+    found = [f"{of_gone(names)} on {check.branch}"] if names else []
     return [*found, of_revert(memory)] if check.reverted else found
 
 

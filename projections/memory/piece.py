@@ -16,7 +16,11 @@ from evlog.eventlog import clock
 TRUNKS = ("", "main", "master", "trunk", "develop", "dev")  # Branches that name no piece of work.
 OBJECTS = r"(?i)\b(?:no|not|never|instead|without)\b|n['’]t\b"  # Makes a question an objection.
 # A step that only checks the others.
-CHECKS = r"(?i)(?:run|check)\b.*\b(?:test|lint|build|check|fmt|ci\b)|verify\b|lint\b|format and\b"
+CHECKS = (
+    r"(?i)(?:run|check|verify)\b.*\b(?:test|lint|build|check|compil|fmt|ci\b|works\b|fix\b|changes)"
+    r"|lint\b|format and\b"
+)
+_FILE = r"[\w./-]*\w\.\w+"
 _RESUMED_WITHIN = 7 * clock.DAY
 _COMMON = frozenset(
     """about after again also before change check code could file from have into just like look make
@@ -184,9 +188,10 @@ def _carries_on(piece: Piece, earlier: Piece) -> bool:
 
 
 def _takes_up(later: Piece, item: Point) -> bool:
-    """Say whether a piece was asked to do an item, or has edited a file that the item names."""
-    named = tuple(f"/{name}" for name in re.findall(r"[\w./-]*\w\.\w+", item.text))
-    if any(f"/{path}".endswith(named) for path in later.files):
+    """Say whether a piece was asked to do an item, or did the like in the file that it names."""
+    named = tuple(f"/{name}" for name in re.findall(_FILE, item.text))
+    is_alike = words(re.sub(_FILE, "", item.text)) & words(later.goal.text)
+    if is_alike and any(f"/{path}".endswith(named) for path in later.files):
         return True
     return bool(words(item.text)) and touches(later.goal.text, item)
 

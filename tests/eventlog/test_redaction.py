@@ -137,7 +137,10 @@ def test_private_spans_and_injections_are_removed(text, kept):
 @pytest.mark.parametrize(
     "text",
     [
-        *(f"what does {a}<private>{b} do here?" for a, b in ("''", '""', "‘’", "“”", "„“", "«»")),
+        *(
+            f"what does {a}<private>{b} do here?"
+            for a, b in ("''", '""', "‘’", "“”", "„“", "«»", "»«")
+        ),
         "「<private>」は何ですか",
         "what does '</private>' do here?",
         "put it between '<private>' and '</private>', then go on",
@@ -150,6 +153,17 @@ def test_private_spans_and_injections_are_removed(text, kept):
 def test_a_tag_in_quotes_is_only_a_mention(text, session, home):
     session().prompt(text)
     assert [entry.record.data.get("text") for entry in Log(home).read()].count(text) == 1
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '"<private>" Wombat <private>x</private> Wombat </private>',
+        '"<private>" Wombat earns 90k, see the "<private>" tag </private>',
+    ],
+)
+def test_a_quoted_tag_that_is_closed_later_hides_its_span(text):
+    assert "Wombat" not in redact(text)
 
 
 def test_a_third_partys_field_is_hidden_by_its_name():

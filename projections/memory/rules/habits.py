@@ -24,39 +24,44 @@ _FILLER = re.compile(
     r"|and|but|then|so|please|pls|finally|just)\b)*"
 )
 _ASKING = (
-    r"(?:(?:can|could|would|will|should|did|have) (?:you|we)(?! have)|let['’]?s"
+    r"(?:(?:can|could|would|will|should) (?:you|we)|let['’]?s"
     r"|(?:you|we) (?:should|need to)|you forgot to"
     r"|(?:make sure|remember|don['’]t forget) (?:to|you)"
     r"|i(?:['’]d like| want)(?: you)? to"
     r"|(?:i wonder|wondering) if (?:we|you) (?:should|could|can)) "
 )
+# Before anything but a chore that the user wants done, these words begin a complaint.
+_REMINDING = re.compile(
+    r"(?:(?:did|have) you|you didn['’]?t|(?P<forgot>(?:you forgot|don['’]?t forget)(?! to))) "
+)
 _ADVERBS = r"(?:(?:please|also|just|now|first|maybe|always|still|easily|quickly|double) )*"
 _VERBS = frozenset(
     """add address adjust analyse analyze annotate answer ask audit avoid be benchmark build bump
-    capture check commit compare compile confirm copy count create describe document double-check
-    draft explain extend extract fix follow format generate give highlight include install keep
-    launch link lint list log make mark measure mention note open prefer preview print profile
-    proofread put read rebuild recheck record refactor reformat refresh regenerate reinstall
-    relaunch reload render repeat reply reproduce rerun resolve restart retest reuse review rewrite
-    run save screenshot search shorten show simplify sort split stage start stick summarise
-    summarize take tell test tidy track translate update use validate verify watch
-    write""".split()  # noqa: SIM905
+    capture check commit compare compile confirm count create describe document double-check draft
+    explain extend extract fix follow format generate highlight include install keep label launch
+    link lint list log make mark measure mention note open prefer preview print profile proofread
+    put read rebuild recheck record refactor reformat refresh regenerate reinstall relaunch reload
+    render repeat reply reproduce rerun resolve restart retest reuse review run save screenshot
+    search shorten show simplify sort split stage start stick summarise summarize take tell test
+    tidy track translate update use validate verify watch write""".split()  # noqa: SIM905
 )
 # These ask for something even with no object but "it" or "the code".
-_WHOLE_REQUESTS = frozenset(
-    "build document format proofread rebuild restart simplify test".split()  # noqa: SIM905
-)
+_WHOLE_REQUESTS = frozenset({"document", "format", "proofread", "restart", "simplify"})
 _TYPED_CHECK = re.compile(
-    r"`?(?:npm|pnpm|yarn|bun|npx|mise|cargo|uv|poetry|bundle|\./gradlew|mvn|dotnet) "
+    r"`?(?:(?:npm|pnpm|yarn|bun|npx|mise|make|cargo|uv|poetry|bundle|\./gradlew|mvn|dotnet) "
     r"(?:run |exec )?(?:test|lint|build|check|typecheck|fmt|format|clippy|ci\b|gen|pytest|ruff)"
+    r"|pytest\b)\S*$"
 )
 _BAN = re.compile(r"(?:don['’]?t|do not|never) (?!we\b|you\b)|stop (?=\w+ing )")
+# What the user means to do, to the end of the sentence.
+_OWN_DEED = re.compile(r"(?i)\b(?:i['’]ll|i will|i['’]m going to|let me(?! know))\b.*")
 _PERSONAL = re.compile(
     r"\b(?:i|we|you|let|please|there|this is)\b|^(?:remove|clean|re-run|dedup|type)"
 )
 _PARTICULAR = re.compile(
-    r"\b\d|\d\b|\[redacted|\b(?:yet|for now|instead$|worry|keep going|start (?:with|\w+ing))\b"
-    r"|^\w+ (?:works|pass(?:es|ed)|succeeded|is (?:fine|ok|green|clean))\b"  # A report.
+    r"\b\d|\d\b|\[redacted|\b(?:yet|for now|instead$|worry|keep going|permission|from scratch"
+    r"|start (?:with|over|\w+ing))\b"
+    r"|^\S+ (?:works|pass(?:es|ed)|succeeded|looks|ist|is (?:fine|ok|green|clean))\b"  # A report.
 )
 _LEAD_IN = re.compile(rf"(?:{_ASKING})?{_ADVERBS}")
 _FAILS = re.compile(
@@ -69,7 +74,8 @@ _CHECK = re.compile(r"\b(?:test|lint|build|ci\b|type-?check|tsc|mypy|clippy)")
 _FINAL = re.compile(
     r"\b(?:push|merg|deploy|delet|drop|publish|releas|ship|force|reset|rebas|revert|amend|squash"
     r"|destroy|wip(?:e|ing)|purg|prun|eras|truncat|overwrit|discard|kill|send|upload|migrat|apply"
-    r"|seed|prod|staging|skip|disabl|bypass|ignor|roll ?back|restor|checkout|nuke|backfill|remote)"
+    r"|seed|prod(?!ucts?\b)|staging|skip|disabl|bypass|ignor|roll ?back|restor|checkout|nuke"
+    r"|backfill|remote)"
     r"|\b(?:rm|sudo|tag|live|git clean|ticket|issue on|an issue$|e?mail|post"
     r"|(?:prs?|mr|pull request)(?! (?:comments?|feedback|review|description))"
     r"|reply to|answer the|to remove|to clear)\b|--"
@@ -85,7 +91,7 @@ _CHORES = {
     "look for the same fault elsewhere": r"(?:check|fix|is there|are there|do we)\b.*"
     r"\b(?:(?:other|more) places|(?:else|every)where|anywhere else)",
     "remove unused code": rf"(?:remove|clean){_FEW}(?:unused|dead) (?:code|import|func|var)",
-    "remove debug output": rf"(?:remove|clean){_FEW}(?:debug\w*|console\.logs?)\b",
+    "remove debug output": rf"(?:remove|clean){_FEW}(?:debug\w*|console\.logs?|print statements)\b",
     "write fewer comments": rf"remove{_FEW}comments\b",
     "add tests": rf"(?:add|write|create){_FEW}(?:tests?|specs)\b(?! (?:repo|data|file|user|script))"
     rf"|(?:do we have|is there|are there){_FEW}(?:tests?|coverage)\b",
@@ -94,7 +100,9 @@ _CHORES = {
     "update the README": rf"{_WRITE}{_FEW}[`@]?readme",
     "update the docs": rf"{_WRITE}{_FEW}(?:docs|documentation)\b",
     "update the translations": rf"{_WRITE}{_FEW}(?:translations|locales)\b",
-    "run the tests": rf"(?:re-?)?run{_FEW}(?:tests|test suite|specs)\b",
+    "run the tests": rf"(?:re-?)?run{_FEW}(?:tests|test suite|specs)\b"
+    r"|test(?: it| this)?(?: please)?$|run (?:\S+ test|pytest)$",
+    "run the build": r"(?:re)?build(?: it| this)?$|run (?:the|\S+ run|\S+) build$",
     "run the linter": rf"(?:(?:run|fix){_FEW})?lint(?:er|ing)?\b",
     "check the types": rf"(?:(?:run|fix){_FEW})?type[- ]?(?:check|errors)",
     "address the review comments": rf"(?:address|check|fix|read|(?:take a )?look at){_FEW}"
@@ -109,9 +117,9 @@ _SMALL_WORDS = frozenset(
 )
 # With these, a request leans on the talk around it, and says nothing by itself.
 _VAGUE = _SMALL_WORDS.union(
-    """above anything both bug bugs change changes code commit error errors everything fix issue
-    issues look one option other plan problem rest same sense so something sure test thing things
-    what""".split()  # noqa: SIM905
+    """above anything both bug bugs care change changes code commit do doing error errors everything
+    fix issue issues know look mind one option other plan problem rest same sense so something sure
+    test thing things think what""".split()  # noqa: SIM905
 )
 
 
@@ -166,7 +174,7 @@ def clauses(prompt: str) -> Iterator[tuple[str, str]]:
     lines = [] if prompt.startswith("/") else prompt.rstrip().split("\n")
     for line in lines if len(prompt) <= _READ else lines[:1] + lines[1:][-1:]:
         for sentence in scanner.sentences(line) if len(line) <= _READ else ():
-            for clause in _CLAUSE_END.split(sentence):
+            for clause in _CLAUSE_END.split(_OWN_DEED.sub("", sentence)):
                 clause = _FILLER.sub("", clause, count=1)
                 while clause and not (clause[-1].isalnum() or clause[-1] in '`)"'):
                     clause = clause[:-1]
@@ -178,21 +186,28 @@ def _key(clause: str) -> str:
     """Return what all wordings of a request share, or nothing if it can be no habit."""
     if clause.count(" ") >= _MOST_WORDS:
         return ""
-    what = _LEAD_IN.sub("", clause, count=1)
+    reminding = _REMINDING.match(clause)
+    what = _LEAD_IN.sub("", clause[reminding.end() if reminding else 0 :], count=1)
     ban = _BAN.match(what)
-    key = _ban_key(what[ban.end() :]) if ban else _request_key(clause, what)
+    if reminding:
+        key = _request_key(clause, f"add {what}" if reminding["forgot"] else what)
+        key = key if key in _CHORES and key.startswith(("add", "run", "update", "check")) else ""
+    else:
+        key = _ban_key(what[ban.end() :]) if ban else _request_key(clause, what)
     return "" if not key or _PARTICULAR.search(clause) or (not ban and _FINAL.search(what)) else key
 
 
 def _ban_key(what: str) -> str:
-    if re.match(rf"(?:add|write){_FEW}comments\b", what):
+    if re.match(rf"(?:add|writ)\w*{_FEW}comments\b", what):
         return "write fewer comments"
-    return "" if " any" in what else f"not {_words(what)}"
+    is_vague = (_VAGUE - {"commit"}).issuperset(re.findall(r"\w+", what))
+    return "" if is_vague or " any" in what else f"not {_words(what)}"
 
 
 def _request_key(clause: str, what: str) -> str:
     if _TYPED_CHECK.match(what):
         what = f"run {what}"
+    what = what.replace("tested it", "test it")
     verb, _, rest = what.partition(" ")
     # A finding that is pasted from a review has no speaker and gives no order.
     is_personal = verb in _VERBS or _PERSONAL.search(clause)

@@ -202,7 +202,7 @@ def _lines_of(turn: Turn) -> list[tuple[Record, Line, str]]:
 
 def _repeats(line: Line, said: list[Memory]) -> bool:
     """Say whether a line only rewords something that the user has just said for keeping."""
-    words = topics.words(line.text) - {"user"}
+    words = topics.words(line.text) - {"user", "not"}
     return any(
         4 * len(words & topics.words(memory.text)) >= 3 * len(words) > 0
         for memory in said

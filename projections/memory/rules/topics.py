@@ -165,7 +165,8 @@ def _fact(text: str) -> _Choice | None:
     stems = (min(words(word), default="") for word in reversed(text.split()))
     value = next((stem for stem in stems if stem in choice.words), "")
     family = "number" if value[:1].isdigit() else "day" if re.match(_DAY, value) else ""
-    is_clear = family or len(choice.words) > 2
+    # "We support 3.11" leaves room for 3.12, but "deploys are on Tuesdays" for no other day.
+    is_clear = len(choice.words) > 2 or (family == "day" and re.search(r" (?:is|are) on ", text))
     return replace(choice, option=value, family=family) if is_clear else choice
 
 

@@ -8,7 +8,7 @@ import pytest
 from histories import files, tangled
 from hypothesis import given
 from hypothesis import strategies as st
-from play import files_holding, git
+from play import files_holding, git, make_repo
 
 from evlog.cli.importers import driver, jsonl, times
 from evlog.eventlog import clock
@@ -296,6 +296,17 @@ def test_an_excluded_line_is_left_out_and_counted(evlog, home, repo, line):
         ("Kept", "superseded")
     ]
     assert not files_holding(home.path, "Wombat")
+
+
+@pytest.mark.parametrize("by_key", [False, True])
+def test_another_project_is_excluded_by_its_folder(evlog, bring, session, tmp_path, by_key):
+    folder = make_repo(tmp_path / "clients" / "hr", "git@example.com:acme/people.git")
+    if by_key:
+        (talk := session(folder)).say("What is in here?", "Payslips.")
+        talk.work()
+    evlog("config", "exclude", json.dumps([str(folder.parent)]))
+    project = "example.com/acme/people" if by_key else str(folder)
+    assert bring({"text": "Wombat earns 90k", "project": project})["added"] == 0
 
 
 def test_a_project_is_excluded_by_its_folder_but_a_pause_stops_no_line(evlog, bring, repo):

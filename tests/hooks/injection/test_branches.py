@@ -1,7 +1,7 @@
 """A decision that was replaced only on an unmerged branch still holds on the others."""
 
 import pytest
-from play import git
+from play import Session, git
 
 SVG = "The seating chart is drawn as SVG, for screen readers."
 CANVAS = "The seating chart is drawn on a canvas, because SVG lags."
@@ -96,6 +96,10 @@ def test_a_squash_that_was_changed_in_review_brings_no_old_decision_back(
     commit(repo, "chart", "canvas = 1\nzoom = 2\nseats = 4\n")
     evlog("update")
     assert SVG not in (told := session().start()) and "not merged" not in told
+    git(repo, "mv", "chart.py", "seating.py")
+    git(repo, "commit", "-qm", "Rename")
+    evlog("update")
+    assert SVG not in session().start()
 
 
 def test_a_note_of_an_unmerged_branch_is_asked_about_only_there(note, repo, session, evlog):
@@ -107,3 +111,39 @@ def test_a_note_of_an_unmerged_branch_is_asked_about_only_there(note, repo, sess
         evlog("update")
         (s := session()).start()
         assert ("You noted" in s.prompt("ok")) == (name == "canvas")
+
+
+def test_a_wish_is_asked_about_on_any_branch(note, repo, session, evlog):
+    note("Write commit messages in German.", "preference")
+    branch(repo, "canvas")
+    note("Write commit messages in English.", "preference")
+    git(repo, "switch", "-q", "main")
+    evlog("update")
+    (s := session()).start()
+    assert "in German" in s.prompt("ok")
+
+
+def test_a_decision_that_still_holds_is_asked_about_and_checked(note, repo, session, evlog):
+    commit(repo, "chart", "def draw_svg(): ...\n")
+    old = note(text := f"{SVG} See `draw_svg`.")
+    branch(repo, "canvas")
+    note(CANVAS, replaces=old)
+    git(repo, "switch", "-q", "main")
+    commit(repo, "chart", "def draw_gl(): ...\n")
+    evlog("update")
+    assert f"`draw_svg` is no longer in the code: {text}" in session().start()
+    (s := session()).start()
+    s.say("Make it fast", f"Noted (decision): {WEBGL}")
+    s.work()
+    assert f"[{old}]" in s.prompt("ok")
+    s.reply(f"Noted (over): {old}")
+    s.work()
+    assert SVG not in session().start()
+
+
+def test_another_work_tree_replaces_nothing_here_before_it_commits(note, repo, session, tmp_path):
+    old = note(SVG)
+    git(repo, "worktree", "add", "-qb", "canvas", str(tree := tmp_path / "tree"))
+    (s := Session(tree)).say("Try a canvas", f"Noted (decision, replaces {old}): {CANVAS}")
+    s.work()
+    assert SVG in session().start()

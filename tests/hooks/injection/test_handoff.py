@@ -127,7 +127,7 @@ def test_a_branch_with_nothing_left_gets_a_line_without_the_agents_account(sessi
     change(session(), "and the buoys", "buoys.py", "They pay it too.")
     git(repo, "add", "-A")
     git(repo, "commit", "-qm", "Buoys")
-    assert "on: Charge tax on moorings — last edited `buoys.py`, `tax.py`" in told(session())
+    assert "with: Charge tax on moorings — last edited `buoys.py`, `tax.py`" in told(session())
 
 
 def test_a_request_without_a_reply_is_given_up_after_two_other_pieces_of_work(session, repo):
@@ -373,7 +373,7 @@ def test_a_branch_is_told_by_its_whole_aim_and_its_last_request(session, repo):
         change(session(), request, "feed.py", "It is done.")
         git(repo, "add", "-A")
         git(repo, "commit", "-qm", "Go on")
-    assert f"worked on: {aim} — then: Log each dropped frame" in told(session())
+    assert f"began with: {aim} — the last session: Log each dropped frame" in told(session())
 
 
 @pytest.mark.parametrize("uses_branches", [False, True])
@@ -400,7 +400,12 @@ def test_a_to_do_goes_when_a_later_session_edits_the_file_that_it_names(session,
         talk.task(str(number), item)
     talk.reply("It reconnects.")
     assert "Call connect" in told(session())
-    change(session(), "A reviewer says that one caller was missed", "gauge.py", "It is there now.")
+    change(
+        session(),
+        "A reviewer says that one caller does not connect",
+        "gauge.py",
+        "It is there now.",
+    )
     text = session().start()
     assert "Call connect" not in text and "Run the tests" not in text
 
@@ -418,15 +423,16 @@ def test_another_branchs_to_dos_take_one_line(session, repo):
     assert "left: Cap the backoff" in text and "Log each drop" not in text
 
 
-def test_a_to_do_stays_when_another_file_of_that_name_is_edited(session, repo):
+@pytest.mark.parametrize("folder", ["footer", "feed"])
+def test_a_to_do_stays_through_an_unrelated_edit(session, repo, folder):
     git(repo, "commit", "-q", "--allow-empty", "-m", "Start")
     git(repo, "switch", "-qc", "feed")
     change(talk := session(), GOAL, "feed.py")
     for number, item in enumerate(("Export it from feed/index.ts", "Format the times as UTC"), 1):
         talk.task(str(number), item)
     talk.reply("It reconnects.")
-    (repo / "footer").mkdir()
-    change(session(), "Correct the spelling of harbour in the footer", "footer/index.ts", "Done.")
+    (repo / folder).mkdir()
+    change(session(), "Correct the spelling of harbour", f"{folder}/index.ts", "Done.")
     assert "Export it from" in (text := told(session())) and "Format the times" in text
 
 
@@ -437,7 +443,10 @@ def test_an_aim_is_told_with_the_correction_that_changed_it(session, repo):
     change(talk, "No, drop Redis, use a plain file instead", "feed.py", "They are in a file.")
     git(repo, "add", "-A")
     git(repo, "commit", "-qm", "Store")
-    assert "last correction: No, drop Redis" in told(session())
+    assert "last corrected to: No, drop Redis" in told(session())
+    change(talk, "Let us go back to Redis after all", "feed.py", "They are in Redis again.")
+    git(repo, "commit", "-qam", "Go back")
+    assert "drop Redis" not in told(session())
 
 
 @pytest.mark.parametrize("branch", ["main", "feed"])

@@ -133,6 +133,17 @@ def test_a_fact_that_is_stated_with_another_value_is_replaced(session):
     assert "Thursdays" in (told := session().start()) and "Tuesdays" not in told
 
 
+def test_two_short_facts_may_both_hold(session):
+    for version in ("3.11", "3.12"):
+        session().say(f"Remember that we support {version}", "I will.")
+    assert "3.11" in (told := session().start()) and "3.12" in told
+
+
+def test_a_wish_that_the_agent_notes_in_its_own_words_is_told_once(session):
+    session().say("From now on use bun instead of pnpm.", "Noted (preference): Use bun, not pnpm.")
+    assert session().start().count("pnpm") == 1
+
+
 def test_a_habit_is_found_in_imported_history_and_can_be_pinned(session, evlog, repo, tmp_path):
     (folder := tmp_path / "history").mkdir()
     for day, fares in enumerate(("night", "child", "group"), 1):

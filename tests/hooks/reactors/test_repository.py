@@ -317,7 +317,7 @@ def test_the_summary_and_the_vault_follow_the_code(note, repo, session, evlog, h
     note(CANVAS, "decision")
     commit(repo, "Simplify", quay="")
     summary, vault = follow()
-    assert f"{GONE} on the main branch" in line_of(summary, LESSON)
+    assert f"{GONE} on main" in line_of(summary, LESSON)
     assert GONE not in line_of(summary, CANVAS)
     assert vault.count(f"`split_berth_ids` {GONE}") == 3  # Its note, its session's, its project's.
     size = Log(home).head()
@@ -418,3 +418,16 @@ def test_one_failure_of_git_loses_no_revert(note, repo, session, evlog, tmp_path
         evlog("update")
     evlog("update")
     assert "reverted" in line_of(session().start(), CANVAS)
+
+
+def test_only_a_newer_commit_changes_a_check(note, repo, evlog, home, monkeypatch):
+    note(LESSON)
+    (repo / "quay.py").write_text("")
+    evlog("update")
+    assert GONE not in "".join(files_of(home))
+    monkeypatch.setenv("GIT_COMMITTER_DATE", f"@{int(time.time()) + 60} +0000")
+    commit(repo, "Simplify")
+    evlog("update")
+    git(repo, "reset", "-q", "--hard", "HEAD~")  # As on a machine that has not pulled.
+    evlog("update")
+    assert GONE in line_of(files_of(home)[0], LESSON)
