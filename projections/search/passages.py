@@ -22,10 +22,10 @@ SIZE = 320  # Characters. The model's vector of a longer text says less about an
 ROLE, CODE, QUESTION = 0b111, 0b1000, 0b10000
 BEFORE_PLAN = 0b100000  # It is from a plan's account of the state that the plan changes.
 
-_SECTION = re.compile(r"(?m)^#{2,3} (.*)")
+_SECTION = r"(?m)^#{2,3} (.*)"
 _AS_IT_WAS = r"(?i)\W*(?:the )?(?:context|problem|background|current|motivation|issue|bug|why)"
 # A line that ends in a colon stays with what it introduces.
-_LAST_END = re.compile(r"(?s:.*)(?:[^\d\s.][.!?]\s|[^:\n]\n|[。！？])")
+_LAST_END = r"(?s:.*)(?:[^\d\s.][.!?]\s|[^:\n]\n|[。！？])"  # A search never needs it compiled.
 # An agent's "Let me look at the tests" or "You're right." tells a later session nothing.
 _ANNOUNCEMENT = re.compile(
     r"([.!] |\n)(?:(?:Now|Next|First|OK|Good|Great),? )?(?:[Ll]et me|[Ll]et's|I'll|I will) "
@@ -151,7 +151,7 @@ def _fences(text: str) -> list[int]:
 
 def _bygone(plan: str) -> list[tuple[int, int]]:
     """Return a plan's opening, and the sections that tell how things were."""
-    headings = list(_SECTION.finditer(plan))
+    headings = list(re.finditer(_SECTION, plan))
     edges = [*(heading.start() for heading in headings), len(plan)]
     sections = [(0, edges[0])] if headings else []
     for heading, end in zip(headings, edges[1:], strict=True):
@@ -171,7 +171,7 @@ def _end(text: str, start: int) -> int:
     gap = text.rfind("\n\n", start + SIZE * 3 // 5, last)
     if gap > 0 and text[gap - 1] not in ":*":
         return gap + 2
-    if sentence := _LAST_END.match(text, start + SIZE // 4, last):
+    if sentence := re.compile(_LAST_END).match(text, start + SIZE // 4, last):
         return sentence.end()
     return text.rfind(" ", start + SIZE // 4, last) + 1 or last
 

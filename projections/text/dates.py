@@ -37,7 +37,7 @@ _COUNT = rf"(?P<count>\d{{1,5}}|{'|'.join(sorted(_COUNTS, key=len, reverse=True)
 _UNIT = rf"(?P<unit>{'|'.join((*_SECONDS, *_DAYS))})s?"
 _LEAD = r"(?:(?:on|in|during|from) )?"
 # Few prompts name a time, and the others are spared compiling the grammar.
-_HINT = rf"\d{{4}}|day\b|\b(?:ago|this|last|past|{'|'.join(_MONTHS)})"
+_HINT = rf"\d{{4}}|day\b|\b(?:ago|last|past|this (?:week|month|year|morning|night)|{_MONTH})\b"
 
 
 class Period(Struct, frozen=True):
@@ -51,7 +51,7 @@ class Period(Struct, frozen=True):
 
 def find(text: str, now: int) -> Period | None:
     """Return the time that a text such as "what broke last Tuesday?" names, if any."""
-    if not re.search(_HINT, text, re.IGNORECASE):
+    if not re.search(_HINT, text.lower()):
         return None
     for pattern, reader in _IN_A_TEXT:
         for match in re.finditer(rf"(?i)(?<![\w/.-]){_LEAD}(?:{pattern})(?![\w/]|[.-]\w)", text):
