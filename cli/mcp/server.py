@@ -95,7 +95,6 @@ class _Session:
         if name != HOOK_TOOL and name not in catalogue.TOOLS:
             unknown = f"there is no tool {name[:70]!r}; choose from {', '.join(catalogue.TOOLS)}"
             raise ProtocolError(protocol.INVALID_PARAMS, unknown)
-        self.listen()  # Or an early search would load a model of its own.
         if name == HOOK_TOOL:
             from evlog.hooks import respond
 
@@ -103,6 +102,7 @@ class _Session:
         else:
             from evlog.cli.mcp import tools
 
+            self.listen()  # Or an early search would load a model of its own.
             text, failed = tools.run(name, arguments, self.workspace)
             _glibc("malloc_trim", 0)  # Or it would keep what a large step freed all session long.
         return {"content": [{"type": "text", "text": text}], "isError": failed}
@@ -154,6 +154,7 @@ def serve(agent: str | None, project: str | None, home: str = "", folder: str = 
 
         namespace_of(agent)  # Raises if it is no valid name.
     _glibc("mallopt", _M_ARENA_MAX, 1)  # Or each thread would keep a heap of its own.
+    os.environ.setdefault("NUMPY_MADVISE_HUGEPAGE", "0")  # Each array would round up to 2 MB.
     session = _Session(agent, project, folder, _take_stdout())
     warm_up = threading.Timer(_WARM_UP_DELAY, session.listen)
     warm_up.daemon = True
