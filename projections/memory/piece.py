@@ -190,9 +190,10 @@ def _carries_on(piece: Piece, earlier: Piece) -> bool:
 def _takes_up(later: Piece, item: Point) -> bool:
     """Say whether a piece was asked to do an item, or did the like in the file that it names."""
     named = tuple(f"/{name}" for name in re.findall(_FILE, item.text))
-    is_alike = words(re.sub(_FILE, "", item.text)) & words(later.goal.text)
-    if is_alike and any(f"/{path}".endswith(named) for path in later.files):
-        return True
+    if any(f"/{path}".endswith(named) for path in later.files):
+        told = " ".join(point.text for point in (later.goal, *later.done))
+        if words(re.sub(_FILE, "", item.text)) & words(told):
+            return True
     return bool(words(item.text)) and touches(later.goal.text, item)
 
 
