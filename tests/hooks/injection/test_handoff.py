@@ -400,12 +400,8 @@ def test_a_to_do_goes_when_a_later_session_edits_the_file_that_it_names(session,
         talk.task(str(number), item)
     talk.reply("It reconnects.")
     assert "Call connect" in told(session())
-    change(
-        session(),
-        "A reviewer says that one caller does not connect",
-        "gauge.py",
-        "It is there now.",
-    )
+    reply = "Added the missing call of `connect` to the gauge reader."
+    change(session(), "A reviewer says that one caller was missed", "gauge.py", reply)
     text = session().start()
     assert "Call connect" not in text and "Run the tests" not in text
 
