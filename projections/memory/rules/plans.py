@@ -162,7 +162,11 @@ def _ahead(text: str) -> list[str]:
 
 
 def _intended(text: str) -> list[str]:
-    return [each for each in _ahead(text) if _ORDER.match(each) or _INTENT.search(each)]
+    return [
+        each
+        for each in scanner.sentences(text)
+        if _ORDER.match(each) or (_INTENT.search(each) and not _BEFORE.search(each))
+    ]
 
 
 def _says_something(line: str) -> bool:

@@ -93,6 +93,7 @@ def chain(memory: Memory) -> str:
     return ""
 
 
+@lru_cache(4096)  # Every view asks, and `resolve` asks again.
 def wording(text: str) -> str:
     """Reduce a text to what its restatements share: its words in order, without articles."""
     return " ".join(word for word in plain(text).split() if word not in ("a", "an", "the"))
