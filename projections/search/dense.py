@@ -1,7 +1,7 @@
 """The vectors in memory, for a process that answers many queries.
 
 Each query first takes in what the vectors view has gained, so nothing needs reloading. No file
-stays open between queries, any thread may ask, and a memory costs about 600 bytes. Importing this
+stays open between queries, any thread may ask, and a memory costs about 500 bytes. Importing this
 module loads nothing heavy.
 """
 

@@ -25,6 +25,7 @@ PassageReader = Callable[[Collection[str]], dict[str, bytes]]
 EXACT = 1500  # Rows that are compared in full. Among more, the signs of their values choose them.
 # The mean of a few vectors is mostly those vectors, so it is shrunk as if this many more were zero.
 _UNSEEN = 30
+_HASHES = 1 << 16
 _REMOVED = 0  # The collection of a row that holds nothing.
 
 
@@ -33,8 +34,10 @@ class Matrix:
 
     def __init__(self, read_passages: PassageReader) -> None:
         self.read_passages = read_passages
-        self.ids: list[str] = []
-        self.rows: dict[str, int] = {}
+        self.size = 0
+        # As Python's strings in a dictionary, the ids would take half as much as the vectors.
+        self.ids = np.zeros(0, np.dtypes.StringDType())
+        self._hashes = np.zeros(0, np.uint16)
         self.values = np.zeros((0, DIMENSIONS), np.int8)
         self._signs = np.zeros((0, DIMENSIONS // 64), np.uint64)
         self._times = np.zeros(0, np.int64)
@@ -44,11 +47,11 @@ class Matrix:
 
     def put(self, rows: list[Row]) -> None:
         """Add, replace or remove vectors. No id comes twice."""
-        gone = [row for name, *_ in rows if (row := self.rows.pop(name, None)) is not None]
+        gone = list(self.rows([row[0] for row in rows]).values())
         self._count(np.array(gone, np.intp), -1)
         self._collection_of[gone] = _REMOVED
         rows = [row for row in rows if row[5]]
-        start, end = len(self.ids), len(self.ids) + len(rows)
+        start, end = self.size, self.size + len(rows)
         if end > len(self.values):
             self._grow(4 * end)  # Memory that is never written costs nothing.
         self.values[start:end] = _unpacked(b"".join(row[5] or b"" for row in rows))
@@ -57,9 +60,20 @@ class Matrix:
         self._collection_of[start:end] = [
             self._collections.setdefault(row[1:4], len(self._collections) + 1) for row in rows
         ]
-        self.rows.update((row[0], number) for number, row in enumerate(rows, start))
-        self.ids += [row[0] for row in rows]
+        self.ids[start:end] = [row[0] for row in rows]
+        self._hashes[start:end] = [hash(row[0]) % _HASHES for row in rows]
+        self.size = end
         self._count(np.arange(start, end), 1)
+
+    def rows(self, ids: Collection[str]) -> dict[str, int]:
+        """Return the row of each of these ids that has one."""
+        wanted = np.zeros(_HASHES, bool)
+        wanted[[hash(name) % _HASHES for name in ids]] = True
+        size = self.size  # Read first, so that the arrays are at least as long.
+        likely = np.flatnonzero(wanted.take(self._hashes[:size]))
+        likely = likely[self._collection_of[likely] != _REMOVED]
+        found = dict(zip(self.ids[likely].tolist(), likely.tolist(), strict=True))
+        return {name: found[name] for name in ids if name in found}
 
     def compare(self, vector: Floats, query: Query) -> "Comparison | None":
         """Compare a unit vector with the vectors in the query's scope."""
@@ -72,10 +86,10 @@ class Matrix:
         ]
         in_scope = np.zeros(len(self._collections) + 1, bool)
         in_scope[collections] = True
-        visible = in_scope[self._collection_of[: len(self.ids)]]
+        visible = in_scope[self._collection_of[: self.size]]
         total = np.sum([self._sums[collection] for collection in collections], axis=0)
         if query.before is not None:
-            later = np.flatnonzero(visible & (self._times[: len(self.ids)] >= query.before))
+            later = np.flatnonzero(visible & (self._times[: self.size] >= query.before))
             visible[later] = False
             for start in range(0, len(later), EXACT):
                 total -= _units(self.values[later[start : start + EXACT]]).sum(axis=0)
@@ -90,8 +104,8 @@ class Matrix:
         if len(rows) <= EXACT:
             return rows
         signs, large = _bits(vector > 0), _bits(abs(vector) > np.median(abs(vector)))
-        differences = np.zeros(len(self.ids), np.uint8)
-        for word, column in enumerate(self._signs[: len(self.ids)].T):
+        differences = np.zeros(self.size, np.uint8)
+        for word, column in enumerate(self._signs[: self.size].T):
             differences += np.bitwise_count((column ^ signs[word]) & large[word])
         differences = differences[rows]
         most = np.searchsorted(np.bincount(differences).cumsum(), EXACT)
@@ -104,11 +118,11 @@ class Matrix:
             self._sums[collection] = self._sums.get(collection, 0.0) + sign * total
 
     def _grow(self, size: int) -> None:
-        for name in ("values", "_signs", "_times", "_collection_of"):
+        for name in ("ids", "_hashes", "values", "_signs", "_times", "_collection_of"):
             old = getattr(self, name)
             order: Literal["C", "F"] = "F" if old is self._signs else "C"  # As each is read.
             new = np.zeros((size, *old.shape[1:]), old.dtype, order)
-            new[: len(self.ids)] = old[: len(self.ids)]
+            new[: self.size] = old[: self.size]
             setattr(self, name, new)
 
 
@@ -123,13 +137,13 @@ class Comparison:
         plain, centred = self._cosines(self._matrix.values[self._rows])
         best = np.argsort(-centred)[: 2 * count]
         best = best[plain[best] >= least]
-        ids = [self._matrix.ids[row] for row in self._rows[best]]
+        ids = self._matrix.ids[self._rows[best]].tolist()
         ranked = sorted(zip((-centred[best]).tolist(), ids, strict=True))
         return [name for _, name in ranked[:count]]
 
     def cosines(self, ids: Collection[str]) -> dict[str, tuple[float, float]]:
         """For each memory that has a vector: its cosine, plain and about the mean."""
-        rows = {name: row for name in ids if (row := self._matrix.rows.get(name)) is not None}
+        rows = self._matrix.rows(ids)
         plain, centred = self._cosines(self._matrix.values[list(rows.values())])
         return dict(zip(rows, zip(plain.tolist(), centred.tolist(), strict=True), strict=True))
 
