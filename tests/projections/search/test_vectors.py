@@ -173,3 +173,14 @@ def test_among_many_vectors_the_nearest_is_still_found():
     for n in range(0, len(values), 500):
         near = values[n] + 2 * rng.normal(size=embed.DIMENSIONS).astype(np.float32)
         assert many.compare(near / np.linalg.norm(near), Query("")).nearest(1, 0.2) == [str(n)]
+
+
+def test_among_many_vectors_each_id_keeps_its_newest():
+    pytest.importorskip("numpy")
+    from evlog.projections.search import matrix
+
+    many, vector = matrix.Matrix(lambda ids: {}), bytes([1]) * embed.DIMENSIONS
+    many.put([(str(n), "shop", "base", 0, 0, vector) for n in range(3000)])
+    many.put([("0", "shop", "base", 0, 0, None), ("1", "shop", "base", 0, 0, vector)])
+    expected = {str(n): n for n in range(2, 3000)} | {"1": 3000}
+    assert many.rows([str(n) for n in range(6000)]) == expected
