@@ -208,7 +208,5 @@ def test_the_grammar_loads_without_the_slow_imports_of_its_package():
     code = """import sys
 from evlog.projections.shell import commands
 print(commands.kind_of("pytest -q | tail"), "tree_sitter_bash" in sys.modules)"""
-    assert subprocess.check_output([sys.executable, "-I", "-c", code]).split() == [
-        b"test",
-        b"False",
-    ]
+    printed = subprocess.check_output([sys.executable, "-I", "-c", code])
+    assert printed.split() == [b"test", b"False"]
