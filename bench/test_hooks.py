@@ -11,6 +11,7 @@ import sys
 import time
 import uuid
 from contextlib import closing
+from functools import partial
 from math import inf
 from pathlib import Path
 
@@ -195,5 +196,7 @@ def test_with_the_model(large, vectors, race, row):
         name = "A prompt by meaning, beside a server, in a session of 100 prompts"
         race(name, BARE, None, large.hook, large.bare, lambda: [large.prompt(inf)], 40)
 
+        held = partial(anonymous_megabytes, server.process.pid)
+        row("The server's anonymous memory, after these prompts", held(), "MB", 150)
         server.ask("tools/call", name="remember", arguments={"content": "This updates every view"})
-        row("The server's anonymous memory", anonymous_megabytes(server.process.pid), "MB", 150)
+        row("The same after a call of a tool", held(), "MB", 150)

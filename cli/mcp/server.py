@@ -95,14 +95,18 @@ class _Session:
         if name != HOOK_TOOL and name not in catalogue.TOOLS:
             unknown = f"there is no tool {name[:70]!r}; choose from {', '.join(catalogue.TOOLS)}"
             raise ProtocolError(protocol.INVALID_PARAMS, unknown)
+        self.listen()  # Or an early search would load a model of its own.
         if name == HOOK_TOOL:
             from evlog.hooks import respond
 
+            if sys.platform == "win32":  # No server listens there, so each holds its own model.
+                from evlog.projections.search import meaning
+
+                meaning.hold(self.home)
             text, failed = respond.answer(self.home, arguments, self.agent), False
         else:
             from evlog.cli.mcp import tools
 
-            self.listen()  # Or an early search would load a model of its own.
             text, failed = tools.run(name, arguments, self.workspace)
             _glibc("malloc_trim", 0)  # Or it would keep what a large step freed all session long.
         return {"content": [{"type": "text", "text": text}], "isError": failed}

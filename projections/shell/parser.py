@@ -6,15 +6,13 @@ for the first line that is more than plain words.
 
 import re
 from collections.abc import Callable
-from functools import cache
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 if TYPE_CHECKING:
-    from tree_sitter import Language, Node
+    from tree_sitter import Node
 
-_GRAMMAR = "tree_sitter_bash"
 _LONGEST = 20_000  # Bytes that are parsed, apart from here-documents.
 _MOST_DOCUMENTS = 100
 _DEEPEST = 150
@@ -88,23 +86,10 @@ def without_documents(line: str, keeps: Callable[[str], bool]) -> str:
 
 
 def _parse(source: bytes) -> "Node":
-    from tree_sitter import Parser
+    import tree_sitter_bash
+    from tree_sitter import Language, Parser
 
-    return Parser(_grammar()).parse(source).root_node
-
-
-@cache
-def _grammar() -> "Language":
-    """Load the grammar without its package, whose own imports would add a quarter to a hook."""
-    from importlib import import_module, machinery, util
-
-    from tree_sitter import Language
-
-    package = util.find_spec(_GRAMMAR)
-    folders = package and package.submodule_search_locations
-    binding = machinery.PathFinder.find_spec(f"{_GRAMMAR}._binding", folders or [])
-    module = util.module_from_spec(binding) if binding else import_module(_GRAMMAR)
-    return Language(module.language())
+    return Parser(Language(tree_sitter_bash.language())).parse(source).root_node
 
 
 def _take_documents(source: bytes, *, quoted: bool) -> tuple[bytes, list[_Document]]:

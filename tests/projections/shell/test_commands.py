@@ -1,8 +1,5 @@
 """What is read from the words of a command line."""
 
-import subprocess
-import sys
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -202,11 +199,3 @@ def test_signs_that_open_no_document_hide_no_line(first):
 )
 def test_the_contents_of_files_are_not_stored(line, kept):
     assert event_of(ShellRun(line), Place("p", "/p"), 0, str, live=False).command == kept
-
-
-def test_the_grammar_loads_without_the_slow_imports_of_its_package():
-    code = """import sys
-from evlog.projections.shell import commands
-print(commands.kind_of("pytest -q | tail"), "tree_sitter_bash" in sys.modules)"""
-    printed = subprocess.check_output([sys.executable, "-I", "-c", code])
-    assert printed.split() == [b"test", b"False"]
