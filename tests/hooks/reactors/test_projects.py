@@ -59,6 +59,7 @@ def test_a_new_folder_does_not_inherit_a_deleted_ones_memory(session, tmp_path):
 def test_tasks_of_the_current_branch_come_first(session, repo):
     for branch in ("tax", "coupons"):
         git(repo, "symbolic-ref", "HEAD", f"refs/heads/{branch}")
+        git(repo, "commit", "-q", "--allow-empty", "-m", f"Begin {branch}")
         s = session()
         s.prompt(f"Plan the work on {branch}")
         s.task("1", f"Finish {branch}")
