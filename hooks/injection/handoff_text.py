@@ -74,8 +74,8 @@ def _finished(work: Piece) -> tuple[str, list[str]]:
         may_have_changed = work.corrections or not is_latest
         label = "began with" if may_have_changed else "worked on"
         text = f"{label}: {cut(points[0].text, _GOAL_BYTES)}"
-        if work.corrections and work.corrections[-1].id == work.last_turn:
-            points.append(work.corrections[-1])
+        if last := [each for each in work.corrections if each.size and each.id == work.last_turn]:
+            points += last
             text += f" — last corrected to: {cut(points[-1].asked, 120)}"
         elif work.latest and work.latest.id != work.goal.id:
             points.append(work.latest)

@@ -224,7 +224,7 @@ def _corrections(group: list[_TurnResults], objections: list[int]) -> tuple[Poin
             result = outcomes.change(parts.reply) if exchange.files else ""
             if not result and _TAKES_BACK.search(parts.reply[:200]):
                 result = "reverted"
-            points.append(Point(name, result, asked=cut(words, _SAID_BYTES)))
+            points.append(Point(name, result, "", cut(words, _SAID_BYTES), len(exchange.files)))
         asides = (_correction(aside) for aside in parts.asides if not _resumes(aside))
         texts = [text for text in asides if text[-1:] not in "?" or re.search(OBJECTS, text)]
         texts += [f"{question} → {answer}" for question, answer in parts.answers]

@@ -467,3 +467,10 @@ def test_a_session_that_replied_is_not_told_as_cut_off(session, repo):
     talk.prompt("thanks")
     talk.send("SessionEnd", reason="other")
     assert GOAL in (text := told(session())) and "cut off" not in text.lower()
+
+
+def test_an_answer_is_not_told_as_a_correction_of_finished_work(session):
+    (talk := session()).prompt("Talk me through the design of the tide feed")
+    talk.tool("AskUserQuestion", {}, {"answers": {"More on this, or go on?": "Go on"}})
+    talk.reply("That is all of it.")
+    assert "tide feed" in (text := told(session())) and "Go on" not in text
