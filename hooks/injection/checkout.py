@@ -52,8 +52,8 @@ class Checkout:
         merged = memory.general or self._has_work_of(memory)
         if merged is False and (memory.type in _OF_A_BRANCH or self.gone(memory)):
             older = " and ".join(m.id[:8] for m in self._still_holding(db, memory)[:2])
-            holds = f", where {older} still holds" if older else ""
-            found.append(f"on branch {memory.branch[:60]}, not merged here{holds}")
+            beside = f", where {older} still holds" if older else ""
+            found.append(f"on branch {memory.branch[:60]}, not merged here{beside}")
         elif merged is None and memory.type in ("decision", "task"):
             found.append(f"from branch {memory.branch[:60]}")
         elif gone := self.gone(memory):
@@ -125,10 +125,12 @@ class Checkout:
             return None
         key = f"merged {self.place.root} {branch}"
         answer = "".join(cache.answer(key, self.files_of(branch), ask) or ())
-        return {"True": True, "False": False, "empty": self.has_uncommitted(branch)}.get(answer)
+        if answer == "empty":
+            return self.has_uncommitted_work_of(branch)
+        return {"True": True, "False": False}.get(answer)
 
-    def has_uncommitted(self, branch: str) -> bool | None:
-        """Say whether the work of a branch with no commits is here. It may have come along."""
+    def has_uncommitted_work_of(self, branch: str) -> bool | None:
+        """Return False if another work tree has a branch. Else its changes may have come along."""
         others = (each for root, each in self.findings.surveys.items() if root != self.place.root)
         return False if any(survey.branch == branch for survey in others) else None
 

@@ -196,7 +196,7 @@ def _merged(
         if time > merges.get(branch, 0):
             merges[branch] = time
         if merged[branch] and not stands and git.has_no_commits(branch):
-            merged[branch] = checkout.has_uncommitted(branch)
+            merged[branch] = checkout.has_uncommitted_work_of(branch)
         elif merged[branch] is False and is_unmoved and known is None:
             merged[branch] = None  # Later work may have hidden the signs of a squash.
     return merged, merges
