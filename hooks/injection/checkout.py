@@ -117,6 +117,8 @@ class Checkout:
             git = Git(self.place.root, _HOOK_SECONDS)
             tip = git.commit_of(f"refs/heads/{branch}")
             merged = git.merged(tip)[0] if tip else None
+            if tip and merged is None:
+                return None  # Git failed or cannot say, which is not kept as an answer.
             return ["empty" if merged and git.has_no_commits(branch) else str(merged)]
 
         tip = self.findings.tips.get(branch)

@@ -94,7 +94,7 @@ def _changed_checks(db: sqlite3.Connection, checkout: Checkout) -> Iterator[Memo
         memories += queries.latest(db, project, "milestone", _COMMITS, ())
     git = Git(place.root, _SECONDS)
     committed = cache(lambda: git.time_of(survey.head))
-    still_committed = cache(lambda: git.find(sorted(survey.gone), survey.head) or {})
+    still_committed = cache(lambda: git.find(sorted(survey.gone), survey.head))
     for memory in {memory.id: memory for memory in memories}.values():
         if checkout.is_merged(memory.branch, memory.time) is False:
             continue
@@ -102,7 +102,9 @@ def _changed_checks(db: sqlite3.Connection, checkout: Checkout) -> Iterator[Memo
         reverted = checkout.tells_of_revert(db, memory)
         if checks.make(memory, gone, reverted, last.branch, last.committed) == last:
             continue
-        gone = tuple(name for name in gone if name not in still_committed())
+        if (held := still_committed()) is None:
+            return  # Git failed, and is asked again next time.
+        gone = tuple(name for name in gone if name not in held)
         check = checks.make(memory, gone, reverted, place.branch, committed())
         is_news = (check.gone, check.reverted) != (last.gone, last.reverted)
         if is_news and check.committed >= last.committed:

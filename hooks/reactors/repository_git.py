@@ -131,10 +131,14 @@ class Git:
             return False, self.time_of(squashes[0])
         # A squash that was changed in review has most of the branch's lines, but not its patch.
         own, taken = (self._added(base, end, paths) for end in (tip, "HEAD"))
-        return None if 2 * len(own & taken) > len(own) else False, 0
+        if own is None or taken is None or 2 * len(own & taken) > len(own):
+            return None, 0
+        return False, 0
 
-    def _added(self, base: str, end: str, paths: tuple[str, ...]) -> set[str]:
-        patch = self.ask("diff", *_PATCH, base, end, *paths) or ""
+    def _added(self, base: str, end: str, paths: tuple[str, ...]) -> set[str] | None:
+        patch = self.ask("diff", *_PATCH, base, end, *paths)
+        if patch is None:
+            return None
         return set(re.findall(r"(?m)^\+(?!\+\+ )\s*(.*\w.*)", patch))
 
     def _patch_ids(self, *arguments: str, given: str = "") -> dict[str, str] | None:
