@@ -36,7 +36,7 @@ def occasion(space: Workspace, by_meaning: meaning.Meaning | None = None) -> Occ
 def briefing(space: Workspace) -> Injection:
     """Return all that a new session would be told, as if it loaded no summary file."""
     new = occasion(space)
-    repository.follow(space.home, new.place, thorough=not space.passive)
+    repository.follow(space.log, new.place, thorough=not space.passive)
     with space.snapshot() as db:
         return compose(db, new)
 

@@ -37,7 +37,7 @@ def build(
                 space.log, [*others, *vectors], rebuild=rebuild, progress=report, thorough=True
             )
         _warn_of_notes(space, edits)
-        repository.follow(home, space.place)
+        repository.follow(space.log, space.place)
         if repository.record(space.log, space.place):
             catch_up(space.log, others)
     if Vectors.name in names:

@@ -19,7 +19,7 @@ from evlog.eventlog.errors import EvlogError
 from evlog.eventlog.record import BASE, Record, make_id
 from evlog.eventlog.recorder import Recorder
 from evlog.projections.graph import browsing
-from evlog.projections.memory import projects, queries
+from evlog.projections.memory import checks, projects, queries
 from evlog.projections.memory.model import TYPES, Memory
 
 SOURCE = "team"
@@ -123,8 +123,9 @@ def _fate(db: sqlite3.Connection, shared: events.MemoryShared) -> tuple[bool, st
         memory, is_edited = kept, is_edited or _is_edited_since(db, kept, merge.time)
     if memory.forgotten:
         return True, ""
-    if memory.status != shared.status:
-        newer = queries.shown(db, memory.superseded_by)
+    newer = queries.shown(db, memory.superseded_by)
+    is_new_shared = any(unwithdrawn(browsing.marks_on(db, new.id)) for new in newer)
+    if memory.status != shared.status and (is_new_shared or not checks.reprieve(db, memory)):
         return True, next((new.id for new in newer if new.status == "active"), "")
     return is_edited, memory.id if is_edited else ""
 

@@ -43,6 +43,7 @@ class MemoryChecked(Fact, frozen=True):
     reverted: bool = False
     branch: str = ""
     committed: int = 0  # When that branch's newest commit was made.
+    causes: tuple[tuple[str, str], ...] = ()  # Each note or turn that ended it, with its fate.
 
 
 class Cut(Struct, frozen=True, array_like=True, gc=False):

@@ -164,8 +164,9 @@ class _Page:
         place, namespaces = self.occasion.place, self.occasion.namespaces
         reader = self.occasion.session
         work = choice.work_at_hand(self.db, self.project, place.branch, namespaces, reader)
+        offered = choice.candidates(self.db, self.project, work, self.checkout.reprieve, namespaces)
         waiting = {}
-        for section, found in choice.candidates(self.db, self.project, work, namespaces).items():
+        for section, found in offered.items():
             best = self.checkout.with_those_holding(self.db, found[: 3 * turns.count(section)])
             best = list(filter(self._is_news, best))
             waiting[section] = sorted(best, key=lambda m: bool(self.checkout.gone(m)))

@@ -27,7 +27,7 @@ from evlog.hooks.injection.findings import (
     notes_in_force,
 )
 from evlog.projections.memory import checks, queries
-from evlog.projections.memory.model import Memory, age
+from evlog.projections.memory.model import Cause, Memory, age
 from evlog.projections.memory.piece import TRUNKS
 
 _OF_A_BRANCH = ("decision", "task", "milestone", "episode", "summary")  # A lesson holds on any.
@@ -49,6 +49,8 @@ class Checkout:
         found = ["what it settled was reversed since"] if self._was_reversed(db, memory) else []
         if not self.place.git:
             return found
+        if reprieve := self.reprieve(db, memory):
+            found.append(reprieve)
         merged = memory.general or self._has_work_of(memory)
         if merged is False and (memory.type in _OF_A_BRANCH or self.gone(memory)):
             older = " and ".join(m.id[:8] for m in self._still_holding(db, memory)[:2])
@@ -64,48 +66,57 @@ class Checkout:
             found.append(checks.of_revert(memory))
         return found
 
+    def reprieve(self, db: sqlite3.Connection, note: Memory) -> str:
+        """Say why a superseded note holds here all the same, or return nothing if it does not."""
+        words = checks.reprieve(db, note, self.fate) if self.place.git else ""
+        return words if words and not self.is_elsewhere(note) else ""
+
+    def fate(self, db: sqlite3.Connection, note: Memory, cause: Cause) -> str:
+        """Return what has become here of something that ended a note. In doubt, it counts."""
+        merged = self.is_merged(cause.branch, cause.time)
+        if merged is None and checks.fate(db, note, cause) == checks.UNMERGED:
+            merged = self.is_merged_now(cause.branch)
+        if merged is False:
+            return checks.UNMERGED
+        may_be_reverted = any(time > cause.time for _, _, time in self.survey.reverts)
+        source = queries.get(db, cause.id) if may_be_reverted else None
+        made = _commits_of(db, source) if source else []
+        commits = [commit for commit in made if commit.status == "active"]  # Not amended since.
+        is_reverted = commits and all(self.is_reverted(db, each, cause.time) for each in commits)
+        return checks.REVERTED if is_reverted else checks.HERE
+
     def with_those_holding(self, db: sqlite3.Connection, memories: list[Memory]) -> list[Memory]:
         """Return the memories, each after the decisions that it has not replaced here."""
         both = (each for m in memories for each in (*self._still_holding(db, m), m))
         return list({memory.id: memory for memory in both}.values())
 
     def _still_holding(self, db: sqlite3.Connection, memory: Memory) -> list[Memory]:
-        """Return the decisions that a memory has replaced, but only on branches not merged here.
-
-        A wish, a lesson or a fact that was corrected is corrected on every branch.
-        """
-        if not (memory.supersedes and self.is_elsewhere(memory)):
+        """Return the decisions that a memory has replaced, however distantly, but not here."""
+        is_replacement = memory.supersedes and memory.is_choice
+        if not (is_replacement and (self.is_elsewhere(memory) or self.tells_of_revert(db, memory))):
             return []
         found = []
         for old in queries.shown(db, memory.supersedes):
-            if self.is_elsewhere(old):
-                found += self._still_holding(db, old) if age(old) < age(memory) else []
-            elif self._is_replaced_only_elsewhere(db, old):
+            if self.reprieve(db, old):
                 found.append(old)
+            elif age(old) < age(memory):
+                found += self._still_holding(db, old)
         return found
-
-    def _is_replaced_only_elsewhere(self, db: sqlite3.Connection, note: Memory) -> bool:
-        ended = note.ended_by
-        if not _is_a_choice(note) or (ended and (ended.kind == "same" or not ended.by)):
-            return False
-        successors = queries.shown(db, note.superseded_by)
-        return bool(successors) and all(map(self.is_elsewhere, successors))
 
     def _was_reversed(self, db: sqlite3.Connection, memory: Memory) -> bool:
         """Say whether a turn's note is superseded. The rest of its reply tells of the same."""
         where = "withdrawn AND session = ? AND +status = 'superseded' AND +type != 'preference'"
         ended = queries.select(db, where, memory.session) if memory.is_turn else ()
-        own = (note for note in ended if note.parent == memory.id)
-        return not all(self._is_replaced_only_elsewhere(db, note) for note in own)
+        return not all(self.reprieve(db, note) for note in ended if note.parent == memory.id)
 
     def is_elsewhere(self, memory: Memory) -> bool:
         """Say whether a memory is a decision or a task of a branch that is not merged here."""
-        return _is_a_choice(memory) and self._has_work_of(memory) is False
+        return memory.is_choice and self._has_work_of(memory) is False
 
     def _has_work_of(self, memory: Memory) -> bool | None:
         """Git is asked at once only for a replacement, since that decides which note holds."""
         merged = self.is_merged(memory.branch, memory.time)
-        is_pressing = merged is None and memory.supersedes and _is_a_choice(memory)
+        is_pressing = merged is None and memory.supersedes and memory.is_choice
         return self.is_merged_now(memory.branch) if is_pressing else merged
 
     def is_merged_now(self, branch: str) -> bool | None:
@@ -272,20 +283,19 @@ class Checkout:
         """Say whether a commit, or the turn or session that made one, has been taken back."""
         if memory.is_commit:
             return self.is_reverted(db, memory)
-        turn = memory.id if memory.is_turn else memory.parent
-        if not (memory.is_session or memory.is_turn or (turn and memory.type == "decision")):
-            return False
         if memory.type == "decision" and not self.survey.reverts:
             return False  # A start does not wait for git on the mere chance.
-        where = "session = ? AND session != '' AND +type = 'milestone' AND shown"
-        commits = [m for m in queries.select(db, where, memory.session) if m.is_commit]
-        own = [c for c in commits if memory.is_session or c.parent == turn]
-        later = (c for c in commits if c.time > memory.time and {*c.files} & {*memory.files})
-        made = own or sorted(later, key=age)[:1]  # The commit is often asked for in a later turn.
         since = memory.time if memory.type == "decision" else 0  # It may be why that was reverted.
-        return any(self.is_reverted(db, commit, since) for commit in made)
+        return any(self.is_reverted(db, commit, since) for commit in _commits_of(db, memory))
 
 
-def _is_a_choice(memory: Memory) -> bool:
-    """Say whether a memory is one that two branches can rightly differ on."""
-    return memory.type in ("decision", "task") and not memory.general
+def _commits_of(db: sqlite3.Connection, memory: Memory) -> list[Memory]:
+    """Return the commits that hold the work of a session, a turn or a turn's decision."""
+    turn = memory.id if memory.is_turn else memory.parent
+    if not (memory.is_session or memory.is_turn or (turn and memory.type == "decision")):
+        return []
+    where = "session = ? AND session != '' AND +type = 'milestone' AND shown"
+    commits = [m for m in queries.select(db, where, memory.session) if m.is_commit]
+    own = [c for c in commits if memory.is_session or c.parent == turn]
+    later = (c for c in commits if c.time > memory.time and {*c.files} & {*memory.files})
+    return own or sorted(later, key=age)[:1]  # The commit is often asked for in a later turn.

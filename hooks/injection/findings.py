@@ -10,9 +10,8 @@ from msgspec import Struct
 from evlog.eventlog.git import files
 from evlog.eventlog.project import Place
 from evlog.eventlog.record import make_id
-from evlog.projections.memory import queries
+from evlog.projections.memory import checks, queries
 from evlog.projections.memory.model import Memory
-from evlog.projections.memory.piece import TRUNKS
 
 NOTE_TYPES = ("decision", "lesson", "preference", "task", "context", "observation")
 MOST_NOTES = 2000  # Of each type.
@@ -45,11 +44,11 @@ class Findings(Struct):
 def notes_in_force(db: sqlite3.Connection, place: Place) -> list[Memory]:
     """Return what someone stated in the project, and could be wrong about now.
 
-    That includes what a branch has replaced, which may still hold on the others.
+    That includes what is superseded, but still holds on the main branch.
     """
     project = queries.canonical(db, place.project)
     found = [m for kind in NOTE_TYPES for m in queries.latest(db, project, kind, MOST_NOTES, ())]
-    found += queries.shown(db, {n for m in found if m.branch not in TRUNKS for n in m.supersedes})
+    found += [m for m in queries.replaced(db, project) if checks.reprieve(db, m)]
     return [m for m in found if not (m.is_plan or m.is_compaction or m.is_todo or m.general)]
 
 

@@ -15,14 +15,14 @@ from evlog.projections.runtime import view
 
 @contextmanager
 def opened(
-    log: Log, occasion: Occasion, *, outdated: bool = False
+    log: Log, occasion: Occasion | None = None, *, outdated: bool = False
 ) -> Iterator[sqlite3.Connection | None]:
     """Give the view, or None if there is none to read.
 
     Rebuilding it after an upgrade takes as long as the log is large. Meanwhile, with ``outdated``,
     that of the earlier release is given: each has kept its table of memories in the same form.
     """
-    is_readable = (outdated or is_current(log)) and not _is_erasing(log, occasion)
+    is_readable = (outdated or is_current(log)) and not (occasion and _is_erasing(log, occasion))
     db = view.open_view(log.home, "graph") if is_readable else None
     try:
         yield db

@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Callable
+from itertools import islice
 
 from evlog.eventlog import clock, events
 from evlog.eventlog.record import make_id
@@ -32,8 +33,8 @@ def for_file(db: sqlite3.Connection, occasion: Occasion, path: str) -> Injection
     about = [m for m in about if m.namespace in occasion.namespaces and m.id not in own]
     if not about:
         return Injection()
-    news = [memory for memory in about if not has_in_full(occasion, memory)][:2]
-    told = tell(db, occasion, news, _BYTES, entries.gist, f"It is about {path}")
+    news = [memory for memory in about if not has_in_full(occasion, memory)]
+    told = tell(db, occasion, news, _BYTES, entries.gist, f"It is about {path}", most=2)
     return told + Injection(marks=(mark,))
 
 
@@ -117,15 +118,18 @@ def tell(
     budget: int,
     words: Callable[[Memory, int], str],
     reason: str,
+    most: int | None = None,
 ) -> Injection:
-    """Return these memories within ``budget`` bytes, and the line that tells the user so.
+    """Return the memories that hold here in ``budget`` bytes, and the line that tells the user so.
 
     ``words`` gives what to say of a memory in so many bytes. The room that a short entry leaves
     goes to the longer ones.
     """
+    checkout = Checkout(occasion.home, occasion.place)
+    holding = (m for m in memories if not m.standing.causes or checkout.reprieve(db, m))
+    memories = list(islice(holding, most))
     if not memories:
         return Injection()
-    checkout = Checkout(occasion.home, occasion.place)
     both = checkout.with_those_holding(db, memories)
     memories = [m for m in both if m in memories or not has_in_full(occasion, m)]
     room, lines = budget - entries.size(entries.frame("")), {}

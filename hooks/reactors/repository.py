@@ -10,22 +10,22 @@ import re
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cache
+
+from msgspec.structs import replace
 
 from evlog.eventlog import clock, disk, state
 from evlog.eventlog.events import MemoryChecked
-from evlog.eventlog.home import Home
 from evlog.eventlog.log import Log
 from evlog.eventlog.project import Place
 from evlog.eventlog.recorder import Recorder
+from evlog.hooks.injection import graph_view
 from evlog.hooks.injection.checkout import Checkout
 from evlog.hooks.injection.findings import Findings, Survey, holds, key_of, notes_in_force
 from evlog.hooks.reactors.repository_git import Git
 from evlog.projections.memory import checks, queries
 from evlog.projections.memory.model import Memory
 from evlog.projections.memory.piece import TRUNKS
-from evlog.projections.memory.version import RULES_VERSION
 from evlog.projections.runtime import view
 
 _SECONDS, _CLAIMING_SECONDS = 60.0, 10.0
@@ -45,14 +45,15 @@ _REMOVED = r"(?:remov|dropp|delet|renam|replac|retir)ed|no longer \w+|instead of
 _METHOD = r"\w\.([A-Za-z_]\w{3,79})\("
 
 
-def follow(home: Home, place: Place, *, thorough: bool = True) -> None:
+def follow(log: Log, place: Place, *, thorough: bool = True) -> None:
     """Bring the findings up to date. Unless ``thorough``, only if the checkout has changed."""
+    home = log.home
     lock = home.lock("repository", _SECONDS if thorough else 0)
     if place.git and os.path.isdir(place.root) and lock.acquire():
         try:
             checkout, source = Checkout(home, place), view.current(home, "graph")
             if thorough or not checkout.is_surveyed:
-                _survey(checkout, *_memories(home, place))
+                _survey(checkout, *_subjects(log, place))
             if view.current(home, "graph") != source:  # A purge may have erased some of the names.
                 disk.remove(checkout.path)
         finally:
@@ -65,17 +66,19 @@ def record(log: Log, place: Place) -> bool:
     Only the commits of a main branch count, since the files that show them serve every branch.
     """
     checkout, recorder = Checkout(log.home, place), Recorder(log.home)
-    is_trunk = place.branch != "" and place.branch in TRUNKS and checkout.is_surveyed
-    with _graph(log.home) as db:
-        if not (db and is_trunk and recorder.admits(place.project, clock.now(), place.root)):
+    records = []
+    with graph_view.opened(log) as db:
+        is_admitted = recorder.admits(place.project, clock.now(), place.root)
+        if not (db and place.branch and checkout.is_surveyed and is_admitted):
             return False
+        found = _changed_checks if place.branch in TRUNKS else _merged_causes
         records = [
             recorder.record(
                 check,
                 project=place.project,
                 time=clock.after(queries.fact_time(db, MemoryChecked, check.key)),
             )
-            for check in _changed_checks(db, checkout)
+            for check in found(db, checkout)
         ]
     if records:
         log.append(records)
@@ -88,6 +91,7 @@ def _changed_checks(db: sqlite3.Connection, checkout: Checkout) -> Iterator[Memo
     project = queries.canonical(db, place.project)
     recorded = (fact for _, fact in queries.facts(db, MemoryChecked) if fact.gone or fact.reverted)
     memories = [m for m in queries.shown(db, (f.key for f in recorded)) if m.project == project]
+    memories += queries.replaced(db, project)
     if survey.gone or survey.reverts:
         memories += notes_in_force(db, place)
     if survey.reverts:
@@ -99,16 +103,30 @@ def _changed_checks(db: sqlite3.Connection, checkout: Checkout) -> Iterator[Memo
         if checkout.is_merged(memory.branch, memory.time) is False:
             continue
         last, gone = checks.last(db, memory), checkout.gone(memory)
-        reverted = checkout.tells_of_revert(db, memory)
-        if checks.make(memory, gone, reverted, last.branch, last.committed) == last:
+        reverted, causes = checkout.tells_of_revert(db, memory), _fates(db, checkout, memory)
+        check = replace(last, reverted=reverted, causes=causes)
+        if checks.with_gone(check, memory, gone) == last:
             continue
         if (held := still_committed()) is None:
             return  # Git failed, and is asked again next time.
-        gone = tuple(name for name in gone if name not in held)
-        check = checks.make(memory, gone, reverted, place.branch, committed())
-        is_news = (check.gone, check.reverted) != (last.gone, last.reverted)
-        if is_news and check.committed >= last.committed:
-            yield check
+        check = checks.with_gone(check, memory, [name for name in gone if name not in held])
+        if check != last and committed() >= last.committed:
+            yield replace(check, branch=place.branch, committed=committed())
+
+
+def _merged_causes(db: sqlite3.Connection, checkout: Checkout) -> Iterator[MemoryChecked]:
+    """Some users never check out a main branch. Until they do, a later branch shows a merge."""
+    for note in queries.replaced(db, queries.canonical(db, checkout.place.project)):
+        last, branches = checks.last(db, note), {cause.branch for cause in note.standing.causes}
+        is_open = not last.causes and checks.reprieve(db, note)
+        if is_open and checkout.place.branch not in branches and not checkout.reprieve(db, note):
+            yield replace(last, causes=_fates(db, checkout, note))
+
+
+def _fates(db: sqlite3.Connection, checkout: Checkout, note: Memory) -> tuple[tuple[str, str], ...]:
+    """Return the fates of a note's causes. That a main branch has its own goes without saying."""
+    fates = ((cause, checkout.fate(db, note, cause)) for cause in note.standing.causes)
+    return tuple((c.id, fate) for c, fate in fates if fate != checks.HERE or c.branch not in TRUNKS)
 
 
 def names_in(text: str) -> list[str]:
@@ -120,32 +138,24 @@ def names_in(text: str) -> list[str]:
     return list(dict.fromkeys(name.rstrip(".") for name in found if name.isascii()))[:_MOST_CLAIMS]
 
 
-@contextmanager
-def _graph(home: Home) -> Iterator[sqlite3.Connection | None]:
-    db = view.open_view(home, "graph") if view.has_version(home, "graph", RULES_VERSION) else None
-    try:
-        yield db
-    finally:
+def _subjects(log: Log, place: Place) -> tuple[list[Memory], set[str]]:
+    """Return the notes in force, and the branches that those and the latest sessions depend on."""
+    with graph_view.opened(log) as db:
         if db:
-            db.close()
+            project, notes = queries.canonical(db, place.project), notes_in_force(db, place)
+            sessions = queries.latest(db, project, "summary", _SESSIONS, ())
+            causes = (c for m in queries.replaced(db, project) for c in m.standing.causes)
+            return notes, {m.branch for m in notes + sessions} | {c.branch for c in causes}
+    return [], set()
 
 
-def _memories(home: Home, place: Place) -> tuple[list[Memory], list[Memory]]:
-    """Return the notes in force, and the latest sessions."""
-    with _graph(home) as db:
-        if db is None:
-            return [], []
-        project = queries.canonical(db, place.project)
-        return notes_in_force(db, place), queries.latest(db, project, "summary", _SESSIONS, ())
-
-
-def _survey(checkout: Checkout, notes: list[Memory], sessions: list[Memory]) -> None:
-    if not (notes or sessions):
+def _survey(checkout: Checkout, notes: list[Memory], branches: set[str]) -> None:
+    if not branches:
         return
     place, findings, last = checkout.place, checkout.findings, checkout.survey
     git, stamp = Git(place.root, _SECONDS), checkout.stamp
     head = last.head if checkout.is_surveyed else git.commit_of("HEAD")
-    branches = {m.branch for m in (*notes, *sessions)} - {*TRUNKS, "HEAD"}
+    branches = branches - {*TRUNKS, "HEAD"}
     merged, merges = _merged(git, checkout, branches, head) if head and branches else ({}, {})
     reverts = git.reverts() if head and head != last.head else last.reverts
     if reverts is None:

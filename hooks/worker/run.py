@@ -155,7 +155,7 @@ def _prepare_briefing(log: Log, reader: Occasion) -> None:
     from evlog.hooks.reactors import repository
 
     stamps = cache.stamps(prepared.git_files(reader))
-    repository.follow(log.home, reader.place)
+    repository.follow(log, reader.place)
     if repository.record(log, reader.place):
         catch_up(log, registry.prompt_views(log.home))
     briefing.prepare(log, reader, stamps)

@@ -52,7 +52,8 @@ def about(db: sqlite3.Connection, project: str, path: str) -> "list[Memory]":
 
 
 def _rows(memory: "Memory") -> list[tuple[str, str, bool, int, str]]:
-    if memory.status != "active" or memory.inert or memory.source == "plan":
+    may_hold = memory.status == "active" or memory.standing.causes
+    if not may_hold or memory.inert or memory.source == "plan":
         return []
     if memory.type == "error":
         paths = memory.files  # Those that the fix changed. Its text names where it showed.

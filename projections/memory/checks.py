@@ -2,25 +2,24 @@
 
 import sqlite3
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from msgspec.structs import replace
 
 from evlog.eventlog.events import MemoryChecked
 from evlog.eventlog.record import Entry
 from evlog.projections.memory import queries
-from evlog.projections.memory.model import Memory
+from evlog.projections.memory.model import Cause, Memory
+from evlog.projections.memory.piece import TRUNKS
 
 READ = 2000  # The characters of a note in which names are looked for.
+HERE, UNMERGED, REVERTED = "here", "unmerged", "reverted"  # The fates of a cause in a checkout.
 
 
-def make(
-    memory: Memory, gone: Sequence[str], reverted: bool, branch: str, committed: int
-) -> MemoryChecked:
-    """Return the fact that these names of a memory are gone, and whether it was reverted."""
+def with_gone(check: MemoryChecked, memory: Memory, gone: Sequence[str]) -> MemoryChecked:
+    """Return the check, saying that just these names of its memory are gone."""
     spans = tuple((start := memory.text.find(name), start + len(name)) for name in gone)
-    checksum = _checksum(memory) if gone else 0
-    return MemoryChecked(memory.id, spans, checksum, reverted, branch, committed)
+    return replace(check, gone=spans, checksum=_checksum(memory) if gone else 0)
 
 
 def last(db: sqlite3.Connection, memory: Memory) -> MemoryChecked:
@@ -35,12 +34,36 @@ def _checksum(memory: Memory) -> int:
     return zlib.crc32(memory.text[:READ].encode(errors="replace")) & 0xFFFF
 
 
+def fate(db: sqlite3.Connection, note: Memory, cause: Cause) -> str:
+    """Return a cause's fate on the main branch. Until git says, another branch is unmerged."""
+    presumed = HERE if cause.branch in (*TRUNKS, note.branch) else UNMERGED
+    return dict(last(db, note).causes).get(cause.id, presumed)
+
+
+def reprieve(
+    db: sqlite3.Connection,
+    note: Memory,
+    fate_of: Callable[[sqlite3.Connection, Memory, Cause], str] = fate,
+) -> str:
+    """Say why a superseded note holds all the same, or return nothing if it does not."""
+    words = ""
+    for cause in note.standing.causes:
+        found = fate_of(db, note, cause)
+        if found == HERE:
+            return ""
+        if found == UNMERGED:
+            words = f"ended only on branch {cause.branch[:60]}"
+        words = words or "holds again, as what ended it was reverted"
+    return words
+
+
 def caveats(db: sqlite3.Connection, memory: Memory) -> list[str]:
     """Return what must be said with a memory, where no checkout is at hand."""
     check = last(db, memory)
     names = [memory.text[start:end] for start, end in check.gone]
-    found = [f"{of_gone(names)} on {check.branch}"] if names else []
-    return [*found, of_revert(memory)] if check.reverted else found
+    gone = f"{of_gone(names)} on {check.branch}" if names else ""
+    reverted = of_revert(memory) if check.reverted else ""
+    return list(filter(None, (reprieve(db, memory), gone, reverted)))
 
 
 def of_gone(names: Sequence[str]) -> str:

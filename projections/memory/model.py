@@ -48,7 +48,7 @@ class Reference(msgspec.Struct, frozen=True, array_like=True, gc=False):
 
     target: str
     by: str  # The memory that takes its place, if one does.
-    kind: str  # "same", "over", "done", "reopened" or "undone". Any other word means "replaced".
+    kind: str  # "same", "over", "done", "reopened", "undone" or "rule". Any other is "replaced".
     time: int
     project: str = ""
     folder: str = ""
@@ -57,7 +57,16 @@ class Reference(msgspec.Struct, frozen=True, array_like=True, gc=False):
     named: bool = False  # and those words name the target.
     id: str = ""  # What `mark.undone` names to take it back.
     session: str = ""  # Of a noted line,
-    turn: str = ""  # and its episode.
+    turn: str = ""  # its episode,
+    branch: str = ""  # and the branch of that.
+
+
+class Cause(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    """The note or turn that ended a decision. It counts only in a checkout that has its work."""
+
+    id: str
+    branch: str  # Empty if it counts on every branch.
+    time: int
 
 
 class Guard(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -87,6 +96,8 @@ class Standing(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     retired: bool = False  # It would be active, but for other memories.
     withdrawn: bool = False  # Its words no longer hold, so its turn leaves them out.
     ended_by: Reference | None = None  # Unless only a rule or the passing of time ended it.
+    endings: tuple[Reference, ...] = ()  # All that must be undone for it to be in force.
+    causes: tuple[Cause, ...] = ()  # Of a superseded choice. It holds where none of them counts.
     supersedes: tuple[str, ...] = ()
     superseded_by: tuple[str, ...] = ()
     said: int = 1
@@ -256,6 +267,11 @@ class Memory(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     def has_parts(self) -> bool:
         """Whether ``parts`` tell it. If not, there is only ``text``."""
         return self.parts != NO_PARTS
+
+    @property
+    def is_choice(self) -> bool:
+        """Whether two branches can rightly differ on it, as they cannot on a wish or a lesson."""
+        return self.type in ("decision", "task") and not self.general
 
     @property
     def is_turn(self) -> bool:

@@ -16,6 +16,9 @@ F = TypeVar("F", bound=Fact)
 NEWEST = "ORDER BY time DESC, ord DESC, id DESC"
 OLDEST = "ORDER BY time, ord, id"
 LISTED = "(SELECT value FROM json_each(?))"
+# What a session leaves of this size is a plan or a compaction summary, and is slow to decode.
+RETELLING = "+type IN ('decision', 'context') AND +stream GLOB 's:*' AND length(data) > 2000"
+_REPLACED = 200
 
 
 def listed(values: Iterable[str | int]) -> tuple[str]:
@@ -49,6 +52,13 @@ def latest(
     """Return a project's newest active memories of one type. No namespaces means all."""
     where = f"project = ? AND type = ? AND status = 'active' AND shown {within(namespaces)}"
     return list(select(db, f"{where} {NEWEST} LIMIT ?", project, kind, *namespaces, limit))
+
+
+def replaced(db: sqlite3.Connection, project: str) -> list[Memory]:
+    """Return a project's newest superseded choices, any of which may still hold in a checkout."""
+    where = "project = ? AND type IN ('decision', 'task') AND status = 'superseded' AND shown"
+    found = select(db, f"{where} AND NOT ({RETELLING}) {NEWEST} LIMIT ?", project, _REPLACED)
+    return [memory for memory in found if memory.standing.causes]
 
 
 def stated(db: sqlite3.Connection, project: str) -> Iterator[Memory]:

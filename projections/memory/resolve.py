@@ -12,9 +12,10 @@ from msgspec.structs import replace
 
 from evlog.eventlog import authority, clock
 from evlog.eventlog.record import BASE, rank
-from evlog.projections.memory.model import Hidden, Memory, Reference, Standing, age
+from evlog.projections.memory.model import Cause, Hidden, Memory, Reference, Standing, age
 from evlog.projections.memory.rules import habits, topics
 from evlog.projections.text.lines import headline
+from evlog.projections.text.merging import ancestors
 
 TODO_LIFETIME = 7 * clock.DAY  # An item of the agent's to-do list is meant for its session.
 TASK_LIFETIME = 90 * clock.DAY  # Work that an agent noted as put off.
@@ -144,6 +145,7 @@ class _Group:
         self.below: dict[str, list[str]] = {}  # For each successor, those that it supersedes.
         self.ended: dict[str, str] = {}  # The status that others leave it.
         self.ended_by: dict[str, Reference] = {}
+        self.endings: defaultdict[str, list[Reference]] = defaultdict(list)
         self.same_as: dict[str, str] = {}
 
     def hide_echoes(self, members: list[Memory]) -> None:
@@ -196,6 +198,13 @@ class _Group:
         is_protected = old.protected and new.trust != "user" and _is_statement(old)
         if not is_protected and new.id not in old.standing.kept:
             self.above[old.id][new.id] = None
+            self._note_ending(old, new, None)
+
+    def _note_ending(self, old: Memory, new: Memory | None, reference: Reference | None) -> None:
+        """Keep what ends a memory, or would if all else were undone."""
+        ending = replace(reference or Reference("", "", "rule", 0), by=new.id if new else "")
+        if ending not in self.endings[old.id]:
+            self.endings[old.id].append(ending)
 
     def count_habit(self, members: list[Memory]) -> None:
         """Show one memory for a request that was made in enough sessions."""
@@ -224,7 +233,8 @@ class _Group:
             old, new = find(each.target), find(each.by) if each.by else None
             if old is None or old is new or each.kind == "undone":
                 continue
-            if (each.id, old.id) in undone or (each.session and each.id in undone_lines):
+            is_undone = (each.id, old.id) in undone or (each.id, self._kept_for(old).id) in undone
+            if is_undone or (each.session and each.id in undone_lines):
                 continue
             if each.kind == "reopened":
                 self.ended.pop(old.id, None)
@@ -232,7 +242,7 @@ class _Group:
             elif each.kind == "same":
                 self._follow_same(each, old, new)
             else:
-                self._follow_end(each, self._kept_for(old), new)
+                self._follow_end(each, old, new)
 
     def _follow_same(self, reference: Reference, old: Memory, new: Memory | None) -> None:
         if new is None or not (_is_statement(old) and _is_statement(new)):
@@ -250,10 +260,16 @@ class _Group:
         has_ended = kept.status != "active" or kept.id in self.ended or self.above.get(kept.id)
         if lost is not kept and not has_ended:
             self._merge(lost, kept, reference)
+        for merged in (memory for memory in (old, new) if memory.id in self.same_as):
+            self._note_ending(merged, self._kept_for(merged), reference)
 
-    def _follow_end(self, reference: Reference, old: Memory, new: Memory | None) -> None:
+    def _follow_end(self, reference: Reference, named: Memory, new: Memory | None) -> None:
+        old = self._kept_for(named)
+        if named is not old:
+            self._note_ending(named, new, reference)
         if reference.session and not _is_allowed(reference, old, new):
             return
+        self._note_ending(old, new, reference)
         if reference.kind in ("done", "over") and old.type == "task":
             self.ended[old.id], self.ended_by[old.id] = "done", reference
         elif new and self._kept_for(new) is not old:
@@ -265,6 +281,7 @@ class _Group:
         if _may_replace(kept, lost):
             self.same_as[lost.id] = kept.id
             self.above[lost.id][kept.id] = reference
+            self._note_ending(lost, kept, reference)
             if self._is_gone(kept) and not (lost.forgotten or lost.marked):
                 self.hidden[lost.id] = "echo"
 
@@ -348,6 +365,19 @@ class _Group:
         was_reworded = memory.note.original not in ("", memory.text)
         return not (memory.is_commit or memory.is_failure) and (is_replaced or was_reworded)
 
+    def _causes(self, memory: Memory) -> tuple[Cause, ...]:
+        """Return the lines that retired a choice, its successors, and theirs in turn."""
+        is_replaced = self.ended[memory.id] == "superseded" and memory.id not in self.same_as
+        if not (is_replaced and memory.is_choice) or memory.source in _RETELLINGS:
+            return ()
+        lines = (each for each in self.endings[memory.id] if each.kind == "over" and not each.by)
+        later = sorted(ancestors([memory.id], self.successors) - {memory.id})
+        successors = (self.memories[name] for name in later)
+        return (
+            *(Cause(line.turn, line.branch, line.time) for line in lines),
+            *(Cause(new.id, new.branch if new.is_choice else "", new.time) for new in successors),
+        )
+
     def results(self) -> list[Memory]:
         """Return every memory as it now stands."""
         repeats: defaultdict[str, list[Memory]] = defaultdict(list)
@@ -367,6 +397,8 @@ class _Group:
                 retired=retired,
                 withdrawn=self._is_withdrawn(memory),
                 ended_by=self.ended_by.get(name) if retired else None,
+                endings=tuple(self.endings[name]) if status != "active" else (),
+                causes=self._causes(memory) if retired else (),
                 supersedes=tuple(sorted(self.below.get(name, ()))),
                 superseded_by=tuple(self.successors.get(name, ())),
                 said=sum(each.recurrence.said for each in (memory, *again)),

@@ -11,7 +11,7 @@ from itertools import islice
 import msgspec
 
 from evlog.projections.graph import listing
-from evlog.projections.memory import queries
+from evlog.projections.memory import checks, queries
 from evlog.projections.memory.model import Memory
 from evlog.projections.search.index import Origin, collection_token
 from evlog.projections.search.query import Query
@@ -50,6 +50,7 @@ class Scope:
 
     def __init__(self, db: sqlite3.Connection, query: Query) -> None:
         self.db, wanted = db, query.wanted
+        self._is_prompt = query.unasked
         self.dated = query.before is not None
         self.end = _END_OF_TIME if query.before is None else query.before
         rows = db.execute(
@@ -176,6 +177,11 @@ class Scope:
         for document in documents.values():
             if self.dated and document.status == "superseded":
                 document.status = self.memory(document.n).status
+            elif self._is_prompt and document.status == "superseded":
+                # No successor can bring a note that was only retired. The hook checks it again.
+                note = self.memory(document.n)
+                if not note.superseded_by and checks.reprieve(self.db, note):
+                    document.status = "active"
         return documents
 
     def retired_notes(self, document: Document) -> list[Document]:

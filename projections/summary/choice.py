@@ -50,8 +50,6 @@ _HABIT_LIFETIME = 90 * clock.DAY  # Long, since a habit that is heeded is no lon
 _INFERRED = ("distill", "auto-memory")
 _ANYWAY = 5  # Beyond so many of a section, a note needs more for it than being new.
 _CONSIDERED = 500  # Of each type, the newest.
-# What a session leaves of this size is a plan or a compaction summary, and is slow to decode.
-_RETELLING = "+type IN ('decision', 'context') AND +stream GLOB 's:*' AND length(data) > 2000"
 _PUNCTUATION = str.maketrans(dict.fromkeys("`'\"()[]{}.,:;!?/-_", " "))
 _COMMON = frozenset(
     """about added after again asked before branch change changed changes check commit committed
@@ -126,10 +124,19 @@ def wishes(
 
 
 def candidates(
-    db: sqlite3.Connection, project: str, work: Work, namespaces: tuple[str, ...] = (BASE,)
+    db: sqlite3.Connection,
+    project: str,
+    work: Work,
+    reprieve: Callable[[sqlite3.Connection, Memory], str],
+    namespaces: tuple[str, ...] = (BASE,),
 ) -> dict[str, list[Memory]]:
-    """Return the memories that each section but the wishes' would show, best first."""
+    """Return the memories that each section but the wishes' would show, best first.
+
+    ``reprieve`` says which superseded decisions hold for the reader.
+    """
     recent = {session.session for session in work.sessions}
+    replaced = (m for m in queries.replaced(db, project) if m.namespace in namespaces)
+    holding = [m for m in replaced if m.type == "decision" and not m.inert and reprieve(db, m)]
 
     def is_current(memory: Memory) -> bool:
         """An answer or a to-do belongs to one piece of work, unless someone has taken it up."""
@@ -142,6 +149,8 @@ def candidates(
 
     def by_worth(*kinds: str) -> list[Memory]:
         found = [m for kind in kinds for m in _in_force(db, project, kind, namespaces)]
+        texts = {memory.text for memory in found}
+        found += [m for m in holding if m.type in kinds and m.text not in texts]
         found = [m for m in found if not (m.pinned or m.is_plan or m.is_compaction or _is_wish(m))]
         found = [m for m in found if m.source != "answer" or is_current(m)]
         worth = {memory.id: _worth(memory, work) for memory in found}
@@ -155,6 +164,7 @@ def candidates(
 
     pinned = queries.select(db, f"pinned AND shown AND status = 'active' {queries.NEWEST}")
     here = [m for m in pinned if (m.general or m.project == project) and m.namespace in namespaces]
+    here += [memory for memory in holding if memory.pinned]
     tasks = [task for task in queries.open_tasks(db, project, namespaces) if not task.pinned]
     tasks = sorted((t for t in tasks if not t.is_todo or is_current(t)), key=task_order)
     others = by_worth("context", "observation", "preference")
@@ -250,7 +260,7 @@ def _in_force(
     """Of memories with the same words, the newest is enough."""
     found = queries.everywhere(db, kind, limit, namespaces)
     where = "project = ? AND type = ? AND status = 'active' AND shown"
-    where += f" {queries.within(namespaces)} AND NOT ({_RETELLING}) {queries.NEWEST} LIMIT ?"
-    found += queries.select(db, where, project, kind, *namespaces, limit)
+    where += f" {queries.within(namespaces)} AND NOT ({queries.RETELLING}) {queries.NEWEST}"
+    found += queries.select(db, f"{where} LIMIT ?", project, kind, *namespaces, limit)
     unique = {m.text[:400].lower().rstrip("."): m for m in reversed(found) if not m.inert}
     return list(unique.values())

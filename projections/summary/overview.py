@@ -29,7 +29,7 @@ _MORE_BYTES = 50  # For the line that counts the tasks left out.
 
 def compose(db: sqlite3.Connection, project: str) -> str:
     """Return the block, or nothing for an empty project."""
-    waiting = choice.candidates(db, project, choice.work_at_hand(db, project))
+    waiting = choice.candidates(db, project, choice.work_at_hand(db, project), checks.reprieve)
     waiting["preference"] = choice.wishes(db, project)
     # A fixed failure is told if it returns. Until then only its cause is worth a line.
     waiting["error"] += [m for m in waiting["failure"] if m.parts.cause or m.parts.failing]

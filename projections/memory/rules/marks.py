@@ -54,12 +54,16 @@ def references(memory: Memory, records: list[Record]) -> Iterator[Reference]:
 
 def reviving(memory: Memory) -> list[events.Mark]:
     """Return the marks that take back whatever has closed or replaced a memory."""
-    if memory.ended_by:
-        return [events.MarkUndone(memory.id, mark=memory.ended_by.id)]
-    if memory.status == "done":
-        return [events.TaskClosed(memory.id, done=False)]
-    # Only a rule replaced it. Letting it stand beside the newer ones overrules that.
-    return [events.MemoryKept(memory.id, other=newer) for newer in memory.superseded_by]
+    undoing: list[events.Mark] = [
+        # Letting it stand beside the newer one overrules a rule.
+        events.MemoryKept(memory.id, other=each.by)
+        if each.kind == "rule"
+        else events.MarkUndone(memory.id, mark=each.id)
+        for each in memory.standing.endings
+    ]
+    if memory.status == "done" and not memory.ended_by:
+        undoing.append(events.TaskClosed(memory.id, done=False))
+    return undoing
 
 
 def in_force(records: list[Record]) -> list[Record]:

@@ -1,6 +1,9 @@
-"""A decision that was replaced only on an unmerged branch still holds on the others."""
+"""A decision still holds where what ended it is not merged, or is reverted."""
+
+from pathlib import Path
 
 import pytest
+from machines import make_remote, objects
 from play import Session, git
 
 SVG = "The seating chart is drawn as SVG, for screen readers."
@@ -147,3 +150,143 @@ def test_another_work_tree_replaces_nothing_here_before_it_commits(note, repo, s
     (s := Session(tree)).say("Try a canvas", f"Noted (decision, replaces {old}): {CANVAS}")
     s.work()
     assert SVG in session().start()
+
+
+@pytest.fixture(params=["replaced", "over"])
+def end(request, session, repo):
+    """Has the agent end a note in a turn that commits."""
+
+    def write(old):
+        (s := session()).prompt("Try something else")
+        s.edit("other.py")
+        commit(repo, "other")
+        printed = f"[x {git(repo, 'rev-parse', '--short', 'HEAD').strip()}] Work on other"
+        s.bash("git commit -m 'Work on other'", printed)
+        replacement = f"Noted (decision, replaces {old}): Halls are listed as text."
+        s.reply(f"Noted (over): {old}" if request.param == "over" else replacement)
+        s.work()
+
+    return write
+
+
+@pytest.fixture
+def told(session, repo):
+    """Says which moments tell the older decision."""
+    return lambda: [
+        SVG in text
+        for text in (
+            session().start(),
+            session().send("SubagentStart", agent_id="a"),
+            session().tool("Read", {"file_path": str(repo / "chart.py")}),
+            session().prompt("Why is the seating chart drawn as SVG for screen readers?"),
+        )
+    ]
+
+
+def summary_line(home):
+    [file] = Path(home.path, "summaries").rglob("CLAUDE.md")
+    return next((line for line in file.read_text().split("\n") if SVG in line), "")
+
+
+def test_an_ending_reaches_every_road_with_its_branch(note, end, told, repo, evlog, home, tmp_path):
+    git(repo, "remote", "add", "origin", "git@example.invalid:acme/shop.git")
+    commit(repo, "chart")
+    old = note(f"{SVG} See chart.py.")
+    evlog("sync", "--team", team := make_remote(tmp_path / "team.git"))
+    evlog("share", old)
+
+    def is_shared():
+        evlog("sync")
+        return SVG.encode() in objects(team, "HEAD")
+
+    branch(repo, "canvas")
+    end(old)
+    assert not any(told()) and is_shared()
+    assert "ended only on branch canvas" in summary_line(home)
+    git(repo, "switch", "-q", "main")
+    assert all(told())
+    evlog("update")
+    assert all(told()) and is_shared() and summary_line(home)
+    git(repo, "merge", "-q", "canvas")
+    assert not any(told())
+    evlog("update")
+    assert not (any(told()) or is_shared() or summary_line(home))
+    assert evlog("verify").code == 0
+
+
+def test_sharing_the_replacement_withdraws_the_older_share(note, repo, evlog, tmp_path):
+    git(repo, "remote", "add", "origin", "git@example.invalid:acme/shop.git")
+    evlog("sync", "--team", team := make_remote(tmp_path / "team.git"))
+    evlog("share", old := note(SVG))
+    branch(repo, "canvas")
+    evlog("share", note(CANVAS, replaces=old))
+    assert CANVAS.encode() in (shared := objects(team, "HEAD")) and SVG.encode() not in shared
+
+
+def test_a_merge_is_seen_by_a_user_who_never_checks_out_main(note, end, repo, evlog, home):
+    old = note(SVG)
+    branch(repo, "canvas")
+    end(old)
+    git(repo, "switch", "-qc", "beside", "main")
+    evlog("update")
+    assert summary_line(home)
+    git(repo, "branch", "-f", "main", "canvas")
+    git(repo, "switch", "-qc", "next", "main")
+    evlog("update")
+    assert not summary_line(home)
+
+
+def test_a_revert_brings_the_older_decision_back(note, end, told, repo, evlog, home, session):
+    commit(repo, "chart")
+    end(note(f"{SVG} See chart.py."))
+    for is_reverted in (True, False):
+        git(repo, "revert", "--no-edit", "HEAD")
+        evlog("update")
+        assert told() == [is_reverted] * 4
+        for text in (summary_line(home), session().start()):
+            assert ("holds again" in text) == is_reverted
+
+
+def test_retiring_a_replacement_brings_nothing_back(note, session, evlog):
+    new = note(CANVAS, replaces=note(SVG))
+    session().say("Take the chart out", f"Noted (over): {new}")
+    evlog("update")
+    assert "seating chart is drawn" not in session().start()
+
+
+def test_it_is_over_once_this_branch_replaces_its_replacement(note, repo, session, evlog):
+    old = note(SVG)
+    branch(repo, "canvas")
+    new = note(CANVAS, replaces=old)
+    git(repo, "switch", "-q", "main")
+    note(WEBGL, replaces=new)
+    assert SVG not in session().start()
+
+
+@pytest.mark.parametrize("first", ["over", "replaced", "same", "command"])
+@pytest.mark.parametrize("second", ["over", "replaced", "same"])
+def test_one_undo_brings_back_a_note_that_was_ended_twice(note, session, evlog, first, second):
+    old, other = note(SVG), note("Halls are listed as text.")
+    lines = {
+        "over": f"Noted (over): {old}",
+        "replaced": f"Noted (decision, replaces {old}): {CANVAS}",
+        "same": f"Noted (same): {other} {old}",
+    }
+    evlog("pin", other)  # So that it is the one that stays.
+    for way in (first, second):
+        if way == "command":
+            evlog("supersede", old, "--by", other)
+        else:
+            session().say(f"Look at {other} again", lines[way])
+    assert evlog("show", old, "--json").json["status"] == "superseded"
+    evlog("undo", old)
+    assert evlog("show", old, "--json").json["status"] == "active"
+
+
+def test_one_undo_overrules_a_line_and_a_rule(note, session, evlog):
+    old = note("Use Postgres for the order reports.")
+    note("Use MongoDB for the order reports.")
+    assert evlog("show", old, "--json").json["status"] == "superseded"
+    session().say("Tidy up", f"Noted (over): {old}")
+    evlog("undo", old)
+    assert evlog("show", old, "--json").json["status"] == "active"
