@@ -120,3 +120,15 @@ class Home:
                 disk.write(self.errors, kept.partition(b"\n")[2])
         except OSError:
             return
+
+    def reports(self) -> list[str]:
+        """Return what was reported, oldest first. Each begins with its time in UTC, in ISO 8601."""
+        return (disk.read(self.errors) or b"").decode(errors="replace").splitlines()
+
+    def clear_reports(self, where: str) -> None:
+        """Drop what was reported from ``where``, once its cause is gone. This never raises."""
+        with suppress(OSError):
+            lines = self.reports()
+            kept = [line for line in lines if not line.partition(" ")[2].startswith(f"{where}: ")]
+            if kept != lines:
+                disk.write(self.errors, "".join(f"{line}\n" for line in kept).encode())

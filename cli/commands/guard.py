@@ -47,7 +47,7 @@ def guard(
     if off and (commands or paths or rule or not name):
         raise EvlogError("--off takes an id and no pattern, and lifts all the guards that it has")
     if off:
-        show_changed("Lifted the guards of", guards.lift(space, [name]), as_json)
+        show_changed(space, "Lifted the guards of", guards.lift(space, [name]), as_json)
     elif commands or paths or rule:
         _show_added(guards.add(space, name, commands or (), paths or (), rule=rule), as_json)
         for problem in registration.enable_guards(space):

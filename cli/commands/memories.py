@@ -22,14 +22,13 @@ Everywhere = Annotated[bool, typer.Option("--all", "--all-projects", help="Of ev
 Undo = Annotated[bool, typer.Option("--undo", help="Take it back.")]
 
 
-def show_changed(verb: str, changed: list[Memory], as_json: bool) -> None:
+def show_changed(space: Workspace, verb: str, changed: list[Memory], as_json: bool) -> None:
     """Print the memories that a command acted on, one to a line, and what a team will lose."""
     for memory in changed:
         if as_json:
             console.show_json(memory.to_json())
         else:
             typer.echo(f"{verb} {console.memory_line(memory)}")
-    space = Workspace(thorough=False, passive=True)
     if space.home.settings.sync.teams:
         from evlog.cli.sync import shares
 
@@ -63,8 +62,9 @@ def remember(
     """Store a memory."""
     if text == "-":
         text = encoding.decode(sys.stdin.buffer.read(4 * memories.MAX_TEXT + 8), "stdin")
+    space = console.workspace(project)
     memory = memories.remember(
-        console.workspace(project),
+        space,
         text,
         kind,
         tags=tags or (),
@@ -72,7 +72,7 @@ def remember(
         namespace=namespace,
         general=general,
     )
-    show_changed("Remembered", [memory], as_json)
+    show_changed(space, "Remembered", [memory], as_json)
     if memory.supersedes and not as_json:
         console.say(f"It supersedes {', '.join(name[:8] for name in memory.supersedes)}.")
 
@@ -174,13 +174,14 @@ def edit(
             edited = memories.edit(space, memory.id, text, seen=memory.revisions)
     else:
         edited = memories.edit(space, memory.id, text)
-    show_changed("Unchanged" if edited.text == memory.text else "Edited", [edited], as_json)
+    show_changed(space, "Unchanged" if edited.text == memory.text else "Edited", [edited], as_json)
 
 
 @app.command(epilog="Example: `evlog forget 3fa1 77c0`. To erase the text, see `evlog purge`.")
 def forget(ids: Ids, project: console.Project = None, as_json: console.Json = False) -> None:
     """Hide memories, or all that a session made. `undo` brings them back."""
-    show_changed("Forgot", memories.forget(console.workspace(project), ids), as_json)
+    space = console.workspace(project)
+    show_changed(space, "Forgot", memories.forget(space, ids), as_json)
 
 
 @app.command("undo", epilog="Example: `evlog list --status forgotten`, then `evlog undo 3fa1`")
@@ -188,7 +189,8 @@ def undo_(ids: Ids, project: console.Project = None, as_json: console.Json = Fal
     """Bring back memories that were forgotten, replaced, merged or closed."""
     from evlog.cli.app import undo
 
-    show_changed("Brought back", undo.bring_back(console.workspace(project), ids), as_json)
+    space = console.workspace(project)
+    show_changed(space, "Brought back", undo.bring_back(space, ids), as_json)
 
 
 @app.command(epilog="Example: `evlog done 3fa1 77c0`")
@@ -196,8 +198,9 @@ def done(
     ids: Ids, undo: Undo = False, project: console.Project = None, as_json: console.Json = False
 ) -> None:
     """Close tasks."""
-    tasks = memories.close(console.workspace(project), ids, not undo)
-    show_changed("Opened" if undo else "Closed", tasks, as_json)
+    space = console.workspace(project)
+    tasks = memories.close(space, ids, not undo)
+    show_changed(space, "Opened" if undo else "Closed", tasks, as_json)
 
 
 @app.command(epilog="Example: `evlog pin 3fa1 77c0`")
@@ -205,8 +208,9 @@ def pin(
     ids: Ids, undo: Undo = False, project: console.Project = None, as_json: console.Json = False
 ) -> None:
     """Put memories into every briefing."""
-    pinned = memories.pin(console.workspace(project), ids, not undo)
-    show_changed("Unpinned" if undo else "Pinned", pinned, as_json)
+    space = console.workspace(project)
+    pinned = memories.pin(space, ids, not undo)
+    show_changed(space, "Unpinned" if undo else "Pinned", pinned, as_json)
 
 
 @app.command(epilog="Example: `evlog widen 3fa1`")
@@ -214,8 +218,9 @@ def widen(
     ids: Ids, undo: Undo = False, project: console.Project = None, as_json: console.Json = False
 ) -> None:
     """Make memories hold in every project. What an agent notes holds only in its own."""
-    widened = memories.widen(console.workspace(project), ids, not undo)
-    show_changed("Narrowed" if undo else "Widened", widened, as_json)
+    space = console.workspace(project)
+    widened = memories.widen(space, ids, not undo)
+    show_changed(space, "Narrowed" if undo else "Widened", widened, as_json)
 
 
 @app.command(epilog="Example: `evlog supersede 3fa1 --by 77c0`")
@@ -225,7 +230,8 @@ def supersede(
     as_json: console.Json = False,
 ) -> None:
     """Take memories out of force in favour of another. They stay in history."""
-    show_changed("Superseded", memories.supersede(console.workspace(), ids, by), as_json)
+    space = console.workspace()
+    show_changed(space, "Superseded", memories.supersede(space, ids, by), as_json)
 
 
 @app.command(epilog="Example: `evlog export --all > memories.jsonl`")

@@ -53,7 +53,7 @@ def ingest(
     if event == "test" and _FAILED.search(_NONE_FAILED.sub("", text)):
         kind = "error"
     memory = memories.remember(space, text, kind, tags=[tag], source="ingest")
-    show_changed("Ingested", [memory], as_json)
+    show_changed(space, "Ingested", [memory], as_json)
 
 
 @app.command(hidden=True, epilog="Example: `evlog summarize-session --json`")

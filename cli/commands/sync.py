@@ -44,8 +44,8 @@ def _exchange(
     if reminders := "\n".join(remotes.reminders(space)):
         console.say(reminders)
     results = remotes.sync(space, only, attended=_attended(), bar=console.progress)
-    for result, failure in results:
-        if not failure or result.received:
+    for result in results:
+        if not result.failure or result.received:
             sent = count(result.sent, "record")
             console.say(f"{result.remote}: sent {sent}, received {result.received:,}.")
         for note in result.notes:
@@ -56,13 +56,13 @@ def _exchange(
         url = shlex.quote(address.shown(urls[None]))
         console.say("On your next machine, run:")
         console.say(f"  EVLOG_SYNC_KEY={key} evlog sync --remote {url}")
-    failures = [failure for _, failure in results if failure]
+    failures = [result.failure for result in results if result.failure]
     for failure in failures[:-1]:
-        console.say(f"evlog: {failure}")
+        console.warn(str(failure))
     if failures:
         raise failures[-1]
     fields = ("remote", "project", "sent", "received", "notes")
-    return [{name: getattr(result, name) for name in fields} for result, _ in results]
+    return [{name: getattr(result, name) for name in fields} for result in results]
 
 
 @app.command(

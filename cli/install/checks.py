@@ -10,7 +10,6 @@ from collections.abc import Iterator
 
 from evlog.cli.app.workspace import Workspace
 from evlog.cli.install.registration import is_registered
-from evlog.eventlog import disk
 from evlog.eventlog.errors import EvlogError
 from evlog.eventlog.home import Home
 from evlog.eventlog.log import Log
@@ -84,7 +83,7 @@ def _round_trip(entries: registration.Registration) -> Finding | None:
             return fault(f"the hook command cannot be started ({error.strerror})", again)
         took = time.monotonic() - start
         stored = any(word.encode() in entry.record.body for entry in Log(scratch).read())
-        said = (hook.stderr or disk.read(scratch.errors) or b"").decode(errors="replace")
+        said = hook.stderr.decode(errors="replace") or "\n".join(scratch.reports())
     if not stored:
         cause = said.strip().rpartition("\n")[2][:200] or "it gave no reason"
         return fault(f"the hook command stored nothing: {cause}", again)

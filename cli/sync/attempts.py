@@ -44,6 +44,7 @@ class SyncResult(msgspec.Struct):
     received: int = 0
     notes: list[str] = []
     reminders: list[str] = []  # The notes that an automatic sync must keep for a person.
+    failure: EvlogError | None = None
 
     def note(self, message: str, *, remind: bool = False) -> None:
         """Tell the user something, once."""

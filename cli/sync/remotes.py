@@ -93,7 +93,7 @@ def sync(
     *,
     attended: bool = False,
     bar: ProgressBar = no_progress,
-) -> list[tuple[SyncResult, EvlogError | None]]:
+) -> list[SyncResult]:
     """Sync with the remotes of ``only``, or with all. Return what each did, and how it failed."""
     # Edits in the vault and spooled records go with this sync.
     view_trouble = _refresh(space, None)
@@ -101,7 +101,7 @@ def sync(
     for project, url in urls.items():
         if only is not None and project not in only:
             continue
-        result, failure = SyncResult(address.shown(url), project), None
+        result = SyncResult(address.shown(url), project)
         try:
             remote = Remote(url, state.copy_folder(space.home, url), attended=attended)
             if project is not None:
@@ -111,19 +111,21 @@ def sync(
                 if missed:
                     _purge(space, missed, result)
         except EvlogError as error:
-            failure = error
+            result.failure = error
         except OSError as error:
-            failure = EvlogError(f"{result.remote}: {error}; check permissions and free space")
-        results.append((result, failure))
-    if space.log.head() != start or any(result.notes for result, _ in results):
+            result.failure = EvlogError(
+                f"{result.remote}: {error}; check permissions and free space"
+            )
+        results.append(result)
+    if space.log.head() != start or any(result.notes for result in results):
         with bar("Replaying") as progress:
             view_trouble = _refresh(space, progress)
     if view_trouble and results:
-        results[0][0].note(view_trouble)
+        results[0].note(view_trouble)
     known = state.load(space.home)
-    others_failed = any(known.of(url).error for url in urls.values())
-    if not (others_failed or any(failure for _, failure in results)):
-        _drop_messages(space.home)
+    is_any_failing = any(known.of(url).error for url in urls.values())  # Synced just now or not.
+    if not (is_any_failing or any(result.failure for result in results)):
+        space.home.clear_reports("sync")  # What still holds is said anew.
     return results
 
 
@@ -157,13 +159,11 @@ def sync_automatically(space: Workspace) -> None:
         space.home.report("sync", error)
 
 
-def _keep_messages(
-    home: Home, urls: dict[str | None, str], results: list[tuple[SyncResult, EvlogError | None]]
-) -> None:
+def _keep_messages(home: Home, urls: dict[str | None, str], results: list[SyncResult]) -> None:
     with home.lock("sync", WAIT):
         known, stuck = state.load(home), False
-        for result, failure in results:
-            last = known.of(urls[result.project])
+        for result in results:
+            last, failure = known.of(urls[result.project]), result.failure
             overdue = clock.now() - last.synced > _OFFLINE_ALLOWED
             stuck |= isinstance(failure, WrongRemoteError) or bool(failure and overdue)
             new = [message for message in result.reminders if message not in last.reminder]
@@ -176,15 +176,6 @@ def _keep_messages(
             disk.write(auto_sync.attention(home), b"")
         else:
             disk.remove(auto_sync.attention(home))
-
-
-def _drop_messages(home: Home) -> None:
-    """Take what earlier syncs reported out of the log of errors. What still holds is said anew."""
-    with suppress(OSError):
-        lines = (disk.read(home.errors) or b"").splitlines(keepends=True)
-        kept = [line for line in lines if line.split()[1:2] != [b"sync:"]]
-        if kept != lines:
-            disk.write(home.errors, b"".join(kept))
 
 
 def reminders(space: Workspace) -> list[str]:

@@ -196,8 +196,7 @@ def _vault(home: Home) -> Finding:
 
 def _errors(home: Home) -> Finding:
     since = clock.iso(clock.now() - _RECENT_DAYS * clock.DAY)
-    lines = (disk.read(home.errors) or b"").decode(errors="replace").splitlines()
-    recent = [line for line in lines if line >= since]
+    recent = [line for line in home.reports() if line >= since]
     if not recent:
         return fine(f"none swallowed in {_RECENT_DAYS} days")
     return warning(
