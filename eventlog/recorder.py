@@ -89,14 +89,16 @@ class Recorder:
 
     def admits(self, project: str, time: int, *paths: str) -> bool:
         """Say whether work in ``project`` at ``time`` on ``paths`` may be captured."""
-        if self.was_paused(project, time, time):
-            return False
+        return not (self.was_paused(project, time, time) or self.excludes(project, *paths))
+
+    def excludes(self, *names: str) -> set[str]:
+        """Return the rules of ``exclude`` that keep out any of these projects or paths."""
         if not self.settings.exclude:
-            return True
+            return set()
         from fnmatch import fnmatch
 
-        names = ["/" + name.replace("\\", "/") + "/" for name in (project, *paths)]
-        return not any(fnmatch(name, f"*/{rule}/*") for rule in self._excluded for name in names)
+        paths = ["/" + name.replace("\\", "/") + "/" for name in names]
+        return {rule for rule in self._excluded for path in paths if fnmatch(path, f"*/{rule}/*")}
 
     def was_paused(self, project: str, start: int, end: int) -> bool:
         """Say whether capture in a project was paused at any time from ``start`` to ``end``."""

@@ -1,4 +1,4 @@
-"""Bringing memories in. Each command hands an importer's records to ``bring_in``."""
+"""Bringing memories in. Each command hands an importer's items to ``bring_in``."""
 
 import io
 import os
@@ -19,7 +19,6 @@ from evlog.cli.importers import auto_memory, claude_mem, driver, jsonl, plugins,
 from evlog.cli.importers.folders import KnownProjects
 from evlog.cli.text import count
 from evlog.eventlog.errors import EvlogError
-from evlog.eventlog.record import Record
 from evlog.hooks import clients
 from evlog.projections.runtime.runner import Progress
 
@@ -63,7 +62,7 @@ def _workspace(project: str | None) -> Workspace:
 
 def bring_in(
     space: Workspace,
-    read: Callable[[Progress], Iterable[Record | None]],
+    read: Callable[[Progress], Iterable[driver.Found]],
     dry_run: bool = False,
     as_json: bool = False,
     *,
@@ -108,12 +107,12 @@ def from_jsonl(
     stdin = nullcontext(cast(io.BufferedReader, sys.stdin.buffer))
     with stdin if path == "-" else open(os.path.expanduser(path), "rb") as file:
 
-        def read(progress: Progress) -> Iterable[Record | None]:
+        def read(progress: Progress) -> Iterable[driver.Found]:
             size = os.fstat(file.fileno()).st_size if file.seekable() else 0
-            for record in jsonl.records(space, file, "stdin" if path == "-" else path):
+            for item in jsonl.items(space, file, "stdin" if path == "-" else path):
                 if size:
                     progress(file.tell(), size)
-                yield record
+                yield item
 
         bring_in(space, read, dry_run, as_json)
 
@@ -143,7 +142,7 @@ def from_claude_mem(
 ) -> None:
     """Import claude-mem's database, by default ~/.claude-mem/claude-mem.db."""
     space = _workspace(project)
-    found = claude_mem.records(space, claude_mem.find(path))
+    found = claude_mem.items(space, claude_mem.find(path))
     bring_in(space, lambda _: found, dry_run, as_json, gather=bool(project))
 
 
@@ -156,7 +155,7 @@ def from_stm2(
 ) -> None:
     """Import STM2's database, by default .stm/stm2.db in this project."""
     space = _workspace(project)
-    found = stm2.records(space, stm2.find(space, path))
+    found = stm2.items(space, stm2.find(space, path))
     bring_in(space, lambda _: found, dry_run, as_json, gather=bool(project))
 
 
@@ -169,7 +168,7 @@ def from_auto_memory(
 ) -> None:
     """Import the notes that Claude Code keeps for itself, by default those of every project."""
     space = _workspace(project)
-    found = auto_memory.records(space, path, project and space.project)
+    found = auto_memory.items(space, path, project and space.project)
     bring_in(space, lambda _: found, dry_run, as_json)
 
 

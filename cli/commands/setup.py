@@ -147,7 +147,7 @@ def _offer_notes(space: Workspace, client: Client, *, ask: bool) -> None:
         configure.change(space.home, ("auto_memory",), False)
     elif agreed:
         try:
-            bring_in(space, lambda _: auto_memory.records(space, "", "", client.name))
+            bring_in(space, lambda _: auto_memory.items(space, "", "", client.name))
         except EvlogError as error:
             console.warn(str(error))
 

@@ -1,1 +1,1 @@
-"""Importers: each reads one kind of source and yields records, which ``driver.run`` appends."""
+"""Importers: each reads one kind of source and yields items, which ``driver.run`` appends."""

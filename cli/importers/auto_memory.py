@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 
 from evlog.cli.app.workspace import Workspace
+from evlog.cli.importers.driver import Item
 from evlog.cli.importers.folders import KnownProjects
 from evlog.eventlog.errors import EvlogError
 from evlog.eventlog.project import locate
@@ -12,10 +13,10 @@ from evlog.hooks import clients
 from evlog.hooks.reactors.auto_memory import Intake, changed_at
 
 
-def records(
+def items(
     space: Workspace, path: str, project: str = "", client: str = clients.DEFAULT
-) -> Iterator[Record]:
-    """Yield a record for each note, in ``project``, or else the one that its folder is for."""
+) -> Iterator[Item]:
+    """Yield an item for each file, in ``project``, or else the one that its folder is for."""
     adapter, known = clients.get(client), KnownProjects(space)
     if path and not os.path.isdir(os.path.expanduser(path)):
         raise EvlogError(f"there is no folder {path}; give one that holds {adapter.title}'s memory")
@@ -24,7 +25,9 @@ def records(
         with space.graph() as db:
             intake = Intake(db, space.recorder, client, folder, project or own)
         for file in folder.files():
-            time = changed_at(file)
-            if space.recorder.admits(own, time, folder.cwd, file):
-                for order, note in enumerate(folder.read(file)):
-                    yield intake.record(note, order, time)
+            yield Item(_records(intake, file), own, [file], folder.cwd, changed_at(file))
+
+
+def _records(intake: Intake, file: str) -> Iterator[Record]:
+    for order, note in enumerate(intake.folder.read(file)):
+        yield intake.record(note, order, changed_at(file))

@@ -10,11 +10,12 @@ from functools import cache
 from evlog.cli.app.workspace import Workspace
 from evlog.cli.importers import database
 from evlog.cli.importers.database import Row
+from evlog.cli.importers.driver import Item
 from evlog.cli.importers.folders import KnownProjects
 from evlog.eventlog.errors import EvlogError
 from evlog.eventlog.events import MemoryAdded, PromptSubmitted
-from evlog.eventlog.project import Place, locate, name_of
-from evlog.eventlog.record import Record, Trust
+from evlog.eventlog.project import Place, name_of
+from evlog.eventlog.record import Trust, make_id
 from evlog.projections.memory.rules import prompts
 from evlog.projections.memory.upgrade import split_prompt
 
@@ -27,6 +28,7 @@ _TYPES = {
     "security_alert": "error",
     "security_note": "context",
 }
+_FILES = ("files_modified", "files_edited", "files_read")
 _SECTIONS = ("investigated", "learned", "completed", "next_steps", "notes")
 
 
@@ -38,8 +40,8 @@ def find(path: str) -> str:
     return os.path.join(path or os.path.expanduser(default), "claude-mem.db")
 
 
-def records(space: Workspace, path: str) -> Iterator[Record]:
-    """Yield a record for each row, in the project that the row was about."""
+def items(space: Workspace, path: str) -> Iterator[Item]:
+    """Yield an item for each row, in the project that the row was about."""
     with database.copied(path, SOURCE, "observations") as db:
         reader = _TableReader(space, db)
         yield from reader.prompts()
@@ -47,9 +49,9 @@ def records(space: Workspace, path: str) -> Iterator[Record]:
         yield from reader.summaries()
 
 
-def _files(row: Row) -> list[str]:
-    columns = ("files_modified", "files_edited", "files_read")
-    return [path for column in columns for path in database.strings(row[column])]
+def _key(table: str, row: Row) -> str:
+    """Row numbers start again in every database, so the time is part of it."""
+    return f"{SOURCE} {table}/{row['id']} {database.created(row, table)}"
 
 
 class _TableReader:
@@ -68,10 +70,9 @@ class _TableReader:
                 self.cwds[row["project"]][row["cwd"]] += 1
         self.asked: dict[tuple[str, int], str] = {}  # A session and prompt number, to its episode.
         self.observed: defaultdict[tuple[str, int], list[str]] = defaultdict(list)
-        self.locate = cache(locate)
         self.project_for = cache(self._project_for)
 
-    def prompts(self) -> Iterator[Record]:
+    def prompts(self) -> Iterator[Item]:
         # evlog has its own, fuller episodes of the sessions that it captured.
         stored = (entry.record for entry in self.space.log.read())
         captured = {record.session for record in stored if record.type == PromptSubmitted.TAG}
@@ -79,11 +80,10 @@ class _TableReader:
             text = split_prompt(PromptSubmitted(str(row["prompt_text"]).strip())).text
             turn = self._turn(row)
             if text and turn[0] not in captured and not prompts.is_trivial(text):
-                record = self._record("user_prompts", row, "episode", text, trust="user")
-                self.asked[turn] = record.id
-                yield record
+                self.asked[turn] = make_id(_key("user_prompts", row))
+                yield self._item("user_prompts", row, "episode", text, trust="user")
 
-    def observations(self) -> Iterator[Record]:
+    def observations(self) -> Iterator[Item]:
         for row in self._rows("observations"):
             manual = row["subtitle"] == "Manual memory"
             facts = "\n".join(f"- {fact}" for fact in database.strings(row["facts"]))
@@ -94,7 +94,8 @@ class _TableReader:
                 continue
             concepts = database.strings(row["concepts"])
             kind, turn = _TYPES.get(row["type"], "observation"), self._turn(row)
-            record = self._record(
+            self.observed[turn].append(make_id(_key("observations", row)))
+            yield self._item(
                 "observations",
                 row,
                 "lesson" if kind == "context" and "gotcha" in concepts else kind,
@@ -103,10 +104,8 @@ class _TableReader:
                 tags=tuple(filter(None, (row["type"], *concepts))),
                 links=(("part_of", self.asked[turn], 1.0),) if turn in self.asked else (),
             )
-            self.observed[turn].append(record.id)
-            yield record
 
-    def summaries(self) -> Iterator[Record]:
+    def summaries(self) -> Iterator[Item]:
         table = "session_summaries"
         last = {row["memory_session_id"]: row["id"] for row in database.rows(self.db, table)}
         for row in self._rows(table):
@@ -119,7 +118,7 @@ class _TableReader:
             kind = "summary" if last[row["memory_session_id"]] == row["id"] else "episode"
             links = tuple(("summarizes", name, 1.0) for name in self.observed[self._turn(row)])
             if text := "\n\n".join(filter(None, parts)):
-                yield self._record(table, row, kind, text, links=links)
+                yield self._item(table, row, kind, text, links=links)
 
     def _rows(self, table: str) -> Iterator[Row]:
         """Yield a table's rows, without those in which claude-mem observed its own observer."""
@@ -127,16 +126,8 @@ class _TableReader:
             session = self._session(row)
             is_own = "observer-sessions" in (row["project"], session["project"])
             is_own |= "<observed_from_primary_session>" in session["user_prompt"][:500]
-            if is_own:
-                continue
-            project, place = self._place_of(row)
-            paths = [place.root if place else "", *_files(row)]
-            if self.space.recorder.admits(project, database.created(row, table), *paths):
+            if not is_own:
                 yield row
-
-    def _place_of(self, row: Row) -> tuple[str, Place | None]:
-        name = row["merged_into_project"] or row["project"] or self._session(row)["project"]
-        return self.project_for(name, "" if row["merged_into_project"] else self._turn(row)[0])
 
     def _session(self, row: Row) -> Row:
         keys = [("id", row["session_db_id"])]
@@ -147,7 +138,7 @@ class _TableReader:
         session = self._session(row)["content_session_id"] or row["memory_session_id"]
         return session, row["prompt_number"]
 
-    def _record(
+    def _item(
         self,
         table: str,
         row: Row,
@@ -157,9 +148,11 @@ class _TableReader:
         trust: Trust = "agent",
         tags: tuple[str, ...] = (),
         links: tuple[tuple[str, str, float], ...] = (),
-    ) -> Record:
+    ) -> Item:
         session, time = self._turn(row)[0], database.created(row, table)
-        (project, place), paths = self._place_of(row), _files(row)
+        name = row["merged_into_project"] or row["project"] or self._session(row)["project"]
+        project, place = self.project_for(name, "" if row["merged_into_project"] else session)
+        paths = [path for column in _FILES for path in database.strings(row[column])]
         event = MemoryAdded(
             text=text,
             type=kind,
@@ -170,16 +163,16 @@ class _TableReader:
             ref=f"{table}/{row['id']}",
             links=links,
         )
-        key = f"{SOURCE} {event.ref} {time}"  # Row numbers start again in every database.
-        return self.space.recorder.record(
-            event, project=project, session=session, trust=trust, key=key, time=time
+        record = self.space.recorder.record(
+            event, project=project, session=session, trust=trust, key=_key(table, row), time=time
         )
+        return Item([record], project, paths, place.root if place else "", time)
 
     def _project_for(self, name: str, session: str) -> tuple[str, Place | None]:
         """Return the project for claude-mem's name, which is only a folder's, and its place."""
         short = name.partition("/")[0]  # A worktree is called `repository/worktree`.
         cwds = [cwd for key in (session, name) if key for cwd, _ in self.cwds[key].most_common()]
-        places = [self.locate(cwd) for cwd in cwds]
+        places = [self.known.locate(cwd) for cwd in cwds]
         places.sort(key=lambda place: os.path.basename(place.root) != short)
         recorded = places[0] if places else None
         if recorded and os.path.isdir(recorded.root):

@@ -1,4 +1,4 @@
-"""What every import shares. An importer is a function that yields records; this does the rest.
+"""What every import shares. An importer is a function that yields items; this does the rest.
 
 The whole source is read before anything is appended, so a bad line leaves the log as it was.
 Record ids come from the source, so an import that was killed is finished by running it again.
@@ -7,13 +7,14 @@ Record ids come from the source, so an import that was killed is finished by run
 import pickle
 import tempfile
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from evlog.cli.app.workspace import Workspace
+from evlog.cli.importers.folders import KnownProjects
 from evlog.eventlog.events import MemoryAdded
 from evlog.eventlog.record import Record, pack, unpack
 from evlog.projections.memory import queries
@@ -21,6 +22,20 @@ from evlog.projections.runtime.runner import Progress
 
 _BATCH = 2000
 _STAGED_IN_MEMORY = 32 << 20
+
+
+class Item(Struct, frozen=True):
+    """An entry of a source. Its ``records`` are read only if the user does not keep it out."""
+
+    records: Iterable[Record]
+    project: str  # That of the source, wherever the user sends it.
+    paths: Sequence[str] = ()  # The files that it concerns.
+    folder: str = ""  # The project's, if the source says.
+    captured: int = 0  # When a tool captured it, if one did. A pause at that time keeps it out.
+
+
+# A bare record has been judged already, as a session's are by capture. None was kept out there.
+Found = Item | Record | None
 
 
 class Imported(Struct, frozen=True):
@@ -34,7 +49,7 @@ class Imported(Struct, frozen=True):
 
 def run(
     space: Workspace,
-    records: Iterable[Record | None],
+    source: Iterable[Found],
     *,
     into: str = "",
     dry_run: bool = False,
@@ -42,16 +57,14 @@ def run(
 ) -> Imported:
     """Append those of the records that are new, then bring the views up to date.
 
-    None stands for an entry that the user keeps out. ``into`` is the project of all, if given.
+    ``into`` is the project of all, if given.
     """
-    records = iter(records)
-    read, batches, kept_out = 0, 0, 0
+    records = _admitted(space, source)
+    read, batches = 0, 0
     seen: set[str] = set()
     projects: Counter[str] = Counter()
     with tempfile.SpooledTemporaryFile(_STAGED_IN_MEMORY) as stage:
-        while entries := list(islice(records, _BATCH)):
-            batch = [replace(r, project=into or r.project) for r in entries if r]
-            kept_out += len(entries) - len(batch)
+        while batch := [replace(r, project=into or r.project) for r in islice(records, _BATCH)]:
             read += len(batch)
             new = _new(space, batch, seen)
             space.check(new)
@@ -64,11 +77,27 @@ def run(
         for _ in range(batches):
             added = space.append(map(unpack, pickle.load(stage)))
             projects.update(entry.record.project for entry in added)
-    if kept_out:
-        space.warn(f"left out {kept_out:,} that `exclude` or a pause keeps out")
     if not dry_run:
         space.refresh(progress)
     return Imported(read, projects.total(), dict(sorted(projects.items())), dry_run)
+
+
+def _admitted(space: Workspace, source: Iterable[Found]) -> Iterator[Record]:
+    """Yield the records that neither ``exclude`` nor a pause keeps out, and count the others."""
+    known, was_paused, kept_out = KnownProjects(space), space.recorder.was_paused, 0
+    for item in source:
+        if isinstance(item, Record):
+            yield item
+        elif (
+            item is None
+            or known.excludes(item.project, *item.paths, folder=item.folder)
+            or (item.captured and was_paused(item.project, item.captured, item.captured))
+        ):
+            kept_out += 1
+        else:
+            yield from item.records
+    if kept_out:
+        space.warn(f"left out {kept_out:,} that `exclude` or a pause keeps out")
 
 
 def _new(space: Workspace, batch: list[Record], seen: set[str]) -> list[Record]:

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from functools import cached_property
+from functools import cache, cached_property
 
 from evlog.cli.app.workspace import Workspace
 from evlog.eventlog.project import Place, locate
@@ -17,14 +17,13 @@ class KnownProjects:
     def __init__(self, space: Workspace) -> None:
         self._space = space
         self._keys: dict[str, str] = {}
+        self.locate = cache(locate)
 
     def key_of(self, name: str) -> str:
         """Return the key here of what a source calls a project. No name means the current one."""
         if name not in self._keys:
             with self._space.graph() as db:
                 self._keys[name] = self._space.resolve(db, name) if name else self._space.project
-            if self._space.recorder.settings.exclude and os.path.isabs(name):
-                self.roots.setdefault(self._keys[name], set()).add(locate(name).root)
         return self._keys[name]
 
     @cached_property
@@ -42,13 +41,13 @@ class KnownProjects:
                 found[queries.canonical(db, place.project)].add(place.root)
         return dict(found)
 
-    def excludes(self, project: str, *paths: str) -> bool:
-        """Say whether ``exclude`` names the project, all its folders, or one of these paths."""
+    def excludes(self, project: str, *paths: str, folder: str = "") -> bool:
+        """Say whether ``exclude`` names the project, its folder, or one of these paths in it.
+
+        Where the folder is not known, it must name all that the project has.
+        """
         recorder = self._space.recorder
-        if not recorder.settings.exclude:
-            return False
-        for root in self.roots.get(project, {project}):
-            whole = (os.path.join(root, path) for path in paths)
-            if recorder.admits(project, 0, root, *paths, *whole):  # No pause holds at the time 0.
-                return False
-        return True
+        return bool(recorder.settings.exclude) and all(
+            recorder.excludes(project, root, *paths, *(os.path.join(root, p) for p in paths))
+            for root in ([folder] if folder else self.roots.get(project, {project}))
+        )

@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import re
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal
@@ -11,6 +12,7 @@ from msgspec.structs import replace
 
 from evlog.cli.app.workspace import Workspace
 from evlog.cli.importers import times
+from evlog.cli.importers.driver import Item
 from evlog.cli.importers.folders import KnownProjects
 from evlog.eventlog import authority, clock, encoding
 from evlog.eventlog.errors import EvlogError
@@ -61,38 +63,19 @@ class _MemoryLine(msgspec.Struct, frozen=True):
     guards: tuple[_GuardEntry, ...] = ()
 
 
-def records(space: Workspace, file: io.BufferedReader, name: str) -> Iterator[Record | None]:
-    """Yield a record for each line, or raise an error that names the line."""
+def items(space: Workspace, file: io.BufferedReader, name: str) -> Iterator[Item | Record]:
+    """Yield an item for each line, or raise an error that names the line."""
     reader = _LineReader(space)
-    replaced: set[str] = set()
-    waiting: list[tuple[Record, MemoryAdded]] = []
-    marks: list[Record] = []
     number = 0
     try:
         for order, (number, text) in enumerate(encoding.lines(file, "surrogateescape", MAX_LINE)):
             try:
-                line = _parse(text)
-                record = reader.record(line, order)
-                paths = (*line.files, *paths_in(" ".join(line.parts.commands)))
-                if reader.known.excludes(record.project, *paths):
-                    yield None
-                    continue
-                marks += reader.guards(line, record)
+                yield reader.item(_parse(text), order)
             except EvlogError as error:
                 raise EvlogError(f"{name}, line {number}: {error}. Nothing was imported") from None
-            event = msgspec.msgpack.decode(record.body, type=MemoryAdded)
-            replaced.update(event.supersedes)
-            if event.status == "superseded":
-                waiting.append((record, event))
-            else:
-                yield record
     except UnicodeDecodeError:
         raise EvlogError(f"{name}, after line {number}: broken text; save it as UTF-8") from None
-    for record, event in waiting:
-        # Where its successor came too, let that say so: forgetting it then restores this one.
-        event = replace(event, status="active") if record.id in replaced else event
-        yield replace(record, body=msgspec.msgpack.encode(event))
-    yield from marks
+    yield from reader.held_back()
 
 
 def _parse(text: str) -> _MemoryLine:
@@ -141,11 +124,39 @@ class _LineReader:
         self.known = KnownProjects(space)
         self.now = clock.now()
         self.texts: dict[str, str] = {}  # For each id given out, a digest of its text.
+        self.replaced: set[str] = set()
+        self.waiting: list[tuple[Record, MemoryAdded]] = []  # The superseded memories.
+        self.marks: list[Record] = []
         with space.graph() as db:
             joins = projects.load(db)
         keys = joins.aliases.keys() | joins.moves.keys()
         own = self.known.key_of("")
         self.former = sorted(key for key in keys - {own} if own in joins.destinations(key))
+
+    def item(self, line: _MemoryLine, order: int) -> Item:
+        record, named = self.record(line, order), line.project or ""
+        records = self._admitted(record, list(self.guards(line, record)))
+        paths = (*line.files, *paths_in(" ".join(line.parts.commands)))
+        folder = self.known.locate(named).root if os.path.isabs(named) else ""
+        return Item(records, record.project, paths, folder)
+
+    def _admitted(self, record: Record, guards: list[Record]) -> Iterator[Record]:
+        """A line that is kept out never gets here, so it replaces and guards nothing."""
+        event = msgspec.msgpack.decode(record.body, type=MemoryAdded)
+        self.replaced.update(event.supersedes)
+        self.marks += guards
+        if event.status == "superseded":
+            self.waiting.append((record, event))
+        else:
+            yield record
+
+    def held_back(self) -> Iterator[Record]:
+        """Yield what had to wait for the last line."""
+        for record, event in self.waiting:
+            # Where its successor came too, let that say so: forgetting it then restores this one.
+            event = replace(event, status="active") if record.id in self.replaced else event
+            yield replace(record, body=msgspec.msgpack.encode(event))
+        yield from self.marks
 
     def record(self, line: _MemoryLine, order: int) -> Record:
         time, offset = times.parse(line.at) if line.at != "" else (self.now, None)

@@ -27,7 +27,7 @@ def names() -> list[str]:
     return sorted(entry_points(group=GROUP).names)
 
 
-def records(space: Workspace, name: str, path: str) -> Iterator[Record]:
+def records(space: Workspace, name: str, path: str) -> Iterator[Record | None]:
     """Yield the records of what an importer reads."""
     try:
         importer = entry_points(group=GROUP)[name].load()

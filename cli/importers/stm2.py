@@ -6,9 +6,10 @@ from collections.abc import Iterator
 
 from evlog.cli.app.workspace import Workspace
 from evlog.cli.importers import database
+from evlog.cli.importers.driver import Item
 from evlog.cli.importers.folders import KnownProjects
 from evlog.eventlog.events import MemoryAdded
-from evlog.eventlog.record import Record, make_id
+from evlog.eventlog.record import make_id
 from evlog.hooks.capture.records import paths_in
 from evlog.projections.memory.model import EDGES, TYPES
 
@@ -25,11 +26,11 @@ def find(space: Workspace, path: str) -> str:
     return path if os.path.isfile(path) else next(filter(os.path.isfile, files), path or files[0])
 
 
-def records(space: Workspace, path: str) -> Iterator[Record | None]:
-    """Yield a record for each node, in the project that holds the database."""
+def items(space: Workspace, path: str) -> Iterator[Item]:
+    """Yield an item for each node, in the project that holds the database."""
     root, folder = os.path.split(os.path.dirname(os.path.abspath(path)))
-    root, projects = root if folder == ".stm" else "", KnownProjects(space)
-    project = projects.key_of(root)
+    root = root if folder == ".stm" else ""
+    project = KnownProjects(space).key_of(root)
     with database.copied(path, "STM2", "nodes") as db:
         kinds = {node["id"]: node["type"] for node in database.rows(db, "nodes")}
         links: defaultdict[str, dict[tuple[str, str], float]] = defaultdict(dict)
@@ -46,10 +47,6 @@ def records(space: Workspace, path: str) -> Iterator[Record | None]:
             if not text:
                 continue
             time = database.created(node, "nodes")
-            paths = [os.path.join(root, path) for path in ("", *paths_in(text))]
-            if projects.excludes(project, *paths) or space.recorder.was_paused(project, time, time):
-                yield None
-                continue
             known = node["type"] in TYPES and not text.startswith("File edited: ")
             event = MemoryAdded(
                 text=text,
@@ -62,7 +59,7 @@ def records(space: Workspace, path: str) -> Iterator[Record | None]:
                 # decisions that share a third of their words.
                 links=tuple((*link, weight) for link, weight in links[node["id"]].items()),
             )
-            yield space.recorder.record(
+            record = space.recorder.record(
                 event,
                 project=project,
                 trust="agent",
@@ -70,6 +67,7 @@ def records(space: Workspace, path: str) -> Iterator[Record | None]:
                 time=time,
                 namespace=str(node["namespace"]),
             )
+            yield Item([record], project, paths_in(text), root, time)
 
 
 def _key(node: str) -> str:

@@ -24,7 +24,7 @@ def find(path: str = "", client: str = clients.DEFAULT) -> list[str]:
 
 def records(
     space: Workspace, files: list[str], client: str, progress: Progress
-) -> Iterator[Record]:
+) -> Iterator[Record | None]:
     """Yield the files' records, and warn of what is skipped."""
     adapter, stored = clients.get(client), cache(partial(history.stored_calls, space.log, client))
     sizes = [os.path.getsize(file) if os.path.exists(file) else 0 for file in files]

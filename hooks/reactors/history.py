@@ -19,19 +19,23 @@ def records(
     client: str,
     source: Iterable[Happening],
     stored: Callable[[], set[int]] | None = None,
-) -> Iterator[Record]:
+) -> Iterator[Record | None]:
     """Yield their records, except those that a hook or an earlier release gave another id.
 
-    An import passes a cached ``stored_calls``. Without that, hooks report every call.
+    None stands for what the user keeps out. An import passes a cached ``stored_calls``. Without
+    that, hooks report every call.
     """
     capture = Capture(recorder, client, live=False)
     for happening in source:
         former = happening.former_key
         if former and log.generation and log.find([capture.id_of(former)]):
             continue
-        record = capture.record(happening) if stored or not happening.is_guessed else None
-        if record and not (stored and happening.is_guessed and _call(record) in stored()):
-            yield record
+        if not happening.is_guessed:
+            yield capture.record(happening)
+        elif stored:
+            record = capture.record(happening)
+            if record is None or _call(record) not in stored():
+                yield record
 
 
 def stored_calls(log: Log, client: str) -> set[int]:

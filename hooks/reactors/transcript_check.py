@@ -71,5 +71,5 @@ def _read(log: Log, watch: _Watch) -> None:
         except (EvlogError, OSError) as error:
             log.home.report("transcript", error)
             continue
-        log.append(log.unknown(records))
+        log.append(log.unknown([record for record in records if record]))
         watch.read[path] = (stamp, source.resume)

@@ -3,7 +3,6 @@
 import os
 import posixpath
 import sqlite3
-from collections import Counter
 from functools import cached_property
 from itertools import chain, count
 from typing import Any
@@ -89,7 +88,7 @@ class Places:
 
 
 class Projects:
-    """Finds the project that a note belongs to. ``unknown`` counts the names that match none."""
+    """Finds the project that a note belongs to."""
 
     def __init__(
         self, space: Workspace, db: sqlite3.Connection, mapping: Mapping, source: Source
@@ -100,7 +99,6 @@ class Projects:
             name: project and space.resolve(db, os.path.expanduser(project))
             for name, project in mapping.projects.items()
         }
-        self.unknown: Counter[str] = Counter()
 
     @cached_property
     def _known(self) -> set[str]:
@@ -115,18 +113,17 @@ class Projects:
         has_sessions = bool(queries.latest(self._db, key, "summary", 1))
         return key if place.git and (has_sessions or self._is_code or not is_whole) else ""
 
-    def of(self, path: str, properties: dict[str, Any]) -> str:
-        """Return a note's project, or an empty string if it applies everywhere."""
+    def of(self, path: str, properties: dict[str, Any]) -> tuple[str, str]:
+        """Return a note's project, empty if it applies everywhere, and any name that is unknown."""
         names = notes.names_in(path, properties)
         mapped = next((n for n in names if n in self._mapped), None) or nearest(self._mapped, path)
         if mapped is not None:
-            return self._mapped[mapped]
+            return self._mapped[mapped], ""
         if not names:
-            return self.own
+            return self.own, ""
         if names[0] == "global":
-            return ""
+            return "", ""
         # A bare name may be what an earlier run made of it, and a repository is better.
         if found := notes.find_project(names, [key for key in self._known if "/" in key]):
-            return found
-        self.unknown[names[0]] += 1
-        return self.own or names[0]
+            return found, ""
+        return self.own or names[0], names[0]

@@ -9,6 +9,7 @@ import sqlite3
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import Any
 
 import msgspec
 from msgspec.structs import replace
@@ -45,6 +46,13 @@ class PlannedFile(msgspec.Struct, frozen=True):
     project: str | None = None
 
 
+class _SourceNote(msgspec.Struct, frozen=True):
+    text: str  # Redacted.
+    codec: str
+    properties: dict[str, Any]
+    project: str
+
+
 class Plan:
     """Reads the source and the graph, and writes to neither."""
 
@@ -63,13 +71,13 @@ class Plan:
         self.superbrain = False
         self.redacted = 0
         self.projects = Projects(space, db, self.mapping, source)
-        if self.recorder.settings.exclude:
-            self._leave_out_excluded_projects()
+        self.unknown_projects: Counter[str] = Counter()
+        self._read = dict(self._read_notes())
         self._notes: list[Record] = []
         self._copied = {path: (to, digest) for path, to, digest in self._last.files}
         self._due: list[tuple[str, str, str]] = []  # An attachment, its place, and its old place.
 
-        ids = {p: note_id(make_id(_SOURCE, source.root, p)) for p in source.files if is_note(p)}
+        ids = {p: note_id(make_id(_SOURCE, source.root, p)) for p in self._read}
         self._earlier = {path: self._migrated(queries.get(db, name)) for path, name in ids.items()}
         self._follow_renames()
         # Where the last run put each file, and where that is now.
@@ -99,14 +107,28 @@ class Plan:
             text = msgspec.json.encode(self.mapping).decode()
             yield [self.recorder.record(events.VaultMapped(self.source.root, text, files))]
 
-    def _leave_out_excluded_projects(self) -> None:
-        projects = Projects(self.space, self.db, self.mapping, self.source)  # With its own counts.
+    def _read_notes(self) -> Iterator[tuple[str, _SourceNote]]:
+        """Read each note once. Those of an excluded project leave the source's files."""
+        projects = self.projects
         for path in list(filter(is_note, self.source.files)):
-            text = note_file.text_of(self.source.read(path))
-            project = projects.of(path, markdown.read_properties(text)[0])
+            parts = note_file.read(self.source.read(path))
+            original = parts.before + parts.after  # Another evlog's block is not the user's.
+            text = self.recorder.redact(original)
+            readable = note_file.readable(text, parts.codec)
+            properties = markdown.read_properties(readable)[0]
+            project, unknown = projects.of(path, properties)
             if project not in ("", projects.own) and projects.here.excludes(project):
                 self.problems[path] = "the setting `exclude` keeps its project out"
                 del self.source.files[path]
+                continue
+            if problem := markdown.problem(readable):
+                self.problems[path] = f"{problem}; the note is kept as it is"
+            if unknown:
+                self.unknown_projects[unknown] += 1
+            self.redacted += text != original
+            self.superbrain |= properties.get("superbrain") == "true"
+            self.tags.update(markdown.tags_of(properties))
+            yield path, _SourceNote(text, parts.codec, properties, project)
 
     def _follow_renames(self) -> None:
         """Know a note by its text, if it or its whole vault has moved since the last run."""
@@ -117,9 +139,7 @@ class Plan:
             if is_free and (earlier := self._migrated(note)) and earlier[2].text.strip():
                 lost[earlier[2].digest] = earlier
         for path in [path for path, earlier in self._earlier.items() if lost and not earlier]:
-            parts = note_file.read(self.source.read(path))
-            digest = make_id(self.recorder.redact(parts.before + parts.after))
-            self._earlier[path] = lost.pop(digest, None)
+            self._earlier[path] = lost.pop(make_id(self._read[path].text), None)
 
     def _migrated(self, memory: Memory | None) -> tuple[Memory, Record, events.NoteSaved] | None:
         """Return a note's memory, and the version that the last run gave it."""
@@ -129,25 +149,16 @@ class Plan:
         return memory, *([v for v in versions if v[1].source == _SOURCE] or versions)[-1]
 
     def _note(self, path: str, to: str) -> PlannedFile:
-        parts = note_file.read(self.source.read(path))
-        original = parts.before + parts.after  # Another evlog's block holds nothing of the user's.
-        text = self.recorder.redact(original)
-        self.redacted += text != original
-        if problem := markdown.problem(note_file.readable(text, parts.codec)):
-            self.problems[path] = f"{problem}; the note is kept as it is"
-        properties = markdown.read_properties(note_file.readable(text, parts.codec))[0]
-        self.superbrain |= properties.get("superbrain") == "true"
-        self.tags.update(markdown.tags_of(properties))
-        digest, text = make_id(text), self.relinker.note(text, path)
+        note = self._read.pop(path)
+        digest, text = make_id(note.text), self.relinker.note(note.text, path)
         if self.mapping.tags:
             text = links.rename_tags(text, lambda tag: retag(self.mapping, tag))
         folder = nearest(self.mapping.types, path)
         kind = "observation" if path in _UNDECIDED else ""
         kind = kind if folder is None else self.mapping.types[folder]
-        project = self.projects.of(path, properties)
-        earlier = self._earlier[path]
+        project, earlier = note.project, self._earlier[path]
         name = earlier[2].note if earlier else make_id(_SOURCE, self.source.root, path)
-        event = events.NoteSaved(to, name, text, "", parts.codec, kind, _SOURCE, path, digest)
+        event = events.NoteSaved(to, name, text, "", note.codec, kind, _SOURCE, path, digest)
         if earlier:
             # A project that was only a name is found once its repository is known.
             found = not earlier[1].project or ("/" in project and "/" not in earlier[1].project)
@@ -161,7 +172,7 @@ class Plan:
             new = self.space.log.unknown([record])
             self._notes += new
             action = "add" if new else "forgotten"  # It was purged.
-        return PlannedFile(path, to, action, kind or type_of(to, properties), project or None)
+        return PlannedFile(path, to, action, kind or type_of(to, note.properties), project or None)
 
     def _update(
         self,

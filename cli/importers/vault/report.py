@@ -44,7 +44,7 @@ def as_json(plan: Plan) -> dict[str, Any]:
         "types": dict(Counter(item.type for item in notes).most_common()),
         "projects": dict(Counter(item.project for item in notes if item.project).most_common()),
         "general": sum(not item.project for item in notes),
-        "unknown_projects": dict(plan.projects.unknown.most_common()),
+        "unknown_projects": dict(plan.unknown_projects.most_common()),
         "links": {
             "total": links.links,
             "rewritten": links.rewritten,

@@ -36,13 +36,13 @@ class Source:
         self.files: dict[str, os.stat_result] = {}
         self.skipped: dict[str, str] = {}
         self.is_code = {".git"} < set(os.listdir(self.root)) & {".git", *_SIGNS_OF_CODE}
-        named_anyway = not recorder.admits("", 0, self.root)
+        named_anyway = recorder.excludes(self.root)  # The user has asked for this very folder.
         for path, entry in sorted(walk(self.root, "", self.skipped), key=lambda pair: pair[0]):
             if entry.is_symlink() and not is_within(os.path.realpath(entry.path), self.root):
                 self.skipped[path] = "it is a link to a file outside the vault"
             elif recorder.redact(path) != path or not layout.is_safe(path):
                 self.skipped[recorder.redact(path)] = "its name cannot be stored; rename it"
-            elif not (named_anyway or recorder.admits("", 0, entry.path)):
+            elif recorder.excludes(entry.path) - named_anyway:
                 self.skipped[path] = "the setting `exclude` keeps it out"
             elif self.is_code and not is_wanted(path):
                 self.skipped[path] = "it belongs to the repository's code, not to its notes"

@@ -38,7 +38,7 @@ def waiting(
     batch: list[Rollup] = []
     for key in rollups.periods(db)[:newest]:
         items, digest, prose = rollups.describe(db, key, rollups.days_of(db, key))
-        admitted = {p for p in {item.project for item in items} if recorder.admits(p, 0)}
+        admitted = {p for p in {item.project for item in items} if not recorder.excludes(p)}
         items = [item for item in items if item.project in admitted]
         if not items or key in parked or prose is not None:
             continue

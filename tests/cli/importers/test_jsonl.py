@@ -315,3 +315,10 @@ def test_a_project_is_excluded_by_its_folder_but_a_pause_stops_no_line(evlog, br
     assert bring({"text": "Stated during a pause"})["added"] == 1
     evlog("config", "exclude", json.dumps([str(repo)]))
     assert bring({"text": "a"}, {"text": "b", "project": "example.com/acme/store"})["added"] == 0
+
+
+def test_an_excluded_successor_does_not_put_its_forerunner_back_in_force(evlog, bring, repo):
+    evlog("config", "exclude", '["secrets"]')
+    old = {"id": "a", "text": "Keys are in the wiki", "status": "superseded"}
+    bring(old, {"text": "Keys are in a file", "files": ["secrets/keys"], "supersedes": ["a"]})
+    assert [memory["status"] for memory in evlog("export").lines] == ["superseded"]

@@ -11,6 +11,7 @@ import pytest
 from histories import Story, files, record
 from play import files_holding, git, make_repo
 
+from evlog.cli.commands.imports import sources
 from evlog.eventlog import clock, events
 from evlog.eventlog.log import Log
 from evlog.hooks.clients.claude_code import paths
@@ -306,3 +307,37 @@ def test_naming_another_project_gets_nothing_past_exclude(evlog, notes, tmp_path
     evlog("config", "exclude", '["acme/shop", "payroll"]')
     assert evlog("import", source, "--project", "other", "--json").json["added"] == 0
     assert "is excluded" in evlog("import", source, "--project", "payroll", fails=True).err
+
+
+SOURCES = [command.name for command in sources.registered_commands]
+
+
+@pytest.mark.parametrize("source", SOURCES)
+@pytest.mark.parametrize("options", [[], ["--project", "other"]])
+@pytest.mark.parametrize("rule", ["acme/shop", "{repo}"])
+def test_every_importer_leaves_out_and_counts_what_is_excluded(
+    evlog, home, repo, tmp_path, source, options, rule
+):
+    git(repo, "remote", "add", "origin", "git@example.com:acme/shop.git")
+    stm2(repo)
+    claude_mem(tmp_path / "m.db", str(repo)).close()
+    folder = Path(paths.projects(), paths.slug(str(repo)))
+    (folder / "memory").mkdir(parents=True)
+    (folder / "memory" / "cart.md").write_text("Mend the cart")
+    prompt = {"type": "user", "cwd": str(repo), "message": {"content": "Mend the cart"}}
+    (folder / "s1.jsonl").write_text(json.dumps(prompt | {"timestamp": AT}))
+    (tmp_path / "lines").write_text(json.dumps({"text": "Mend the cart", "project": str(repo)}))
+    path = {"claude-mem": [tmp_path / "m.db"], "jsonl": [tmp_path / "lines"]}.get(source, [])
+    command = ("import", source, *path, "--json", *options)
+    found = evlog(*command, "--dry-run").json["added"]
+    evlog("config", "exclude", json.dumps([rule.format(repo=repo)]))
+    done = evlog(*command)
+    assert found and f"left out {found} that `exclude`" in done.err
+    assert done.json["added"] == 0 and not files_holding(home.path, "Mend the cart")
+
+
+def test_claude_mems_relative_path_is_excluded_by_its_whole_path(evlog, repo, tmp_path):
+    with closing(claude_mem(tmp_path / "m.db", str(repo))) as db:
+        db.execute("UPDATE observations SET files_modified = '[\"hr/pay.csv\"]' WHERE id = 1")
+    evlog("config", "exclude", json.dumps([str(repo / "hr")]))
+    assert evlog("import", "claude-mem", tmp_path / "m.db", "--json").json["added"] == 6

@@ -346,3 +346,9 @@ def test_a_note_of_an_excluded_project_is_not_migrated(desk, tmp_path):
     files = {"Ana.md": "---\nproject: payroll\n---\nWombat", "A.md": "Hello"}
     plan = migrate(desk, plant(tmp_path / "Notes", files))
     assert list(plan["problems"]) == ["Ana.md"] and len(desk.memories()) == 1
+
+
+def test_naming_an_excluded_vault_lifts_no_other_rule(desk, tmp_path):
+    desk.evlog("config", "exclude", '["Notes", "payroll"]')
+    plan = migrate(desk, plant(tmp_path / "Notes", {"payroll/Ana.md": "Wombat", "A.md": "Hello"}))
+    assert list(plan["problems"]) == ["payroll/Ana.md"] and len(desk.memories()) == 1
