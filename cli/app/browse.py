@@ -2,7 +2,8 @@
 
 import os
 import posixpath
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import islice
 
 from msgspec import Struct
@@ -115,16 +116,17 @@ def checked(space: Workspace, found: Iterable[Memory]) -> Iterator[Memory]:
 
 
 def caveats(space: Workspace, found: Sequence[Memory]) -> dict[str, list[str]]:
-    """Return what must be said with each memory for it to be true in the caller's checkout.
+    """Return what must be said with each memory for it to be true in the caller's checkout."""
+    with checking(space) as caveats_of:
+        return {memory.id: caveats_of(memory) for memory in found}
 
-    Of another project's memory, that is what its own checkout last showed.
-    """
+
+@contextmanager
+def checking(space: Workspace) -> Iterator[Callable[[Memory], list[str]]]:
+    """Give what finds a memory's caveats. Of another project, only what the log holds is known."""
     here, own = checkout(space), space.project
     with space.snapshot() as db:
-        return {
-            m.id: here.caveats(db, m) if here and m.project == own else checks.caveats(db, m)
-            for m in found
-        }
+        yield lambda m: here.caveats(db, m) if here and m.project == own else checks.caveats(db, m)
 
 
 def export(space: Workspace, everywhere: bool) -> Iterator[Memory]:

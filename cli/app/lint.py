@@ -4,6 +4,7 @@ import os
 import sqlite3
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from functools import cache
 from itertools import islice
 
 from msgspec import Struct
@@ -14,6 +15,7 @@ from evlog.eventlog import clock
 from evlog.eventlog.errors import EvlogError
 from evlog.hooks.injection import briefing, questions
 from evlog.hooks.injection.checkout import Checkout
+from evlog.hooks.reactors.repository_git import Git
 from evlog.projections.graph import listing
 from evlog.projections.memory import links, queries
 from evlog.projections.memory.model import TYPES, Memory
@@ -25,6 +27,7 @@ from evlog.projections.text.lines import cut, plain
 
 _NEWEST = 2000  # So many memories are looked at.
 _STALE = 14 * clock.DAY
+_GIT_SECONDS = 10.0
 _KINDS = (
     *("conflict", "duplicate", "gone", "crowded", "unsettled"),
     *("stale-task", "deleted-files", "orphan"),
@@ -70,8 +73,9 @@ def lint(
         types=tuple(kind for kind in TYPES if kind not in _HISTORY),
         status="active",
     )
-    root, occasion = space.here.root if space.here else "", explanations.occasion(space)
+    occasion = explanations.occasion(space)
     told = explanations.briefing(space).told  # This also asks git what is gone.
+    checkout = Checkout(space.home, occasion.place)
     with space.snapshot() as db:
         active = list(islice(listing.memories(db, wanted), _NEWEST))
         findings = list(_pairs(active))
@@ -79,15 +83,18 @@ def lint(
         for old, new in questions.unsettled(db, space.project, meaning, _NEWEST):
             if wanted.admits(old) and {old.id, new.id} not in paired:
                 findings.append(_pair("unsettled", old, new))
-        for note in filter(wanted.admits, Checkout(space.home, occasion.place).outdated(db)):
+        for note in filter(wanted.admits, checkout.outdated(db)):
             problem = f"names what is no longer in the code: {', '.join(note.gone)}"
             findings.append(_single("gone", note, problem))
         for wish in filter(wanted.admits, briefing.wishes(db, occasion)):
             if wish.id not in told:
                 findings.append(_single("crowded", wish, "does not fit the briefing; merge wishes"))
         named = {name for finding in findings for name in finding.ids}
-        for memory in (memory for memory in active if memory.id not in named):
-            finding = _stale(memory, root if memory.project == wanted.project else "")
+        rest = [memory for memory in active if memory.id not in named]
+        own = [memory for memory in rest if space.here and memory.project == wanted.project]
+        lost = {finding.ids[0]: finding for finding in _without_files(checkout, own)}
+        for memory in rest:
+            finding = _stale(memory) or lost.get(memory.id)
             if finding := finding or (_orphan(db, memory) if orphans else None):
                 findings.append(finding)
         findings = [each for each in findings if each.is_open(queries.shown(db, each.ids))]
@@ -111,15 +118,24 @@ def _pair(kind: str, old: Memory, new: Memory) -> LintFinding:
     return LintFinding(kind, (old.id, new.id), message, fix)
 
 
-def _stale(memory: Memory, root: str) -> LintFinding | None:
-    """Report a task that has long been open, or files under ``root`` that are gone."""
+def _stale(memory: Memory) -> LintFinding | None:
+    """Report a task that has long been open."""
     idle = clock.now() - memory.time
     if memory.type == "task" and idle > _STALE:
         return _single("stale-task", memory, f"has been open for {idle // clock.DAY} days", "done")
-    if root and memory.files and not any(os.path.lexists(f"{root}/{f}") for f in memory.files):
-        files = ", ".join(memory.files[:3])
-        return _single("deleted-files", memory, f"is about files that are gone: {files}")
     return None
+
+
+def _without_files(checkout: Checkout, notes: list[Memory]) -> Iterator[LintFinding]:
+    """Report notes whose files are all gone. A turn's scratch files were never their subject."""
+    place = checkout.place
+    deleted = cache(Git(place.root, _GIT_SECONDS).deleted)
+    for note in filter(checkout.is_ahead_of, notes):
+        if note.files and not any(os.path.lexists(os.path.join(place.root, f)) for f in note.files):
+            were_seen = note.cwd and (note.source == "remember" or not place.git)
+            if were_seen or deleted().intersection(note.files):
+                problem = f"is about files that are gone: {', '.join(note.files[:3])}"
+                yield _single("deleted-files", note, problem)
 
 
 def _orphan(db: sqlite3.Connection, memory: Memory) -> LintFinding | None:

@@ -102,8 +102,6 @@ def memory_line(memory: Memory, text: str = "", caveats: Iterable[str] = ()) -> 
     notes = list(caveats)
     if memory.forgotten or memory.status != "active":
         notes.append("forgotten" if memory.forgotten else memory.status)
-    if memory.stale:
-        notes.append("stale")
     if memory.pinned:
         notes.append("pinned")
     if memory.trust == "external":

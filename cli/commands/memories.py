@@ -140,7 +140,7 @@ def show(name: console.Id, project: console.Project = None, as_json: console.Jso
     fields["caveats"] = browse.caveats(space, [memory])[memory.id]
     fields["stops"] = stopped and f"{len(stopped)}, the last of them: {stopped[0].call}"
     for key, value in fields.items():
-        if value and key not in ("text", "title", "parts"):
+        if value and key not in ("text", "title", "parts", "gone"):  # A caveat names that.
             console.show(f"{key:<11}{', '.join(value) if isinstance(value, list) else value}")
     console.show(f"\n{memory.text}")
     if links:

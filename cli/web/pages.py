@@ -92,11 +92,11 @@ def _respond(site: Site, template: str, gather: Gather, request: Request) -> Res
             "change": site.changes.get(change),
             "change_key": change,
             "trust": site.trust,
-            "caveats": {},
             "paused": not space.recorder.admits(space.project, clock.now()),
         }
         values = gather(Visit(site, space, query, request.path_params.get("name", "")))
-        return HTMLResponse(rendering.render(template, **(frame | values)))
+        with browse.checking(space) as caveats:
+            return HTMLResponse(rendering.render(template, caveats=caveats, **(frame | values)))
     except Exception as error:
         return errors.page(error, **frame)
 
@@ -110,8 +110,7 @@ def _version(site: Site) -> Response:
 
 
 def _overview(visit: Visit) -> Values:
-    values, work = overview.gather(visit.space), handoff.handoff(visit.space)
-    return {"overview": values, "caveats": values["caveats"], "handoff": work}
+    return {"overview": overview.gather(visit.space), "handoff": handoff.handoff(visit.space)}
 
 
 def _search(visit: Visit) -> Values:
@@ -129,8 +128,7 @@ def _search(visit: Visit) -> Values:
             file=visit.get("file").strip(),
         )
         if not text.strip():
-            page = browse.page(space, wanted, _LISTED, visit.get("after"))
-            return values | {"page": page, "caveats": browse.caveats(space, page.memories)}
+            return values | {"page": browse.page(space, wanted, _LISTED, visit.get("after"))}
     except EvlogError as error:  # A filter that is half typed must not take the form away.
         return values | {"problem": str(error)}
     number = visit.number or 1
@@ -140,7 +138,6 @@ def _search(visit: Visit) -> Values:
         found = named or results.page(
             db, asked, visit.site.meaning, start=start, read_dates=not visit.get("anytime")
         )
-    values["caveats"] = browse.caveats(space, [hit.memory for hit in found.hits])
     return values | {"found": found, "start": start, "number": number, "most": results.MOST}
 
 
@@ -173,7 +170,6 @@ def _memory(visit: Visit) -> Values:
         raise NotFoundError(str(error)) from None
     return {
         "memory": found,
-        "caveats": browse.caveats(space, [found]),
         "details": memory.gather(space, found),
         "project": space.project if found.general else found.project or space.project,
     }

@@ -112,7 +112,7 @@ class Site:
             newest = next((memory.time for memory in listing.memories(db, notes)), 0)
             edits = len(queries.marks_of_types(db, events.MemoryRevised.TAG))
         checkout = Checkout(self.home, space.place)
-        stamp = space.log.generation, edits, checkout.stamp, clock.now() // clock.DAY
+        stamp = space.log.generation, edits, checkout.stamps, clock.now() // clock.DAY
         last = self.checked.get(space.project)
         if last is None or last.stamp != stamp or size > last.size or newest > last.newest:
             check = partial(lint.lint, meaning=self.meaning, orphans=False)

@@ -31,6 +31,11 @@ def head_files(root: str) -> list[str]:
     return [os.path.join(git, n) for n in ("index", "HEAD", "logs/HEAD", "reftable/tables.list")]
 
 
+def may_be_sparse(root: str) -> bool:
+    """Say whether a work tree has been set up to lack files that the code still has."""
+    return bool(text(git_folder(root), "info", "sparse-checkout"))
+
+
 def common_folder(root: str) -> str:
     """Return where git keeps what all the work trees of a repository share."""
     git = git_folder(root)

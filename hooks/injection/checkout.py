@@ -7,7 +7,9 @@ matters, and a large work tree is never searched. Where nothing is known, a memo
 
 import os
 import sqlite3
+from collections.abc import Callable
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -30,6 +32,9 @@ from evlog.projections.memory import checks, queries
 from evlog.projections.memory.model import Cause, Memory, age
 from evlog.projections.memory.piece import TRUNKS
 
+if TYPE_CHECKING:
+    from evlog.hooks.reactors.repository_git import Git
+
 _OF_A_BRANCH = ("decision", "task", "milestone", "episode", "summary")  # A lesson holds on any.
 _SMALL_INDEX = 500_000  # Bytes of git's index: about 5,000 files.
 _HOOK_SECONDS = 0.5
@@ -47,11 +52,9 @@ class Checkout:
     def caveats(self, db: sqlite3.Connection, memory: Memory) -> list[str]:
         """Return what must be said with a memory for it to be true here."""
         found = ["what it settled was reversed since"] if self._was_reversed(db, memory) else []
-        if not self.place.git:
-            return found
         if reprieve := self.reprieve(db, memory):
             found.append(reprieve)
-        merged = memory.general or self._has_work_of(memory)
+        merged = memory.general or not self.place.git or self._has_work_of(memory)
         if merged is False and (memory.type in _OF_A_BRANCH or self.gone(memory)):
             older = " and ".join(m.id[:8] for m in self._still_holding(db, memory)[:2])
             beside = f", where {older} still holds" if older else ""
@@ -60,9 +63,11 @@ class Checkout:
             found.append(f"from branch {memory.branch[:60]}")
         elif gone := self.gone(memory):
             found.append(checks.of_gone(gone))
-        elif not self.is_small and (missing := self._missing(memory)) and not self._may_be_sparse:
+        elif self._is_stale(memory):
+            found.append("its files are gone")
+        elif missing := self._unsearched(memory):
             found.append(f"`{missing[0]}` has moved or is gone")  # The worker will find out which.
-        if self.tells_of_revert(db, memory):
+        if self.place.git and self.tells_of_revert(db, memory):
             found.append(checks.of_revert(memory))
         return found
 
@@ -121,46 +126,69 @@ class Checkout:
 
     def is_merged_now(self, branch: str) -> bool | None:
         """Ask a small repository whether a branch that it has is merged, and cache the answer."""
+        seen = self.findings.tips.get(branch)
+        is_asked = self.is_surveyed and seen is not None and self.survey.tips.get(branch) == seen
+        tip = self.tip_of(branch) if self.place.git and self.is_small and not is_asked else None
+        if not tip:
+            return None
 
         def ask(_: list[str]) -> list[str] | None:
-            from evlog.hooks.reactors.repository_git import Git
-
-            git = Git(self.place.root, _HOOK_SECONDS)
-            tip = git.commit_of(f"refs/heads/{branch}")
-            merged = git.merged(tip)[0] if tip else None
-            if tip and merged is None:
+            merged = self._branch_git.merged(tip)[0]
+            is_empty = merged and self._branch_git.has_no_commits(branch)
+            if is_empty is None:
                 return None  # Git failed or cannot say, which is not kept as an answer.
-            return ["empty" if merged and git.has_no_commits(branch) else str(merged)]
+            return ["empty" if is_empty else "merged" if merged else "unmerged"]
 
-        tip = self.findings.tips.get(branch)
-        is_asked = self.is_surveyed and tip is not None and self.survey.tips.get(branch) == tip
-        if is_asked or not (self.place.git and self.is_small):
-            return None
-        key = f"merged {self.place.root} {branch}"
-        answer = "".join(cache.answer(key, self.files_of(branch), ask) or ())
-        if answer == "empty":
-            return self.has_uncommitted_work_of(branch)
-        return {"True": True, "False": False}.get(answer)
+        answer = self._answer("merged", branch, ask)
+        if answer == "empty":  # Its changes may have come along, unless another work tree has them.
+            return False if self.is_in_another_tree(branch) else None
+        return None if answer is None else answer == "merged"
 
-    def has_uncommitted_work_of(self, branch: str) -> bool | None:
-        """Return False if another work tree has a branch. Else its changes may have come along."""
-        others = (each for root, each in self.findings.surveys.items() if root != self.place.root)
-        return False if any(survey.branch == branch for survey in others) else None
+    def tip_of(self, branch: str) -> str | None:
+        """Return a branch's commit, an empty string if it is deleted, or None if git fails."""
 
-    def files_of(self, branch: str) -> list[str]:
-        """Return the files that change when a branch or this checkout moves."""
+        def ask(_: list[str]) -> list[str] | None:
+            tip = self._branch_git.commit_of(f"refs/heads/{branch}")
+            return None if tip is None else [tip]
+
+        return self._answer("tip", branch, ask)
+
+    def _answer(
+        self, question: str, branch: str, ask: Callable[[list[str]], list[str] | None]
+    ) -> str | None:
+        """Return git's word on a branch, which is kept until that or this checkout moves."""
         refs = [os.path.join(self.place.git, r) for r in (f"refs/heads/{branch}", "packed-refs")]
-        return refs + files.head_files(self.place.root)
+        key = f"{question} of {branch} {self.place.root}"
+        lines = cache.answer(key, [*refs, *self.stamps], ask)
+        return lines[0] if lines else None
+
+    def is_in_another_tree(self, branch: str) -> bool:
+        """Say whether another work tree had a branch checked out when it was last surveyed."""
+        others = (each for root, each in self.findings.surveys.items() if root != self.place.root)
+        return any(survey.branch == branch for survey in others)
 
     def checked(self, memory: Memory) -> Memory:
-        """Return the memory with the claims that are gone filled in."""
-        return replace(memory, gone=self.gone(memory))
+        """Return the memory with the claims that are gone, and stale only on evidence."""
+        return replace(memory, gone=self.gone(memory), stale=self._is_stale(memory))
+
+    def _is_stale(self, memory: Memory) -> bool:
+        """Search only sees that files are absent. Those of an import may never have been here."""
+        return memory.stale and bool(memory.cwd) and self.is_ahead_of(memory)
+
+    def is_ahead_of(self, memory: Memory) -> bool:
+        """Say whether this checkout has had a memory's code, and so has lost what it lacks."""
+        is_merged = self.is_merged(memory.branch, memory.time)
+        return _leads_on(self.place.branch, memory) and bool(is_merged)
 
     def outdated(self, db: sqlite3.Connection) -> list[Memory]:
-        """Return the notes in force whose claims are gone. Unmerged ones are left out."""
-        notes = notes_in_force(db, self.place)
-        checked = (self.checked(note) for note in notes if note.status == "active")
-        return [m for m in checked if m.gone and self.is_merged(m.branch, m.time) is not False]
+        """Return the notes in force whose claims are gone for good, and not only from here."""
+        found = []
+        for note in map(self.checked, notes_in_force(db, self.place)):
+            if note.gone and note.status == "active":
+                check = checks.last(db, note)
+                if self.is_ahead_of(note) or (check.gone and _leads_on(check.branch, note)):
+                    found.append(note)
+        return found
 
     def gone(self, memory: Memory) -> tuple[str, ...]:
         """Return the paths and identifiers of a note that the repository held, and does not now."""
@@ -223,34 +251,40 @@ class Checkout:
         return self.findings.surveys.get(self.place.root, Survey())
 
     @cached_property
-    def stamp(self) -> list[int]:
-        """Numbers that change with the commit that is checked out, and with git's index."""
-        numbers = []
-        for path in files.head_files(self.place.root):
-            try:
-                status = os.stat(path)
-                numbers += [status.st_size, status.st_mtime_ns]
-            except OSError:
-                numbers += [0, 0]
-        return numbers
+    def stamps(self) -> cache.Stamps:
+        """Those of git's index, and then of the files that change with the commit checked out."""
+        return cache.stamps(files.head_files(self.place.root))
 
     @property
     def is_surveyed(self) -> bool:
         """Whether the last survey is up to date."""
-        return self.survey.stamp == self.stamp
+        return self.survey.stamps == self.stamps
 
     @property
     def is_small(self) -> bool:
         """Whether git can search the work tree while someone waits."""
-        return self.stamp[0] < _SMALL_INDEX
+        index = next(iter(self.stamps.values()))
+        return (index[2] if index else 0) < _SMALL_INDEX  # Its size.
 
     @property
     def _is_same_branch(self) -> bool:
         return self.survey.branch == self.place.branch != ""
 
-    @property
-    def _may_be_sparse(self) -> bool:
-        return bool(files.text(files.git_folder(self.place.root), "info", "sparse-checkout"))
+    @cached_property
+    def _branch_git(self) -> "Git":
+        """All branches share its time, and take none from the other questions."""
+        return self._git()
+
+    def _git(self) -> "Git":
+        from evlog.hooks.reactors.repository_git import Git  # Most hooks ask nothing.
+
+        return Git(self.place.root, _HOOK_SECONDS, in_all=True)
+
+    def _unsearched(self, memory: Memory) -> list[str]:
+        """Return the missing claims that a hook has no time to look for."""
+        missing = self._missing(memory)
+        is_large = missing and not self.is_small
+        return missing if is_large and not files.may_be_sparse(self.place.root) else []
 
     def _missing(self, memory: Memory) -> list[str]:
         """Return those of a note's claims that are not where they were last seen."""
@@ -261,22 +295,18 @@ class Checkout:
 
     @cached_property
     def _gone_now(self) -> set[str] | None:
-        from evlog.hooks.reactors import repository_git
-
         missing = [name for name in self.findings.homes if not self.is_at_home(name)]
-        found = repository_git.Git(self.place.root, _HOOK_SECONDS).find(missing)
+        found = self._git().find(missing)
         return None if found is None else set(missing) - found.keys()
 
     @cached_property
     def _reverts(self) -> Reverts:
         known = self.survey.reverts if self.is_surveyed or self._is_same_branch else []
-        only_staged = self.survey.stamp[2:] == self.stamp[2:]
+        only_staged = [*self.survey.stamps.values()][1:] == [*self.stamps.values()][1:]
         if self.is_surveyed or (only_staged and not self.is_small):
             return known
-        from evlog.hooks.reactors import repository_git
-
         since = 0 if self.is_small else clock.now() - _RECENT
-        found = repository_git.Git(self.place.root, _HOOK_SECONDS).reverts(since)
+        found = self._git().reverts(since)
         return known if found is None else found + [each for each in known if each[2] <= since]
 
     def tells_of_revert(self, db: sqlite3.Connection, memory: Memory) -> bool:
@@ -287,6 +317,12 @@ class Checkout:
             return False  # A start does not wait for git on the mere chance.
         since = memory.time if memory.type == "decision" else 0  # It may be why that was reverted.
         return any(self.is_reverted(db, commit, since) for commit in _commits_of(db, memory))
+
+
+def _leads_on(branch: str, memory: Memory) -> bool:
+    """Say whether a memory's work goes on in a branch. Any other may be older, or an experiment."""
+    named_trunks = TRUNKS[1:]
+    return branch == memory.branch or (branch in named_trunks and memory.branch not in named_trunks)
 
 
 def _commits_of(db: sqlite3.Connection, memory: Memory) -> list[Memory]:

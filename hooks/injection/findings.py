@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from msgspec import Struct
 
-from evlog.eventlog.git import files
+from evlog.eventlog.git import cache, files
 from evlog.eventlog.project import Place
 from evlog.eventlog.record import make_id
 from evlog.projections.memory import checks, queries
@@ -20,9 +20,9 @@ Reverts = list[tuple[str, str, int]]  # Of each reverted commit: its hash and su
 
 
 class Survey(Struct, frozen=True):
-    """What git said of one work tree, when its files were as ``stamp`` has them."""
+    """What git said of one work tree, when its files were as ``stamps`` has them."""
 
-    stamp: list[int] = []
+    stamps: cache.Stamps = {}
     branch: str = ""
     head: str = ""
     gone: set[str] = set()

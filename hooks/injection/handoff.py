@@ -218,13 +218,7 @@ def _changed(root: str, paths: tuple[str, ...]) -> list[str] | None:
 
 def _is_over(checkout: Checkout, work: Piece) -> bool:
     """Say whether a piece's branch is deleted, or its changes are merged into the checkout."""
-    root, name = checkout.place.root, f"refs/heads/{work.branch}"
-
-    def ask(_: list[str]) -> list[str] | None:
-        status = run.call(root, "rev-parse", "-q", "--verify", name, seconds=_SECONDS)[0]
-        return ["deleted"] if status == 1 else [] if status == 0 else None
-
-    if cache.answer(f"branch {root} {name}", checkout.files_of(work.branch), ask):
+    if checkout.tip_of(work.branch) == "":
         return True
     merged = checkout.is_merged(work.branch)
     if merged is None and work.left and work.has_changes:

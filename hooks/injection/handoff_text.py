@@ -70,8 +70,8 @@ def _finished(work: Piece) -> tuple[str, list[str]]:
     else:
         # A branch's next session goes on with its aim. On the trunk, that is over.
         points = [Point(work.goal.id, work.title) if work.branch in TRUNKS else _goal(work)]
-        is_latest = not work.sessions[1:] or (work.latest and work.latest.id == work.goal.id)
-        may_have_changed = work.corrections or not is_latest
+        is_last_goal = not work.sessions[1:] or (work.latest and work.latest.id == work.goal.id)
+        may_have_changed = work.corrections or not is_last_goal
         label = "began with" if may_have_changed else "worked on"
         text = f"{label}: {cut(points[0].text, _GOAL_BYTES)}"
         if last := [each for each in work.corrections if each.size and each.id == work.last_turn]:

@@ -153,8 +153,10 @@ def _survey(checkout: Checkout, notes: list[Memory], branches: set[str]) -> None
     if not branches:
         return
     place, findings, last = checkout.place, checkout.findings, checkout.survey
-    git, stamp = Git(place.root, _SECONDS), checkout.stamp
+    git, stamps = Git(place.root, _SECONDS), checkout.stamps
     head = last.head if checkout.is_surveyed else git.commit_of("HEAD")
+    if head is None:
+        return
     branches = branches - {*TRUNKS, "HEAD"}
     merged, merges = _merged(git, checkout, branches, head) if head and branches else ({}, {})
     reverts = git.reverts() if head and head != last.head else last.reverts
@@ -180,7 +182,7 @@ def _survey(checkout: Checkout, notes: list[Memory], branches: set[str]) -> None
             break  # The rest is left for the next time.
     surveys = {root: each for root, each in findings.surveys.items() if os.path.isdir(root)}
     surveys[place.root] = Survey(
-        stamp, place.branch, head, gone, reverts, merged, findings.tips, merges
+        stamps, place.branch, head, gone, reverts, merged, findings.tips, merges
     )
     findings.surveys = surveys
     if findings != state.load(checkout.path, Findings, None):  # A prepared briefing goes with it.
@@ -208,7 +210,7 @@ def _merged(
         if time > merges.get(branch, 0):
             merges[branch] = time
         if merged[branch] and not stands and git.has_no_commits(branch):
-            merged[branch] = checkout.has_uncommitted_work_of(branch)
+            merged[branch] = False if checkout.is_in_another_tree(branch) else None
         elif merged[branch] is False and is_unmoved and known is None:
             merged[branch] = None  # Later work may have hidden the signs of a squash.
     return merged, merges

@@ -2,6 +2,7 @@
 
 import os
 import re
+from time import monotonic
 
 from evlog.eventlog import clock
 from evlog.eventlog.git import files, run
@@ -18,14 +19,25 @@ _SQUASHES_TRIED = "--max-count=20"  # A branch may have gone on for so many comm
 
 
 class Git:
-    """Asks about one work tree, and waits so many ``seconds`` for each answer."""
+    """Asks about one work tree, and waits so many ``seconds`` for each answer, or ``in_all``."""
 
-    def __init__(self, root: str, seconds: float) -> None:
-        self._root, self._seconds = root, seconds
+    def __init__(self, root: str, seconds: float, *, in_all: bool = False) -> None:
+        self._root, self._seconds, self._in_all = root, seconds, in_all
+
+    def call(self, *arguments: str, given: str = "") -> tuple[int | None, str]:
+        """Return git's exit status and what it prints."""
+        if self._seconds <= 0:
+            return None, ""
+        began = monotonic()
+        answer = run.call(self._root, *arguments, seconds=self._seconds, given=given)
+        if self._in_all:
+            self._seconds -= monotonic() - began
+        return answer
 
     def ask(self, *arguments: str, given: str = "") -> str | None:
         """Return what git prints."""
-        return run.ask(self._root, *arguments, seconds=self._seconds, given=given)
+        status, output = self.call(*arguments, given=given)
+        return output if status == 0 else None
 
     def find(self, names: list[str], commit: str = "") -> dict[str, str] | None:
         """Return a file for each path or identifier that a commit or else the work tree holds."""
@@ -44,9 +56,15 @@ class Git:
             return None
         return list(dict.fromkeys(before.split() + after.split()[-1:]))
 
-    def commit_of(self, name: str) -> str:
-        """Return the commit that a name stands for, or an empty string."""
-        return (self.ask("rev-parse", "-q", "--verify", name) or "").strip()
+    def commit_of(self, name: str) -> str | None:
+        """Return the commit that a name stands for, or an empty string if there is none."""
+        status, commit = self.call("rev-parse", "-q", "--verify", name)
+        return commit.strip() if status in (0, 1) else None
+
+    def deleted(self) -> set[str]:
+        """Return the files that HEAD's history is known to have deleted."""
+        only = ("--diff-filter=D", "--no-renames", "--name-only", "--format=", "-z")
+        return set((self.ask(*_LOG, *only, _COMMITS_READ) or "").split("\0"))
 
     def time_of(self, commit: str) -> int:
         """Return when a commit was made, or 0."""
@@ -80,9 +98,11 @@ class Git:
         oldest_first = reversed(_MERGE.findall(listed))
         return {own or pulled: int(time) * clock.SECOND for time, own, pulled in oldest_first}
 
-    def has_no_commits(self, branch: str) -> bool:
+    def has_no_commits(self, branch: str) -> bool | None:
         """Say whether a branch was begun here, and still stands where it was begun."""
-        moves = self.ask(*_LOG, "-g", "-1", "--format=%gs", f"refs/heads/{branch}", "--") or ""
+        moves = self.ask(*_LOG, "-g", "-1", "--format=%gs", f"refs/heads/{branch}", "--")
+        if moves is None:
+            return None
         return moves.startswith("branch: Created from") and not moves.endswith(f"/{branch}\n")
 
     def tips(self) -> dict[str, str] | None:
@@ -153,12 +173,8 @@ class Git:
         if not words:
             return {}
         search = ("grep", "-I", "-F", "-w", "-o", "-z", "--no-color", "--no-line-number", "-f", "-")
-        status, listed = run.call(
-            self._root,
-            *(*search, "--no-column", commit or "--untracked", *_CODE),
-            seconds=self._seconds,
-            given="\n".join(words),
-        )
+        where = ("--no-column", commit or "--untracked", *_CODE)
+        status, listed = self.call(*search, *where, given="\n".join(words))
         if status not in (0, 1):
             return None
         matches = (line.partition("\0") for line in listed.splitlines())
@@ -183,7 +199,5 @@ class Git:
         return found
 
     def _is_sparse(self) -> bool:
-        """A sparse checkout lacks files that the code still has."""
-        if not files.text(files.git_folder(self._root), "info", "sparse-checkout"):
-            return False
-        return self.ask("config", "--bool", "core.sparseCheckout") == "true\n"
+        setting = ("config", "--bool", "core.sparseCheckout")
+        return files.may_be_sparse(self._root) and self.ask(*setting) == "true\n"

@@ -1,9 +1,11 @@
 """The digest of a day: all that its note, and those of its week and month, are written from."""
 
+import sqlite3
+
 from msgspec import Struct
 
 from evlog.eventlog import clock
-from evlog.projections.memory import piece
+from evlog.projections.memory import checks, piece, queries
 from evlog.projections.memory.model import Memory
 from evlog.projections.vault import layout
 
@@ -20,6 +22,7 @@ class DayItem(Struct, frozen=True, array_like=True):
     day: str
     of_work: bool  # Whether the day's work tells it already.
     tags: tuple[str, ...]
+    caveats: list[str]
 
 
 class DayWork(Struct, frozen=True, array_like=True):
@@ -48,14 +51,14 @@ def of(memory: Memory) -> set[str]:
     return {memory.day, *(s.day for each in piece.decode(memory.pieces) for s in each.stints)}
 
 
-def digest(day: str, memories: list[Memory]) -> Day:
+def digest(db: sqlite3.Connection, day: str, memories: list[Memory]) -> Day:
     """Return the digest of the memories that are told on a day, which come oldest first."""
     work, told = [], set()
     for memory in memories:
         for each in piece.decode(memory.pieces):
             for stint in (stint for stint in each.stints if stint.day == day):
                 told |= {memory.id, *(point.id for point in stint.done)}
-                work.append(_work(memory, each, stint))
+                work.append(_work(db, memory, each, stint))
     items = [
         DayItem(
             id=memory.id,
@@ -63,10 +66,11 @@ def digest(day: str, memories: list[Memory]) -> Day:
             project=memory.project,
             name=memory.name,
             title=memory.title,
-            done=memory.status != "active",
+            done=memory.status != "active" and not checks.reprieve(db, memory),
             day=day,
             of_work=memory.id in told,
             tags=memory.tags,
+            caveats=checks.caveats(db, memory),
         )
         for memory in memories
         if memory.name and memory.day == day
@@ -75,7 +79,11 @@ def digest(day: str, memories: list[Memory]) -> Day:
     return Day(sorted(work, key=lambda each: each.started), items)
 
 
-def _work(summary: Memory, each: piece.Piece, stint: piece.Stint) -> DayWork:
+def _work(
+    db: sqlite3.Connection, summary: Memory, each: piece.Piece, stint: piece.Stint
+) -> DayWork:
+    commits = queries.shown(db, [point.id for point in stint.done if point.ref])
+    reverted = {m.id: f" ({checks.of_revert(m)})" for m in commits if checks.last(db, m).reverted}
     return DayWork(
         started=clock.iso(stint.start, each.offset)[:16],
         session=summary.session,
@@ -83,7 +91,7 @@ def _work(summary: Memory, each: piece.Piece, stint: piece.Stint) -> DayWork:
         branch=each.branch,
         note=summary.name,
         turns=stint.turns,
-        outcomes=[point.text for point in piece.outcomes(each, stint.done)],
+        outcomes=[p.text + reverted.get(p.id, "") for p in piece.outcomes(each, stint.done)],
         subject=each.title if each.is_named or each.found else "",
         files=each.files,
     )

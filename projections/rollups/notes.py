@@ -103,6 +103,7 @@ class _Entries:
         if self.kind != "daily":
             entry += f"{item.day} "
         remarks = ["superseded"] if item.done and item.type == "decision" else []
+        remarks += item.caveats
         return entry + link(item.name, item.title) + self._ending(item.project, remarks)
 
     def _ending(self, project: str, remarks: list[str]) -> str:

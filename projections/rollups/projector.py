@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from evlog.eventlog import events
 from evlog.eventlog.record import Entry, make_id
-from evlog.projections.memory import queries
+from evlog.projections.memory import checks, queries
 from evlog.projections.memory.ledger import Change, shorten
 from evlog.projections.memory.model import NO_PARTS, Memory
 from evlog.projections.memory.version import RULES_VERSION
@@ -45,10 +45,16 @@ class Rollups(Pages):
             return replace(memory, text="", outcome="", files=(), parts=NO_PARTS)
         if memory.path and layout.owner_of(memory.path) == self.name:
             return memory  # What a person wrote in a period's note is written back around ours.
-        return shorten(memory)
+        return shorten(memory, 0 if memory.is_plan else checks.READ)
 
     def apply_batch(self, db: sqlite3.Connection, entries: list[Entry], feed: Feed) -> None:
         super().apply_batch(db, entries, feed)
+        if checked := checks.among(db, entries):
+            # A commit is told on the day of its work, which may have begun before midnight.
+            sessions = queries.listed(memory.session for memory in checked if memory.is_commit)
+            where = f"session IN {queries.LISTED} AND +type = 'summary' AND shown"
+            checked += queries.select(db, where, *sessions)
+            self.changed(db, [(0, memory, memory) for memory in checked])
         for entry in entries:
             if entry.record.type == events.PeriodDescribed.TAG:
                 period = str(entry.record.data.get("key"))
@@ -68,7 +74,7 @@ class Rollups(Pages):
             touched.update(day for day, _ in before + after)
         where = f"id IN (SELECT id FROM members WHERE day = ?) {queries.OLDEST}"
         for day in touched:
-            digest = days.digest(day, list(queries.select(db, where, day)))
+            digest = days.digest(db, day, list(queries.select(db, where, day)))
             db.execute("REPLACE INTO days VALUES (?, ?)", (day, msgspec.msgpack.encode(digest)))
         stale = {period for day in touched for period in (day, *around(day))}
         self.touch(db, [(path_of(period), period) for period in stale])

@@ -140,9 +140,9 @@ def candidates(
 
     def is_current(memory: Memory) -> bool:
         """An answer or a to-do belongs to one piece of work, unless someone has taken it up."""
-        is_latest = any(memory.session == latest.session for latest in work.sessions[:1])
+        of_last_session = any(memory.session == last.session for last in work.sessions[:1])
         is_elsewhere = memory.is_todo and memory.branch not in (*TRUNKS, work.branch)
-        if (is_latest and not is_elsewhere) or memory.marked or memory.said > 1:
+        if (of_last_session and not is_elsewhere) or memory.marked or memory.said > 1:
             return True
         is_alive = memory.branch not in TRUNKS or memory.session in recent
         return memory.branch == work.branch and is_alive and not work.has_overtaken(memory)

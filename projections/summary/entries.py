@@ -47,8 +47,6 @@ def entry(
         labels.append(f"from {cut(memory.author, 30)}")
     if memory.source == "distill" and memory.trust != "user":
         labels.append("inferred")
-    if memory.stale and not caveats:
-        labels.append("its files are gone")
     labels += caveats
     line = neutral(f"{', '.join(labels)}: {text}" if labels else text)
     day = clock.day(memory.last_said, memory.offset)

@@ -6,7 +6,7 @@ from itertools import islice
 
 from msgspec.structs import replace
 
-from evlog.cli.app import browse, explanations
+from evlog.cli.app import explanations
 from evlog.cli.app.workspace import Workspace
 from evlog.eventlog import clock
 from evlog.hooks.injection import briefing
@@ -37,7 +37,6 @@ def gather(space: Workspace) -> dict[str, object]:
         known = [m for m in given if m.pinned or m.type in ("decision", "lesson")]
         return {
             "briefing": told,
-            "caveats": browse.caveats(space, known + wishes),
             "reasons": {habit.id: "Told when a change begins" for habit in habits} | told.reasons,
             "wishes": wishes,
             "knowledge": [memory for memory in known if memory not in wishes],

@@ -204,3 +204,13 @@ def test_a_verdict_on_one_merge_request_is_not_told_for_another(session):
     s.work()
     assert session().prompt("Did the review bot leave actionable comments on !30?")
     assert not session().prompt("Did the review bot leave actionable comments on !43?")
+
+
+def test_a_lesson_that_was_said_again_is_told_before_newer_ones(session):
+    old = "Tide tables must be fetched before midnight."
+    subjects = ("berths", "cranes", "pilots", "buoys", "ferries", "customs", "anchors", "cargo")
+    for text in (old, old, *(f"Mind the {subject}." for subject in subjects)):
+        (s := session()).say("Look", f"Noted (lesson): {text}")
+    s.work()
+    lessons = session().start().partition("### Lessons\n")[2]
+    assert old in lessons.split("\n")[0] and "cargo" in lessons and "berths" not in lessons

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,7 @@ from play import Session, git
 from evlog.eventlog.log import Log
 from evlog.hooks.injection import checkout
 from evlog.hooks.reactors.repository import names_in
+from evlog.hooks.reactors.repository_git import Git
 
 LESSON = "Call `split_berth_ids` before saving, or ids are lost."
 CANVAS = "The seating chart is drawn on a canvas, because SVG lags."
@@ -319,7 +321,7 @@ def test_the_summary_and_the_vault_follow_the_code(note, repo, session, evlog, h
     summary, vault = follow()
     assert f"{GONE} on main" in line_of(summary, LESSON)
     assert GONE not in line_of(summary, CANVAS)
-    assert vault.count(f"`split_berth_ids` {GONE}") == 3  # Its note, its session's, its project's.
+    assert vault.count(f"`split_berth_ids` {GONE}") == 6  # Its note, session, project and periods.
     size = Log(home).head()
     evlog("replay")
     assert files_of(home) == (summary, vault) and Log(home).head() == size
@@ -390,6 +392,9 @@ def test_the_summary_and_the_vault_tell_a_revert(repo, session, evlog, home):
         summary, vault = files_of(home)
         assert ("reverted" in summary) == ("reverted since" in vault) == is_reverted
         assert ("reverted" in line_of(summary, CANVAS)) == is_reverted
+        daily = "".join(path.read_text() for path in Path(home.vault, "daily").glob("*.md"))
+        for text in ("Draw on a canvas", "SVG lags"):
+            assert ("reverted" in line_of(daily, text)) == is_reverted
 
 
 def test_a_check_holds_no_text_that_a_purge_would_have_to_find(note, repo, evlog, home):
@@ -400,7 +405,64 @@ def test_a_check_holds_no_text_that_a_purge_would_have_to_find(note, repo, evlog
     assert b"berth" not in check.body
 
 
-def test_one_failure_of_git_loses_no_revert(note, repo, session, evlog, tmp_path, monkeypatch):
+@pytest.fixture
+def faulty_git(tmp_path, monkeypatch):
+    """Within the block, git first does ``fault`` if its arguments match a shell pattern."""
+
+    @contextmanager
+    def install(pattern, fault="exit 128"):
+        (shim := tmp_path / "broken" / "git").parent.mkdir(exist_ok=True)
+        real = shutil.which("git")
+        shim.write_text(f'#!/bin/sh\ncase "$*" in {pattern}) {fault};; esac\nexec {real} "$@"\n')
+        shim.chmod(0o755)
+        with monkeypatch.context() as patch:
+            patch.setenv("PATH", f"{shim.parent}{os.pathsep}{os.environ['PATH']}")
+            yield
+
+    return install
+
+
+@pytest.fixture
+def replaced(note, repo, evlog):
+    """A decision is replaced on the branch `canvas`, and main is checked out again."""
+    note("The seating chart is drawn as SVG.", "decision")
+    [old] = evlog("list", "--type", "decision", "--json").json
+    git(repo, "switch", "-qc", "canvas")
+    commit(repo, "Draw", chart="canvas = 1\nzoom = 2\nseats = 3\n")
+    note(CANVAS, f"decision, replaces {old['id'][:8]}")
+    git(repo, "switch", "-q", "main")
+
+
+@pytest.mark.parametrize("pattern", ["*--verify*", "*merge-base*", "*--name-only*"])
+def test_a_failed_question_about_a_branch_is_asked_again(replaced, session, faulty_git, pattern):
+    with faulty_git(pattern):
+        assert "not merged" not in session().start()
+    assert "as SVG" in session().start()
+
+
+def test_a_failed_comparison_does_not_make_a_squash_unmerged(replaced, repo, session, faulty_git):
+    commit(repo, "Draw, as reviewed", chart="canvas = 1\nzoom = 2\nseats = 4\n")
+    with faulty_git('*" diff -U0"*'):
+        told = session().start()
+    assert CANVAS in told and "as SVG" not in told
+
+
+def test_the_time_for_questions_about_a_branch_is_limited_in_all(repo, faulty_git):
+    commit(repo, "Start")
+    with faulty_git("*", "sleep 0.4"):
+        asking = Git(str(repo), 1.0, in_all=True)
+        assert not [asking.commit_of("HEAD") for _ in range(3)][-1]
+
+
+def test_a_failed_search_of_the_commit_records_nothing(note, repo, evlog, home, faulty_git):
+    note(LESSON)
+    (repo / "quay.py").write_text("")
+    with faulty_git(f"*grep*{git(repo, 'rev-parse', 'HEAD').strip()}*"):
+        evlog("update")
+    assert GONE not in "".join(files_of(home))
+
+
+def test_one_failure_of_git_loses_no_revert(note, repo, session, evlog, faulty_git):
     s = session()
     s.prompt("Draw the seating chart")
     commit(repo, "Draw on a canvas", chart="x = 1\n")
@@ -409,12 +471,7 @@ def test_one_failure_of_git_loses_no_revert(note, repo, session, evlog, tmp_path
     s.reply(f"Noted (decision): {CANVAS}")
     s.work()
     git(repo, "revert", "--no-edit", "HEAD")
-    (shim := tmp_path / "broken" / "git").parent.mkdir()
-    real = shutil.which("git")
-    shim.write_text(f'#!/bin/sh\ncase "$*" in *--grep*) exit 128;; esac\nexec {real} "$@"\n')
-    shim.chmod(0o755)
-    with monkeypatch.context() as patch:
-        patch.setenv("PATH", f"{shim.parent}{os.pathsep}{os.environ['PATH']}")
+    with faulty_git("*--grep*"):
         evlog("update")
     evlog("update")
     assert "reverted" in line_of(session().start(), CANVAS)
