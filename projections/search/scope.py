@@ -201,7 +201,12 @@ class Scope:
             successors = queries.shown(self.db, memory.superseded_by)
             if successors and all(successor.time >= self.end for successor in successors):
                 return msgspec.structs.replace(memory, status=memory.own_status).with_standing(
-                    superseded_by=(), retired=False, withdrawn=False, ended_by=None
+                    superseded_by=(),
+                    retired=False,
+                    withdrawn=False,
+                    ended_by=None,
+                    endings=(),
+                    causes=(),
                 )
         return memory
 
