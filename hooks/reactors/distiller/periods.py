@@ -38,11 +38,11 @@ def waiting(
     batch: list[Rollup] = []
     for key in rollups.periods(db)[:newest]:
         items, digest, prose = rollups.describe(db, key, rollups.days_of(db, key))
-        admitted = {p for p in {item.project for item in items} if not recorder.excludes(p)}
-        items = [item for item in items if item.project in admitted]
-        if not items or key in parked or prose is not None:
+        if key in parked or prose is not None:
             continue
-        period = _period(db, key, digest, items)
+        period = _period(db, recorder, key, digest, items)
+        if not period.members:
+            continue
         size = sum(len(member.text.encode()) for member in (*batch, period))
         if batch and (len(batch) == _PERIODS or size > _BYTES):
             yield batch
@@ -52,7 +52,9 @@ def waiting(
         yield batch
 
 
-def _period(db: sqlite3.Connection, key: str, digest: str, items: list[DayItem]) -> Rollup:
+def _period(
+    db: sqlite3.Connection, recorder: Recorder, key: str, digest: str, items: list[DayItem]
+) -> Rollup:
     chosen: set[str] = set()
     for kind in {item.type for item in items}:
         names = [item.id for item in items if item.type == kind]
@@ -62,6 +64,8 @@ def _period(db: sqlite3.Connection, key: str, digest: str, items: list[DayItem])
     for item in items:
         memory = queries.get(db, item.id) if item.id in chosen else None
         if memory is None or memory.trust == "external" or (item.done and item.type == "milestone"):
+            continue
+        if recorder.excludes(item.project, memory.cwd):
             continue
         kind = "session" if item.type == "summary" else item.type
         note = " (later replaced)" if item.done else ""

@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from play import git
 from stub_model import answer, finding
 
 from evlog.cli.app import configure
@@ -363,3 +364,12 @@ def test_a_project_that_was_excluded_is_not_sent(stub, chat, evlog, home):
     configure.change(home, ("exclude",), ["shop"])
     evlog("distill", "--all")
     assert stub.calls == []
+
+
+def test_a_folder_that_was_excluded_is_not_sent_in_a_rollup(stub, repo, session, evlog, home):
+    git(repo, "remote", "add", "origin", "git@example.com:acme/storefront.git")
+    session().say("Should prices be floats?", "No.\n\nDecision: Prices are integer cents.")
+    evlog("remember", "Receipts are sent by post", "--type", "decision")
+    assert "<period" in evlog("distill", "--all", "--dry-run").out
+    configure.change(home, ("exclude",), [str(repo)])
+    assert evlog("distill", "--all", "--dry-run", "--json").json == []
