@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+from collections.abc import Collection
 
 from evlog.eventlog.errors import EvlogError
 
@@ -19,6 +20,12 @@ def safe(text: str) -> str:
 def count(number: int, noun: str, plural: str = "") -> str:
     """Return a number with its noun."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def listed(items: Collection[object], most: int) -> str:
+    """Return the first items with commas between them, and say how many more there are."""
+    more = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(map(str, list(items)[:most])) + more
 
 
 def advice(error: Exception) -> str | None:

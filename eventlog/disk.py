@@ -215,9 +215,8 @@ def remove_tree(path: str) -> None:
     import shutil
 
     if sys.platform == "win32":  # It deletes no read-only file, and git's are.
-        for folder, _, files in os.walk(path):
-            for name in files:
-                os.chmod(os.path.join(folder, name), _PRIVATE_FILE)
+        for file in files(path):
+            os.chmod(file, _PRIVATE_FILE)
     _when_not_in_use(lambda: shutil.rmtree(path))
 
 
@@ -227,6 +226,12 @@ def names(folder: str) -> list[str]:
         return sorted(name for name in os.listdir(folder) if not name.startswith("."))
     except (FileNotFoundError, NotADirectoryError):
         return []
+
+
+def files(*tops: str) -> list[str]:
+    """Return the files at any depth in these folders, hidden ones too."""
+    walked = (step for top in tops for step in os.walk(top))
+    return [os.path.join(folder, name) for folder, _, names in walked for name in names]
 
 
 class Lock:

@@ -12,6 +12,7 @@ from evlog.eventlog.errors import EvlogError
 from evlog.eventlog.home import Home
 from evlog.eventlog.recorder import namespace_of
 from evlog.eventlog.settings import Pause
+from evlog.hooks.reactors.vault_edits import moving
 from evlog.projections.memory import projects, queries
 
 _OWN_COMMANDS = {"hooks": "init --hooks", "pauses": "pause", "sync.teams": "sync --help"}
@@ -36,8 +37,6 @@ def set_value(space: Workspace, key: str, text: str | None) -> None:
     if key != "vault":
         change(space.home, tuple(key.split(".")), value)
         return
-    from evlog.hooks.reactors.vault_edits import moving
-
     space.refresh()  # Edits in the old folder become events before it is left.
     former = space.home.vault
     change(space.home, (key,), value)
@@ -104,7 +103,7 @@ def authorize(space: Workspace, agent: str, allowed: bool) -> None:
 
 def change(home: Home, path: tuple[str, ...], value: Any) -> None:
     """Set one setting, or with None remove it. A value that is not valid changes nothing."""
-    import tomlkit
+    import tomlkit  # The MCP server imports this module, and never needs that one.
     from tomlkit.exceptions import TOMLKitError
 
     with home.lock("config", 10):

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 
+from watchfiles import watch
+
 from evlog.cli.app.workspace import Workspace
 from evlog.eventlog.record import Entry
 from evlog.eventlog.storage import spool
@@ -72,8 +74,6 @@ def _last(space: Workspace, end: int, count: int, wanted: Matcher) -> list[Entry
 
 def _follow(space: Workspace, cursor: int) -> Iterator[Entry]:
     """A change of a file is only a hint, so the head is also read on a timeout."""
-    from watchfiles import watch
-
     for changes in watch(
         space.home.log,
         watch_filter=None,

@@ -7,7 +7,7 @@ more than the caller's trust. Commands, MCP, the web page and the API all go thr
 import os
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -145,7 +145,7 @@ class Workspace:
             self.warn(BEHIND)
             with suppress(OSError):
                 wake.wake(self.home, wake.Job())
-        with self._open_graph() as db:
+        with view.require(self.home, "graph") as db:
             yield db
 
     @contextmanager
@@ -153,7 +153,7 @@ class Workspace:
         """Open the graph view for a writer, after waiting until it holds all of the log."""
         self._follow_project()
         self._catch_up_graph()
-        with self._open_graph() as db:
+        with view.require(self.home, "graph") as db:
             yield db
 
     def _follow_project(self) -> None:
@@ -184,12 +184,6 @@ class Workspace:
 
         catch_up(self.log, registry.built_in(self.home, "graph"), thorough=self._thorough)
         self._thorough = False
-
-    def _open_graph(self) -> closing[sqlite3.Connection]:
-        db = view.open_view(self.home, "graph")
-        if db is None:
-            raise EvlogError("the graph view cannot be opened; run `evlog replay graph`")
-        return closing(db)
 
     def may_read(self, memory: Memory | Record) -> bool:
         """Say whether the caller may see this."""

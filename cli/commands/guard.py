@@ -9,6 +9,7 @@ from evlog.cli.app.workspace import Workspace
 from evlog.cli.commands import console
 from evlog.cli.commands.memories import show_changed
 from evlog.cli.install import registration
+from evlog.cli.text import count
 from evlog.eventlog.errors import EvlogError
 from evlog.eventlog.project import name_of
 from evlog.projections.memory.model import Memory
@@ -75,7 +76,7 @@ def _list(space: Workspace, name: str, everywhere: bool, as_json: bool) -> None:
         return
     for memory, stops in found:
         _show_guards(memory)
-        console.show(f"  {len(stops)} stop{'s' * (len(stops) != 1)}")
+        console.show(f"  {count(len(stops), 'stop')}")
         for stop in stops[: None if name else _STOPS_SHOWN]:
             console.show(f"    {stop.to_json()['at'][:10]} {stop.call[:160]}")
     if not found:

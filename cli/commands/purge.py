@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from evlog.cli.commands import console
-from evlog.cli.text import count
+from evlog.cli.text import count, listed
 from evlog.cli.upkeep import purge as purging
 from evlog.cli.upkeep import purge_plan, targets
 from evlog.eventlog import encoding
@@ -58,7 +58,7 @@ def purge(
     remaining = purging.files_holding(space, target.text) if target.text else []
     found = bool(plan.records or remaining)
     if found:
-        _preview(target, plan)
+        _preview(plan)
     else:
         console.say("Nothing holds that; there is nothing to erase.")
     left: list[purging.Leftover] = []
@@ -86,7 +86,7 @@ def purge(
         )
 
 
-def _preview(target: purge_plan.Target, plan: purge_plan.PurgePlan) -> None:
+def _preview(plan: purge_plan.PurgePlan) -> None:
     for verb, memories in (("erased", plan.erased), ("shortened", plan.changed)):
         if memories:
             console.say(f"{count(len(memories), 'memory', 'memories')} will be {verb}:")
@@ -97,10 +97,9 @@ def _preview(target: purge_plan.Target, plan: purge_plan.PurgePlan) -> None:
     gone = {memory.id for memory in plan.erased}
     newest = [memory for memory in plan.erased if memory.status == "active"]
     if back := sorted({old[:8] for m in newest for old in m.supersedes if old not in gone}):
-        console.say(f"What it replaced may be in force again: {', '.join(back[:_PREVIEW])}.")
+        console.say(f"What it replaced may be in force again: {listed(back, _PREVIEW)}.")
     if own := [memory.path for memory in plan.erased if memory.path]:
-        more = f" and {len(own) - _PREVIEW:,} more" if len(own) > _PREVIEW else ""
-        console.say(f"All that you wrote in {', '.join(own[:_PREVIEW])}{more} will go.")
+        console.say(f"All that you wrote in {listed(own, _PREVIEW)} will go.")
     console.say(f"{count(plan.records, 'record')} of the log will be erased, in whole or in part.")
 
 

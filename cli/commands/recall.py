@@ -23,7 +23,7 @@ app = typer.Typer()
 _LONGEST_LINE = 16_000_000
 
 
-class _Line(msgspec.Struct):
+class _Question(msgspec.Struct):
     """One question of a batch."""
 
     query: str
@@ -139,10 +139,10 @@ def _batch(
             console.show_json([_to_json(hit, explain) | {"injected": hit.injected} for hit in hits])
 
 
-def _read_line(text: str) -> _Line:
+def _read_line(text: str) -> _Question:
     from evlog.hooks.clients import wire
 
     objects = wire.objects(text.encode())
     if not objects:
         raise EvlogError("it is not a JSON object")
-    return msgspec.convert(objects[0], _Line)
+    return msgspec.convert(objects[0], _Question)

@@ -12,6 +12,7 @@ import typer
 from evlog.cli.app.workspace import Workspace
 from evlog.cli.commands import console
 from evlog.cli.sync import address, shares, state
+from evlog.cli.sync.attempts import WrongRemoteError
 from evlog.cli.text import count
 from evlog.eventlog import disk
 from evlog.eventlog.errors import EvlogError
@@ -84,7 +85,6 @@ def sync(
 ) -> None:
     """Exchange records with your other machines, and shared memories with teams, through git."""
     from evlog.cli.sync import remotes
-    from evlog.cli.sync.attempts import WrongRemoteError
 
     space = console.workspace(project)
     before = state.configured(space)

@@ -9,7 +9,7 @@ from msgspec.structs import asdict
 
 from evlog.cli.commands import console
 from evlog.cli.commands.views import build
-from evlog.cli.text import count
+from evlog.cli.text import count, listed
 from evlog.cli.upkeep import backup as backups
 from evlog.cli.upkeep import verify as verifying
 from evlog.cli.upkeep.doctor import examine
@@ -47,8 +47,7 @@ def verify(
         lines.append(f"log: damaged at {_cursors(report.damaged)}")
     lines += [f"log: {fault}" for fault in report.faults]
     for name, verdict in report.views.items():
-        more = f" and {len(verdict.parts) - 5} more" if len(verdict.parts) > 5 else ""
-        lines.append(f"{name}: {_VERDICTS[verdict.state]}{', '.join(verdict.parts[:5])}{more}")
+        lines.append(f"{name}: {_VERDICTS[verdict.state]}{listed(verdict.parts, 5)}")
     if not as_json:
         console.show("\n".join(lines))
 
@@ -77,9 +76,7 @@ def verify(
 
 
 def _cursors(cursors: list[int]) -> str:
-    more = f" and {len(cursors) - _PREVIEW:,} more" if len(cursors) > _PREVIEW else ""
-    noun = "cursor" if len(cursors) == 1 else "cursors"
-    return f"{noun} {', '.join(map(str, cursors[:_PREVIEW]))}{more}"
+    return f"{'cursor' if len(cursors) == 1 else 'cursors'} {listed(cursors, _PREVIEW)}"
 
 
 @app.command(epilog="Example: `evlog backup ~/backups/`")
@@ -95,7 +92,7 @@ def backup(
     except DamagedError:
         raise
     except EvlogError as error:  # When a view is in trouble, a backup is wanted most.
-        console.say(f"evlog: {error}")
+        console.warn(str(error))
     file, contents = backups.write(space.log, os.path.expanduser(path))
     if as_json:
         console.show_json({"path": file, "records": contents.records, "head": contents.head})

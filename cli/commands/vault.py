@@ -8,8 +8,13 @@ from contextlib import suppress
 from typing import Annotated
 
 import typer
+import watchfiles
 
 from evlog.cli.commands import console
+from evlog.cli.importers.vault import report
+from evlog.cli.importers.vault.mapping import parse
+from evlog.cli.importers.vault.plan import Plan
+from evlog.cli.importers.vault.source import Source
 from evlog.cli.text import count
 from evlog.eventlog import disk
 from evlog.eventlog.errors import EvlogError
@@ -37,7 +42,7 @@ def watch(as_json: console.Json = False) -> None:
                 if not turn:
                     raise
                 if str(error) != failure:  # It may pass, and the next change tries again.
-                    console.say(f"evlog: {error}")
+                    console.warn(str(error))
                 failure = str(error)
                 continue
             failure = ""
@@ -50,8 +55,6 @@ def watch(as_json: console.Json = False) -> None:
 
 def _changes(home: Home) -> Iterator[bool]:
     """Yield whenever the log or the vault may have changed: True if it was the vault."""
-    import watchfiles
-
     while True:
         root = home.vault
         try:
@@ -99,11 +102,6 @@ def migrate(
     as_json: console.Json = False,
 ) -> None:
     """Copy an Obsidian or SuperBrain vault in, after showing a plan. The source is not touched."""
-    from evlog.cli.importers.vault import report
-    from evlog.cli.importers.vault.mapping import parse
-    from evlog.cli.importers.vault.plan import Plan
-    from evlog.cli.importers.vault.source import Source
-
     space = console.workspace()
     space.require_user("migrate a vault")
     source, chosen = Source(vault, space.home, space.recorder), None

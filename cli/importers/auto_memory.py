@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 
 from evlog.cli.app.workspace import Workspace
-from evlog.cli.importers.driver import Item
+from evlog.cli.importers.driver import SourceItem
 from evlog.cli.importers.folders import KnownProjects
 from evlog.eventlog.errors import EvlogError
 from evlog.eventlog.project import locate
@@ -15,7 +15,7 @@ from evlog.hooks.reactors.auto_memory import Intake, changed_at
 
 def items(
     space: Workspace, path: str, project: str = "", client: str = clients.DEFAULT
-) -> Iterator[Item]:
+) -> Iterator[SourceItem]:
     """Yield an item for each file, in ``project``, or else the one that its folder is for."""
     adapter, known = clients.get(client), KnownProjects(space)
     if path and not os.path.isdir(os.path.expanduser(path)):
@@ -25,7 +25,7 @@ def items(
         with space.graph() as db:
             intake = Intake(db, space.recorder, client, folder, project or own)
         for file in folder.files():
-            yield Item(_records(intake, file), own, [file], folder.cwd, changed_at(file))
+            yield SourceItem(_records(intake, file), own, [file], folder.cwd, changed_at(file))
 
 
 def _records(intake: Intake, file: str) -> Iterator[Record]:

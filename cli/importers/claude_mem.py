@@ -10,7 +10,7 @@ from functools import cache
 from evlog.cli.app.workspace import Workspace
 from evlog.cli.importers import database
 from evlog.cli.importers.database import Row
-from evlog.cli.importers.driver import Item
+from evlog.cli.importers.driver import SourceItem
 from evlog.cli.importers.folders import KnownProjects
 from evlog.eventlog.errors import EvlogError
 from evlog.eventlog.events import MemoryAdded, PromptSubmitted
@@ -40,7 +40,7 @@ def find(path: str) -> str:
     return os.path.join(path or os.path.expanduser(default), "claude-mem.db")
 
 
-def items(space: Workspace, path: str) -> Iterator[Item]:
+def items(space: Workspace, path: str) -> Iterator[SourceItem]:
     """Yield an item for each row, in the project that the row was about."""
     with database.copied(path, SOURCE, "observations") as db:
         reader = _TableReader(space, db)
@@ -72,7 +72,7 @@ class _TableReader:
         self.observed: defaultdict[tuple[str, int], list[str]] = defaultdict(list)
         self.project_for = cache(self._project_for)
 
-    def prompts(self) -> Iterator[Item]:
+    def prompts(self) -> Iterator[SourceItem]:
         # evlog has its own, fuller episodes of the sessions that it captured.
         stored = (entry.record for entry in self.space.log.read())
         captured = {record.session for record in stored if record.type == PromptSubmitted.TAG}
@@ -83,7 +83,7 @@ class _TableReader:
                 self.asked[turn] = make_id(_key("user_prompts", row))
                 yield self._item("user_prompts", row, "episode", text, trust="user")
 
-    def observations(self) -> Iterator[Item]:
+    def observations(self) -> Iterator[SourceItem]:
         for row in self._rows("observations"):
             manual = row["subtitle"] == "Manual memory"
             facts = "\n".join(f"- {fact}" for fact in database.strings(row["facts"]))
@@ -105,7 +105,7 @@ class _TableReader:
                 links=(("part_of", self.asked[turn], 1.0),) if turn in self.asked else (),
             )
 
-    def summaries(self) -> Iterator[Item]:
+    def summaries(self) -> Iterator[SourceItem]:
         table = "session_summaries"
         last = {row["memory_session_id"]: row["id"] for row in database.rows(self.db, table)}
         for row in self._rows(table):
@@ -148,7 +148,7 @@ class _TableReader:
         trust: Trust = "agent",
         tags: tuple[str, ...] = (),
         links: tuple[tuple[str, str, float], ...] = (),
-    ) -> Item:
+    ) -> SourceItem:
         session, time = self._turn(row)[0], database.created(row, table)
         name = row["merged_into_project"] or row["project"] or self._session(row)["project"]
         project, place = self.project_for(name, "" if row["merged_into_project"] else session)
@@ -166,7 +166,7 @@ class _TableReader:
         record = self.space.recorder.record(
             event, project=project, session=session, trust=trust, key=_key(table, row), time=time
         )
-        return Item([record], project, paths, place.root if place else "", time)
+        return SourceItem([record], project, paths, place.root if place else "", time)
 
     def _project_for(self, name: str, session: str) -> tuple[str, Place | None]:
         """Return the project for claude-mem's name, which is only a folder's, and its place."""

@@ -24,7 +24,7 @@ _BATCH = 2000
 _STAGED_IN_MEMORY = 32 << 20
 
 
-class Item(Struct, frozen=True):
+class SourceItem(Struct, frozen=True):
     """An entry of a source. Its ``records`` are read only if the user does not keep it out."""
 
     records: Iterable[Record]
@@ -35,7 +35,7 @@ class Item(Struct, frozen=True):
 
 
 # A bare record has been judged already, as a session's are by capture. None was kept out there.
-Found = Item | Record | None
+Found = SourceItem | Record | None
 
 
 class Imported(Struct, frozen=True):

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from evlog.cli.app.workspace import Workspace
 from evlog.cli.importers import times
-from evlog.cli.importers.driver import Item
+from evlog.cli.importers.driver import SourceItem
 from evlog.cli.importers.folders import KnownProjects
 from evlog.eventlog import authority, clock, encoding
 from evlog.eventlog.errors import EvlogError
@@ -63,7 +63,7 @@ class _MemoryLine(msgspec.Struct, frozen=True):
     guards: tuple[_GuardEntry, ...] = ()
 
 
-def items(space: Workspace, file: io.BufferedReader, name: str) -> Iterator[Item | Record]:
+def items(space: Workspace, file: io.BufferedReader, name: str) -> Iterator[SourceItem | Record]:
     """Yield an item for each line, or raise an error that names the line."""
     reader = _LineReader(space)
     number = 0
@@ -133,12 +133,12 @@ class _LineReader:
         own = self.known.key_of("")
         self.former = sorted(key for key in keys - {own} if own in joins.destinations(key))
 
-    def item(self, line: _MemoryLine, order: int) -> Item:
+    def item(self, line: _MemoryLine, order: int) -> SourceItem:
         record, named = self.record(line, order), line.project or ""
         records = self._admitted(record, list(self.guards(line, record)))
         paths = (*line.files, *paths_in(" ".join(line.parts.commands)))
         folder = self.known.locate(named).root if os.path.isabs(named) else ""
-        return Item(records, record.project, paths, folder)
+        return SourceItem(records, record.project, paths, folder)
 
     def _admitted(self, record: Record, guards: list[Record]) -> Iterator[Record]:
         """A line that is kept out never gets here, so it replaces and guards nothing."""

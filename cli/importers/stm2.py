@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from evlog.cli.app.workspace import Workspace
 from evlog.cli.importers import database
-from evlog.cli.importers.driver import Item
+from evlog.cli.importers.driver import SourceItem
 from evlog.cli.importers.folders import KnownProjects
 from evlog.eventlog.events import MemoryAdded
 from evlog.eventlog.record import make_id
@@ -26,7 +26,7 @@ def find(space: Workspace, path: str) -> str:
     return path if os.path.isfile(path) else next(filter(os.path.isfile, files), path or files[0])
 
 
-def items(space: Workspace, path: str) -> Iterator[Item]:
+def items(space: Workspace, path: str) -> Iterator[SourceItem]:
     """Yield an item for each node, in the project that holds the database."""
     root, folder = os.path.split(os.path.dirname(os.path.abspath(path)))
     root = root if folder == ".stm" else ""
@@ -67,7 +67,7 @@ def items(space: Workspace, path: str) -> Iterator[Item]:
                 time=time,
                 namespace=str(node["namespace"]),
             )
-            yield Item([record], project, paths_in(text), root, time)
+            yield SourceItem([record], project, paths_in(text), root, time)
 
 
 def _key(node: str) -> str:

@@ -60,7 +60,7 @@ def execute(space: Workspace, target: Target, plan: PurgePlan) -> list[Leftover]
     if target.text:
         for path in files_holding(space, target.text):
             found.append(Leftover(path, f"The text is still in {path}; {_next_step(home, path)}."))
-        if _holding(_files([home.log]), target.text):
+        if _holding(disk.files(home.log), target.text):
             found.append(Leftover("", _why_in_the_log(space, target.text)))
     if unnamed:
         found.append(
@@ -73,7 +73,7 @@ def _delete_trash_and_bookkeeping(home: Home, text: str) -> None:
     vaults = [home.vault, *(r for r in folders.former(home) if folders.is_in_home(home, r))]
     trash = [file for root in vaults for file in purge_vault.trash(root)]
     state = [home.state(name) for name in disk.names(home.state()) if name not in _KEPT_STATE]
-    for path in _holding([*trash, *_files(state)], text):
+    for path in _holding([*trash, *state, *disk.files(*state)], text):
         with suppress(OSError):  # It is then named as a leftover.
             disk.remove(path)
 
@@ -83,7 +83,7 @@ def files_holding(space: Workspace, text: str) -> list[str]:
     home = space.home
     with space.graph() as db:
         summaries = [fact.key for _, fact in queries.facts(db, events.SummaryPlaced)]
-    paths = _files([home.path, home.vault, *folders.former(home)])
+    paths = disk.files(home.path, home.vault, *folders.former(home))
     ours = (home.log, home.models)
     found = _holding({p for p in paths if not any(is_within(p, top) for top in ours)}, text)
     for path in summaries:
@@ -113,7 +113,7 @@ def _in_vaults(home: Home, plan: PurgePlan) -> Iterator[Leftover]:
             yield Leftover(file, f"{file} could not be changed; delete it, or make it writable.")
     # Conflict copies, and the versions that a sync tool keeps in hidden folders.
     names = [m.id for m in plan.erased if not (m.path or m.is_turn or m.is_session)]
-    for file in _naming(_files([home.vault]), set(names)):
+    for file in _naming(disk.files(home.vault), set(names)):
         yield Leftover(file, f"{file} is a copy of a purged note; delete it.")
 
 
@@ -155,15 +155,6 @@ def _why_in_the_log(space: Workspace, text: str) -> str:
     if purge_search.permanent_records_hold(space.log, text):
         return "The log keeps the text as the name of a purged project or of an agent, to bar it."
     return "The log has the text as an id, an author or a word of its own format, and in no memory."
-
-
-def _files(tops: Iterable[str]) -> list[str]:
-    paths = []
-    for top in tops:
-        if os.path.isfile(top):
-            paths.append(top)
-        paths += [os.path.join(folder, name) for folder, _, names in os.walk(top) for name in names]
-    return paths
 
 
 def _holding(paths: Iterable[str], text: str) -> list[str]:

@@ -8,7 +8,6 @@ import os
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import closing
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -111,10 +110,7 @@ def _follow_folder(log: Log, capture: Capture, place: Place, folder: NotesFolder
     if stamp == known.stamp:
         return
     catch_up(log, registry.built_in(log.home, "graph"))
-    db = view.open_view(log.home, "graph")
-    if db is None:
-        return
-    with closing(db):
+    with view.require(log.home, "graph") as db:
         project = queries.canonical(db, place.project)
         intake = Intake(db, capture.recorder, capture.client, folder, project)
         update = _Update(log, db, intake, known.notes)

@@ -100,12 +100,7 @@ def _rebuild(log: Log) -> None:
 
 def _drop_drafts(home: Home) -> None:
     """Delete the half-written files of processes that were killed."""
-    paths = [
-        os.path.join(folder, name)
-        for top in (home.log, home.state(), home.vault)
-        for folder, _, names in os.walk(top)
-        for name in names
-    ]
+    paths = disk.files(home.log, home.state(), home.vault)
     if db := view.open_view(home, "graph"):
         with closing(db):
             for _, placed in queries.facts(db, events.SummaryPlaced):

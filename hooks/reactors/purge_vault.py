@@ -106,8 +106,7 @@ def _cross_out(file: str, phrases: list[str]) -> None:
 
 def trash(root: str) -> list[str]:
     """Return the files in a vault's trash."""
-    top = os.path.join(root, TRASH)
-    return [os.path.join(folder, name) for folder, _, names in os.walk(top) for name in names]
+    return disk.files(os.path.join(root, TRASH))
 
 
 def _name_before_trash(path: str) -> str:

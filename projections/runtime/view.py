@@ -8,6 +8,7 @@ import sqlite3
 from contextlib import closing
 
 from evlog.eventlog import disk
+from evlog.eventlog.errors import EvlogError
 from evlog.eventlog.home import Home
 
 _NO_ROOM = ("SQLITE_FULL", "SQLITE_IOERR_SHMSIZE", "SQLITE_IOERR_SHMOPEN")
@@ -58,6 +59,13 @@ def open_view(home: Home, name: str) -> sqlite3.Connection | None:
                 if getattr(error, "sqlite_errorname", "") in _NO_ROOM:
                     return _begun(connect(path, immutable=True))
     return None
+
+
+def require(home: Home, name: str) -> closing[sqlite3.Connection]:
+    """Open a view that has just been caught up, for a ``with`` block."""
+    if (db := open_view(home, name)) is None:
+        raise EvlogError(f"the {name} view cannot be opened", f"run `evlog replay {name}`")
+    return closing(db)
 
 
 def _begun(db: sqlite3.Connection) -> sqlite3.Connection:

@@ -8,7 +8,7 @@ import msgspec
 
 from evlog.cli.importers.vault.mapping import retag
 from evlog.cli.importers.vault.plan import Plan
-from evlog.cli.text import count
+from evlog.cli.text import count, listed
 
 _ACTIONS = ("add", "update", "unchanged", "forgotten")
 _SHOWN = 12
@@ -72,7 +72,7 @@ def as_text(plan: dict[str, Any]) -> str:
     for folder in plan["folders"]:
         sizes = [count(folder[f"{n}s"], n) for n in ("note", "attachment") if folder[f"{n}s"]]
         folders.append(f"{_change(folder['from'] + '/', folder['to'] + '/')}: {', '.join(sizes)}")
-    lines += _listed(folders, 40)
+    lines += _indented(folders, 40)
     if daily := plan["daily"]:
         fate = "joined with evlog's in daily/" if plan["mapping"]["daily"] else "kept so"
         name = posixpath.join(daily["folder"], daily["format"])
@@ -87,9 +87,8 @@ def as_text(plan: dict[str, Any]) -> str:
             plan["unknown_projects"],
         ),
     ):
-        more = f" and {len(names) - _SHOWN:,} more" if len(names) > _SHOWN else ""
         if names:
-            lines.append(f"{title}: {', '.join(list(names)[:_SHOWN])}{more}")
+            lines.append(f"{title}: {listed(names, _SHOWN)}")
     if plan["general"]:
         lines.append(
             f"Recalled in every project: {count(plan['general'], 'note')}. "
@@ -104,10 +103,10 @@ def as_text(plan: dict[str, Any]) -> str:
         lines.append(f"Secrets or private spans are left out of {count(plan['redacted'], 'file')}")
     if plan["renamed"]:
         lines.append("Renamed, because the name is taken:")
-        lines += _listed([_change(*pair) for pair in plan["renamed"].items()], _SHOWN)
+        lines += _indented([_change(*pair) for pair in plan["renamed"].items()], _SHOWN)
     for why, size in Counter(plan["problems"].values()).items():
         lines.append(f"Problem in {count(size, 'file')}: {why}")
-        lines += _listed([path for path, said in plan["problems"].items() if said == why], 40)
+        lines += _indented([path for path, said in plan["problems"].items() if said == why], 40)
     return "\n".join(lines)
 
 
@@ -115,6 +114,6 @@ def _change(old: str, new: str) -> str:
     return old if old == new else f"{old} -> {new}"
 
 
-def _listed(lines: list[str], limit: int) -> list[str]:
+def _indented(lines: list[str], limit: int) -> list[str]:
     more = [f"and {len(lines) - limit:,} more, which --json lists"] if len(lines) > limit else []
     return [f"  {line}" for line in lines[:limit] + more]

@@ -21,8 +21,7 @@ class AutoMemory(NotesFolder, frozen=True):
     """One project's folder."""
 
     def files(self) -> list[str]:
-        found = (os.path.join(top, name) for top, _, names in os.walk(self.path) for name in names)
-        return sorted(path for path in found if path.endswith(".md") and os.path.isfile(path))
+        return sorted(p for p in disk.files(self.path) if p.endswith(".md") and os.path.isfile(p))
 
     def read(self, file: str) -> list[ClientNote]:
         if os.path.getsize(file) > MAX_FILE:

@@ -62,7 +62,7 @@ class _RawItem(Struct, frozen=True):
     output: Any = None
 
 
-class _Result(Struct, frozen=True):
+class _Output(Struct, frozen=True):
     output: str
     status: int | None = None
     process: str = ""  # The id of a command that is still running.
@@ -325,7 +325,7 @@ class Reader(SessionReader):
                 run, self.where, items.SHELL, f"{script.call_id} {index}", is_guessed=True
             )
 
-    def _finished_call(self, call: _RawItem, result: _Result) -> Iterator[Happening]:
+    def _finished_call(self, call: _RawItem, result: _Output) -> Iterator[Happening]:
         arguments, cwd = _arguments(call), self.where.cwd
         command = items.command_line(arguments.get("cmd") or arguments.get("command"))
         if call.name == items.PATCH or command.startswith((items.PATCH, "applypatch")):
@@ -357,19 +357,19 @@ def _arguments(call: _RawItem) -> wire.Object:
     return next(iter(wire.objects(call.arguments.encode(errors="replace"))), {})
 
 
-def _result(output: Any) -> _Result:
+def _result(output: Any) -> _Output:
     """Read a tool's output: JSON with its status, or some lines about it and then `Output:`."""
     text = _text(output) or wire.text(output, "content")
     if text.startswith("{"):
         for value in wire.objects(text.encode(errors="replace")):
             status = wire.field(value.get("metadata", value), "exit_code")
             if isinstance(status, int):
-                return _Result(wire.text(value, "output"), status)
+                return _Output(wire.text(value, "output"), status)
             if "wall_time_seconds" in value:
-                return _Result(wire.text(value, "output"), None, wire.text(value, "session_id"))
+                return _Output(wire.text(value, "output"), None, wire.text(value, "session_id"))
     head, found, body = text.partition("Output:\n")
     if not found:
-        return _Result(text)
+        return _Output(text)
     exited = re.search(r"(?m)^(?:Process exited with code|Exit code:) (-?\d{1,10})$", head)
     running = re.search(r"(?m)^Process running with session ID (\w+)", head)
-    return _Result(body, int(exited[1]) if exited else None, running[1] if running else "")
+    return _Output(body, int(exited[1]) if exited else None, running[1] if running else "")

@@ -12,7 +12,7 @@ from itertools import islice
 from msgspec import Struct
 
 from evlog.eventlog import clock
-from evlog.eventlog.errors import BusyError, EvlogError
+from evlog.eventlog.errors import BusyError
 from evlog.eventlog.home import Home
 from evlog.eventlog.log import Log
 from evlog.eventlog.record import ERASED, Record
@@ -58,14 +58,10 @@ def alone(home: Home, wait: float) -> Iterator[None]:
         lock.release()
 
 
-@contextmanager
-def snapshot(log: Log, name: str = "graph") -> Iterator[sqlite3.Connection]:
+def snapshot(log: Log, name: str = "graph") -> closing[sqlite3.Connection]:
     """Catch a view up and open it. None is held during a call, which may take minutes."""
     catch_up(log, registry.built_in(log.home, name))
-    if (db := view.open_view(log.home, name)) is None:
-        raise EvlogError(f"the {name} view cannot be opened; run `evlog replay {name}`")
-    with closing(db):
-        yield db
+    return view.require(log.home, name)
 
 
 def batches(log: Log, sessions: list[str], *, own_only: bool = False) -> Iterator[list[Material]]:
