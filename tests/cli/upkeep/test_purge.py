@@ -684,3 +684,19 @@ def test_the_preview_names_an_imported_summary_that_holds_the_text(evlog):
     assert evlog("purge", "--matching", LEAK, "--dry-run", "--json").json["erased"] == [
         summary["id"]
     ]
+
+
+@pytest.mark.parametrize("away", [False, True])
+def test_a_note_purged_by_its_id_leaves_no_copy_in_the_trash(repo, evlog, home, tmp_path, away):
+    drive = tmp_path / "usb"
+    evlog("config", "vault", drive / "vault")
+    plant(drive / "vault", {"Hosts.md": LEAK, ".trash/Hosts 2.md": LEAK, "Pier.md": "Paint it"})
+    evlog("update")
+    if away:
+        drive.rename(tmp_path / "away")
+    evlog("purge", "Hosts.md", "--yes")
+    if away:
+        (tmp_path / "away").rename(drive)
+        evlog("update")
+    assert files_holding(drive, LEAK) == files_holding(home.path, LEAK) == []
+    assert texts(evlog) == ["Pier\n\nPaint it"]
