@@ -16,7 +16,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-HOOK, SEARCH = "hook", "search"  # A request is one of these, followed by its arguments.
+# A request is one of these, followed by its arguments.
+HOOK, SEARCH, EMBED = "hook", "search", "embed"
 _GREETING = b"\n"
 _GREETING_WAIT = 0.25  # Seconds. A server that takes longer is stopped, or too busy to help.
 # Connections wait in this queue while a server is stopped, as by Ctrl-Z in its client. Once the

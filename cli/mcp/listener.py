@@ -1,4 +1,4 @@
-"""Answering hooks and searches on the local socket.
+"""Answering hooks and searches, and embedding for the worker, on the local socket.
 
 Of all the servers of one home, the one that holds the lock listens, and another takes over when it
 exits. Each connection has a thread, so a slow request holds up no other.
@@ -65,6 +65,9 @@ def _answer(home: Home, connection: socket.socket) -> None:
             match channel.take_request(connection, _PATIENCE):
                 case channel.SEARCH, query:
                     reply(meaning.answer(home, query))
+                case channel.EMBED, texts:
+                    if vectors := meaning.hold(home):
+                        reply(vectors.embedder.packed(texts))
                 case channel.HOOK, data, client, plugin, fields, around:
                     # Another package's adapter may read its own process's variables.
                     if around == surroundings() and client in ("", *clients.BUILT_IN):

@@ -158,8 +158,6 @@ def serve(agent: str | None, project: str | None, home: str = "", folder: str = 
 
         namespace_of(agent)  # Raises if it is no valid name.
     _glibc("mallopt", _M_ARENA_MAX, 1)  # Or each thread would keep a heap of its own.
-    os.environ.setdefault("NUMPY_MADVISE_HUGEPAGE", "0")  # Each array would round up to 2 MB.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # No search gives its threads any work.
     session = _Session(agent, project, folder, _take_stdout())
     warm_up = threading.Timer(_WARM_UP_DELAY, session.listen)
     warm_up.daemon = True

@@ -27,7 +27,7 @@ class LoadedVectors:
 
     def __init__(self, home: Home) -> None:
         self._home = home
-        self._embedder = embed.Embedder(home)
+        self.embedder = embed.Embedder(home)
         # It works while the caller looks the words up, and it alone changes the matrix.
         self._thread = ThreadPoolExecutor(1)
         self._matrix: Matrix | None = None
@@ -40,7 +40,7 @@ class LoadedVectors:
         return self._thread.submit(self._compare, query).result
 
     def _compare(self, query: Query) -> "Comparison | None":
-        vector = self._embedder.embed(abridge(query.text))
+        vector = self.embedder.embed(abridge(query.text))
         self._catch_up()
         return self._matrix.compare(vector, query) if self._matrix else None
 

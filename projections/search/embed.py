@@ -5,7 +5,10 @@ one at a time, because a quantised model's output changes with the batch that a 
 """
 
 import os
+from array import array
+from collections.abc import Sequence
 from importlib.util import find_spec
+from math import hypot
 from typing import TYPE_CHECKING
 
 from evlog.eventlog import disk
@@ -130,6 +133,8 @@ class Embedder:
             raise EvlogError(f"the model in {_path(home)} is damaged; run `evlog update vectors`")
         # Without this, the import itself writes a device id to the disk and queues telemetry.
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+        os.environ.setdefault("NUMPY_MADVISE_HUGEPAGE", "0")  # Each array would round up to 2 MB.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its threads would spin with no work.
         import onnxruntime
         import tokenizers
 
@@ -165,17 +170,26 @@ class Embedder:
         mean = self._session.run(None, feed)[0][0].mean(axis=0)
         return np.asarray(mean / np.linalg.norm(mean), dtype=np.float32)
 
+    def packed(self, texts: list[str]) -> list[bytes]:
+        """Return the texts' vectors as they are stored."""
+        return [pack(self.embed(text).tolist()) for text in texts]
 
-def pack(vector: "NDArray[np.float32]") -> bytes:
+
+def pack(vector: Sequence[float]) -> bytes:
     """Return a vector as it is stored: its direction, in one signed byte for each dimension."""
-    return bytes((vector * (127 / abs(vector).max())).round().astype("int8").tobytes())
+    scale = 127 / max(map(abs, vector))
+    return array("b", [round(value * scale) for value in vector]).tobytes()
 
 
 def mean(packed: list[bytes]) -> bytes:
-    """Return the stored vector of a memory, given those of its passages."""
+    """Return the stored vector of a memory, given those of its passages.
+
+    It does without numpy, which a worker that has a server embed for it need not import.
+    """
     if len(packed) == 1:
         return packed[0]
-    import numpy as np
-
-    vectors = np.frombuffer(b"".join(packed), np.int8).reshape(-1, DIMENSIONS).astype(np.float32)
-    return pack((vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).sum(axis=0))
+    total = [0.0] * DIMENSIONS
+    for vector in (array("b", each) for each in packed):
+        length = hypot(*vector)
+        total = [held + value / length for held, value in zip(total, vector, strict=True)]
+    return pack(total)

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from itertools import islice
 
-from evlog.eventlog import disk
+from evlog.eventlog import channel, disk
 from evlog.eventlog.home import Home
 from evlog.eventlog.log import Log
 from evlog.eventlog.record import make_id
@@ -20,6 +20,8 @@ from evlog.projections.runtime import view
 from evlog.projections.search import embed, passages
 
 _MOST = 48  # Passages of one memory that are embedded. The rest are found by their words.
+# Loading the model costs more than embedding a turn, so a server is asked for this many texts.
+_MOST_ASKED, _SERVER_WAIT = 100, 20.0  # Texts, and seconds.
 _SCHEMA = """
 PRAGMA busy_timeout = 30000;
 PRAGMA synchronous = NORMAL;
@@ -39,24 +41,30 @@ class Embeddings:
     def __init__(self, home: Home, db: sqlite3.Connection, generation: str) -> None:
         self._home, self._db, self._generation = home, db, generation
         self._embedder: embed.Embedder | None = None
+        self._asked = 0
 
     def of(self, texts: Iterable[str]) -> dict[str, bytes]:
         """Return each text's stored vector."""
         keys = {text: make_id(text) for text in texts}
         sql = f"SELECT key, vector FROM embeddings WHERE key IN {queries.LISTED}"
         known = dict(self._db.execute(sql, queries.listed(keys.values())))
-        new = {key: self._embed(text) for text, key in keys.items() if key not in known}
-        if new:
+        new: dict[str, bytes] = {}
+        if unknown := {key: text for text, key in keys.items() if key not in known}:
+            new = dict(zip(unknown, self._embed(list(unknown.values())), strict=True))
             with self._db:
                 self._db.execute("BEGIN IMMEDIATE")
                 if Log(self._home).generation == self._generation:  # Or a purge came meanwhile.
                     self._db.executemany("REPLACE INTO embeddings VALUES (?, ?)", new.items())
         return {text: known.get(key) or new[key] for text, key in keys.items()}
 
-    def _embed(self, text: str) -> bytes:
+    def _embed(self, texts: list[str]) -> list[bytes]:
+        self._asked += len(texts)
+        if self._embedder is None and self._asked <= _MOST_ASKED:
+            for vectors in channel.ask(self._home.path, (channel.EMBED, texts), _SERVER_WAIT):
+                return list(vectors)
         if self._embedder is None:
             self._embedder = embed.Embedder(self._home)
-        return embed.pack(self._embedder.embed(text))
+        return self._embedder.packed(texts)
 
 
 @contextmanager

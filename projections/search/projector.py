@@ -35,7 +35,7 @@ class Vectors(Ledger):
     """Keeps the vectors. `progress` is told how many are done, and of how many."""
 
     name: ClassVar[str] = "vectors"
-    version: ClassVar[int] = Ledger.version * 100 + 3
+    version: ClassVar[int] = Ledger.version * 100 + 4
     schema: ClassVar[str] = Ledger.schema + _SCHEMA
     lags: ClassVar[bool] = True
     whole_episodes: ClassVar[bool] = True

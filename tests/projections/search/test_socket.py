@@ -2,6 +2,7 @@
 
 import json
 import signal
+import subprocess
 import sys
 from pathlib import Path
 
@@ -58,3 +59,23 @@ def test_a_server_that_hangs_or_dies_leaves_search_by_words(session, home):
         assert searches_by_words()
     assert searches_by_words()
     assert not Path(home.errors).exists()
+
+
+def test_a_server_embeds_a_few_texts_for_another_process_as_that_would_itself(home):
+    code = (
+        "import sys; from evlog.eventlog.home import Home;"
+        "from evlog.projections.search import embed, embeddings\n"
+        "with embeddings.opened(Home(), 'so that none is kept') as known:\n"
+        "    vectors = list(known.of(sys.argv[1:]).values())\n"
+        "print(embed.mean(vectors[:2]).hex(), 'numpy' in sys.modules)"
+    )
+
+    def embedded(count):
+        texts = [f"The cache is warmed at {hour} o'clock" for hour in range(count)]
+        return subprocess.check_output([sys.executable, "-c", code, *texts], text=True).split()
+
+    vector, loaded = embedded(2)
+    assert loaded == "True"
+    with servers.running():
+        assert embedded(2) == [vector, "False"]
+        assert embedded(101) == [vector, "True"]
