@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from evlog.cli.app.workspace import Workspace
 
 _WARM_UP_DELAY = 0.3  # Seconds after the start. By then the client has had its answers.
-_M_ARENA_MAX = -8
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 
 class _Session:
@@ -158,6 +158,9 @@ def serve(agent: str | None, project: str | None, home: str = "", folder: str = 
 
         namespace_of(agent)  # Raises if it is no valid name.
     _glibc("mallopt", _M_ARENA_MAX, 1)  # Or each thread would keep a heap of its own.
+    # Left alone, both grow with the largest block ever freed, and the heap keeps 40 MB unused.
+    _glibc("mallopt", _M_MMAP_THRESHOLD, 4_000_000)
+    _glibc("mallopt", _M_TRIM_THRESHOLD, 8_000_000)
     session = _Session(agent, project, folder, _take_stdout())
     warm_up = threading.Timer(_WARM_UP_DELAY, session.listen)
     warm_up.daemon = True
