@@ -14,7 +14,7 @@ MAX_DEPTH = 64  # Kept of a value that is nested too deeply to be read whole.
 def objects(data: bytes) -> list[Object]:
     """Return the objects in ``data``, despite bad UTF-8, lone surrogates and a cut-off end."""
     try:
-        values = [msgspec.json.decode(data)]
+        values = [msgspec.json.decode(data or b"null")]  # A missing file need not import `json`.
     except (ValueError, RecursionError):
         source = data.decode(errors="replace").lstrip("\ufeff")
         try:

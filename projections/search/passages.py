@@ -27,11 +27,11 @@ _AS_IT_WAS = r"(?i)\W*(?:the )?(?:context|problem|background|current|motivation|
 # A line that ends in a colon stays with what it introduces.
 _LAST_END = r"(?s:.*)(?:[^\d\s.][.!?]\s|[^:\n]\n|[。！？])"  # A search never needs it compiled.
 # An agent's "Let me look at the tests" or "You're right." tells a later session nothing.
-_ANNOUNCEMENT = re.compile(
+_ANNOUNCEMENT = (
     r"([.!] |\n)(?:(?:Now|Next|First|OK|Good|Great),? )?(?:[Ll]et me|[Ll]et's|I'll|I will) "
     r"[^.\n]*(?:\.\S[^.\n]*)*\.?"
 )
-_PLEASANTRIES = re.compile(
+_PLEASANTRIES = (
     r"(?:(?:Perfect|Great|Excellent|Good(?: catch| point| question| idea)?|You're (?:\w+ )?right"
     r"|(?:Now )?I (?:see|understand)(?: now| the (?:issue|problem))?)[.!](?:\s+|\Z))*"
 )
@@ -126,14 +126,14 @@ def _sections(memory: Memory) -> dict[Role, str]:
         Role.PROMPT: parts.prompt,
         Role.PASTED: parts.pasted,
         Role.CORRECTION: "\n\n".join((*parts.asides, *answers)),
-        Role.REMARK: _ANNOUNCEMENT.sub(r"\1", remarks).strip(),
+        Role.REMARK: re.sub(_ANNOUNCEMENT, r"\1", remarks).strip() if remarks else "",
         Role.REPLY: _to_the_point(parts.reply),
         Role.COMMANDS: "\n".join(parts.commands),
     }
 
 
 def _to_the_point(text: str) -> str:
-    opening = _PLEASANTRIES.match(text)
+    opening = re.match(_PLEASANTRIES, text)
     return text[opening.end() :] if opening else text
 
 
