@@ -89,6 +89,7 @@ class ReplyGiven(Event, frozen=True):
     LIMITS: ClassVar = {"text": 10000}
     text: str = ""
     turn: Id = ""
+    branch: str = ""
 
 
 class TurnStopped(Event, frozen=True):

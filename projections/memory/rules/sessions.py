@@ -98,7 +98,7 @@ def _placed(line: Reference, turn: Turn, steps: list[Step]) -> Reference:
     """Return a noted line's reference with its id and its place in the session."""
     name = make_id(turn.id, line.kind, line.target, line.by)
     by = _note_asked_about(line, steps) if line.kind == "over" else line.by
-    session, branch = turn.record.session, turn.prompt.branch
+    session, branch = turn.record.session, turn.branch()
     return replace(line, by=by, id=name, session=session, turn=turn.id, branch=branch)
 
 

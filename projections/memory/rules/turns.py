@@ -46,6 +46,13 @@ class Turn(Struct):
         paths = [call.path for _, call in calls if call.kind == "edit" and not call.failed]
         return tuple(filter(None, dict.fromkeys(paths)))
 
+    def branch(self) -> str:
+        """Return the branch that has the turn's work. It is often made after the prompt."""
+        replied = [e for r, e in self.of(events.ReplyGiven) if r.project == self.record.project]
+        commits = [commit for _, call in self.of(events.ToolUsed) for commit in call.commits]
+        named = [each.branch for each in replied] + [each.branch for each in commits]
+        return next(filter(None, reversed(named)), self.prompt.branch)
+
     def memory(
         self,
         record: Record,
@@ -67,7 +74,8 @@ class Turn(Struct):
         """
         name = fields.pop("id", "") or make_id(record.id, kind + part)
         title = fields.pop("title", "") or headline(text)
-        fields = {"trust": "agent", "branch": self.prompt.branch, "parent": self.id, **fields}
+        branch = self.branch() if source == "noted" else self.prompt.branch
+        fields = {"trust": "agent", "branch": branch, "parent": self.id, **fields}
         fields.setdefault("records", (record.id,))
         if signature or minor:
             fields["recurrence"] = Recurrence(signature, attempts, minor)

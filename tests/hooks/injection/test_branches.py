@@ -17,6 +17,12 @@ def commit(repo, name, text="x = 1\n"):
     git(repo, "commit", "-qm", f"Work on {name}")
 
 
+def report_commit(session, name):
+    on = git(session.cwd, "branch", "--show-current").strip()
+    short = git(session.cwd, "rev-parse", "--short", "HEAD").strip()
+    session.bash(f"git commit -m 'Work on {name}'", f"[{on} {short}] Work on {name}")
+
+
 def branch(repo, name):
     git(repo, "switch", "-qc", name)
     commit(repo, name)
@@ -160,8 +166,7 @@ def end(request, session, repo):
         (s := session()).prompt("Try something else")
         s.edit("other.py")
         commit(repo, "other")
-        printed = f"[x {git(repo, 'rev-parse', '--short', 'HEAD').strip()}] Work on other"
-        s.bash("git commit -m 'Work on other'", printed)
+        report_commit(s, "other")
         replacement = f"Noted (decision, replaces {old}): Halls are listed as text."
         s.reply(f"Noted (over): {old}" if request.param == "over" else replacement)
         s.work()
@@ -290,3 +295,20 @@ def test_one_undo_overrules_a_line_and_a_rule(note, session, evlog):
     session().say("Tidy up", f"Noted (over): {old}")
     evlog("undo", old)
     assert evlog("show", old, "--json").json["status"] == "active"
+
+
+@pytest.mark.parametrize("line", ["(over): {}", "(decision, replaces {}): Halls are listed."])
+@pytest.mark.parametrize("goes_back", [False, True])
+def test_a_note_belongs_to_the_branch_that_its_turn_made(
+    note, repo, session, evlog, line, goes_back
+):
+    old = note(SVG)
+    (s := session()).prompt("Try something else, on a branch")
+    branch(repo, "canvas")
+    if goes_back:
+        report_commit(s, "canvas")
+        git(repo, "switch", "-q", "main")
+    s.reply(f"Noted {line.format(old)}")
+    git(repo, "switch", "-q", "main")
+    evlog("update")
+    assert f"ended only on branch canvas: {SVG}" in session().start()
