@@ -133,7 +133,7 @@ class Checkout:
             return None
 
         def ask(_: list[str]) -> list[str] | None:
-            merged = self._branch_git.merged(tip)[0]
+            merged = self._branch_git.merged(tip, {name for name, _, _ in self.survey.reverts})[0]
             is_empty = merged and self._branch_git.has_no_commits(branch)
             if is_empty is None:
                 return None  # Git failed or cannot say, which is not kept as an answer.

@@ -21,7 +21,7 @@ from evlog.eventlog.project import Place
 from evlog.eventlog.recorder import Recorder
 from evlog.hooks.injection import graph_view
 from evlog.hooks.injection.checkout import Checkout
-from evlog.hooks.injection.findings import Findings, Survey, holds, key_of, notes_in_force
+from evlog.hooks.injection.findings import Findings, Reverts, Survey, holds, key_of, notes_in_force
 from evlog.hooks.reactors.repository_git import Git
 from evlog.projections.memory import checks, queries
 from evlog.projections.memory.model import Memory
@@ -158,10 +158,10 @@ def _survey(checkout: Checkout, notes: list[Memory], branches: set[str]) -> None
     if head is None:
         return
     branches = branches - {*TRUNKS, "HEAD"}
-    merged, merges = _merged(git, checkout, branches, head) if head and branches else ({}, {})
     reverts = git.reverts() if head and head != last.head else last.reverts
     if reverts is None:
         return  # The last survey stands, and git is asked again next time.
+    merged, merges = _merged(git, checkout, branches, head, reverts) if head else ({}, {})
 
     keyed = {key_of(note): note for note in notes}
     findings.claims = {key: names for key, names in findings.claims.items() if key in keyed}
@@ -190,13 +190,16 @@ def _survey(checkout: Checkout, notes: list[Memory], branches: set[str]) -> None
 
 
 def _merged(
-    git: Git, checkout: Checkout, branches: set[str], head: str
+    git: Git, checkout: Checkout, branches: set[str], head: str, reverts: Reverts
 ) -> tuple[dict[str, bool | None], dict[str, int]]:
     """Say of each branch whether it is merged, and when any of it last was.
 
     An answer stands while neither side has moved.
     """
+    if not branches:
+        return {}, {}
     findings, last = checkout.findings, checkout.survey
+    reverted = {name for name, _, _ in reverts}
     tips = findings.tips | (git.tips() or {})
     findings.tips = {branch: tips[branch] for branch in branches & tips.keys()}
     merges = {branch: time for branch, time in git.merges().items() if branch in branches}
@@ -205,8 +208,9 @@ def _merged(
     for branch, tip in findings.tips.items():
         is_unmoved = has_grown and last.tips.get(branch) == tip and branch in last.merged
         known = last.merged[branch] if is_unmoved else None
-        stands = known or (known is False and last.head == head)
-        merged[branch], time = (known, last.merges.get(branch, 0)) if stands else git.merged(tip)
+        stands = reverts == last.reverts if known else known is False and last.head == head
+        before = known, last.merges.get(branch, 0)
+        merged[branch], time = before if stands else git.merged(tip, reverted)
         if time > merges.get(branch, 0):
             merges[branch] = time
         if merged[branch] and not stands and git.has_no_commits(branch):

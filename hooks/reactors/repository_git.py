@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Container
 from time import monotonic
 
 from evlog.eventlog import clock
@@ -84,12 +85,14 @@ class Git:
                 continue
             quoted = re.match(r'Revert "(.*)"', subject)
             title = quoted[1] if quoted else ""
-            targets = _REVERT.findall(body) or [""]
-            undone.update(targets, [title])
+            titles = dict.fromkeys(_REVERT.findall(body) or [""], title)
+            undone.update(titles, [title])
+            since_then = (int(time) + 1) * clock.SECOND
             if merge := _REVERTED_MERGE.search(body):  # All that it brought in goes with it.
-                targets += (self.ask("rev-list", f"{merge[2]}..{merge[1]}", "--") or "").split()
-            title = re.sub(r" \(#\d+\)$", "", title)  # A forge adds this when it squashes.
-            found += [(target, title, (int(time) + 1) * clock.SECOND) for target in targets]
+                brought = self.ask(*_LOG, "--format=%H %s", f"{merge[2]}..{merge[1]}", "--") or ""
+                titles |= re.findall(r"(?m)^(\w+) (.*)", brought)
+            for target, title in titles.items():  # A forge adds a number when it squashes.
+                found.append((target, re.sub(r" \(#\d+\)$", "", title), since_then))
         return found
 
     def merges(self) -> dict[str, int]:
@@ -120,10 +123,11 @@ class Git:
             tips |= {b: commit for commit, b in re.findall(rf"(?m)^(\w+) refs/{kind}/(.+)", refs)}
         return tips
 
-    def merged(self, tip: str) -> tuple[bool | None, int]:
+    def merged(self, tip: str, reverted: Container[str] = ()) -> tuple[bool | None, int]:
         """Say whether HEAD has the work of a commit, be it by a merge, a rebase or a squash.
 
-        If it has only a squash of some of that work, also return when the squash was made.
+        If it has only a squash of some of that work, also return when the squash was made. A
+        squash among the ``reverted`` commits does not count.
         """
         base = (self.ask("merge-base", "HEAD", tip) or "").strip()
         if base in ("", tip):
@@ -143,6 +147,7 @@ class Git:
         each = self._patch_ids(*log, f"{base}..{tip}", *paths)
         if sums is None or each is None:
             return None, 0
+        here = {commit: patch for commit, patch in here.items() if commit not in reverted}
         landed = [commit for commit in commits if sums.get(commit) in here.values()]
         if tip in landed or {*each.values()} <= {*here.values()}:
             return True, 0

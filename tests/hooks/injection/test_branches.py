@@ -312,3 +312,25 @@ def test_a_note_belongs_to_the_branch_that_its_turn_made(
     git(repo, "switch", "-q", "main")
     evlog("update")
     assert f"ended only on branch canvas: {SVG}" in session().start()
+
+
+@pytest.mark.parametrize("how", ["squash", "rebase"])
+def test_a_reverted_merge_brings_it_back_under_other_hashes(note, end, told, repo, evlog, how):
+    commit(repo, "chart")
+    old = note(f"{SVG} See chart.py.")
+    branch(repo, "canvas")
+    end(old)
+    git(repo, "switch", "-q", "main")
+    commit(repo, "meanwhile")
+    if how == "squash":
+        git(repo, "merge", "--squash", "canvas")
+        git(repo, "commit", "-qm", "Draw on a canvas (#3)")
+    else:
+        git(repo, "rebase", "main", "canvas")
+        git(repo, "switch", "-q", "main")
+        git(repo, "merge", "--no-ff", "--no-edit", "canvas")
+    git(repo, "branch", "-D", "canvas")
+    for is_reverted in (False, True, False):
+        evlog("update")
+        assert told() == [is_reverted] * 4
+        git(repo, "revert", "--no-edit", "-m1", "HEAD")
