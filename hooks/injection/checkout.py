@@ -178,7 +178,7 @@ class Checkout:
     def is_ahead_of(self, memory: Memory) -> bool:
         """Say whether this checkout has had a memory's code, and so has lost what it lacks."""
         is_merged = self.is_merged(memory.branch, memory.time)
-        return _leads_on(self.place.branch, memory) and bool(is_merged)
+        return self._leads_on(self.place.branch, memory) and bool(is_merged)
 
     def outdated(self, db: sqlite3.Connection) -> list[Memory]:
         """Return the notes in force whose claims are gone for good, and not only from here."""
@@ -186,7 +186,7 @@ class Checkout:
         for note in map(self.checked, notes_in_force(db, self.place)):
             if note.gone and note.status == "active":
                 check = checks.last(db, note)
-                if self.is_ahead_of(note) or (check.gone and _leads_on(check.branch, note)):
+                if self.is_ahead_of(note) or (check.gone and self._leads_on(check.branch, note)):
                     found.append(note)
         return found
 
@@ -209,7 +209,7 @@ class Checkout:
 
         With ``until``, what was done on the branch after that time does not count.
         """
-        if branch in (*TRUNKS, "HEAD", self.place.branch):
+        if branch in ("HEAD", self.place.branch) or self.is_trunk(branch):
             return True
         if not (self.is_surveyed or self._is_same_branch):
             return None
@@ -219,6 +219,15 @@ class Checkout:
             return None  # It has moved on in another work tree.
         merged = self.survey.merged.get(branch)
         return merged if self.is_surveyed or merged else None
+
+    def is_trunk(self, branch: str) -> bool:
+        """Say whether a branch is a main one, whose work counts in every checkout."""
+        return branch in TRUNKS or branch == self.findings.trunk
+
+    def _leads_on(self, branch: str, memory: Memory) -> bool:
+        """Say whether a memory's work goes on in a branch. Another may be older, or a trial."""
+        here, there = (name and self.is_trunk(name) for name in (branch, memory.branch))
+        return branch == memory.branch or bool(here and not there)
 
     def is_reverted(self, db: sqlite3.Connection, commit: Memory, since: int = 0) -> bool:
         """Say whether a later commit took this one back. A squash gives it another hash."""
@@ -317,12 +326,6 @@ class Checkout:
             return False  # A start does not wait for git on the mere chance.
         since = memory.time if memory.type == "decision" else 0  # It may be why that was reverted.
         return any(self.is_reverted(db, commit, since) for commit in _commits_of(db, memory))
-
-
-def _leads_on(branch: str, memory: Memory) -> bool:
-    """Say whether a memory's work goes on in a branch. Any other may be older, or an experiment."""
-    named_trunks = TRUNKS[1:]
-    return branch == memory.branch or (branch in named_trunks and memory.branch not in named_trunks)
 
 
 def _commits_of(db: sqlite3.Connection, memory: Memory) -> list[Memory]:

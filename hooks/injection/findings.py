@@ -39,6 +39,7 @@ class Findings(Struct):
     homes: dict[str, str] = {}  # The file in which each claim was last seen.
     tips: dict[str, str] = {}  # Each branch's last known commit, kept for when it is deleted.
     surveys: dict[str, Survey] = {}  # By the top of the work tree.
+    trunk: str = ""  # The main branch, which may have any name.
 
 
 def notes_in_force(db: sqlite3.Connection, place: Place) -> list[Memory]:

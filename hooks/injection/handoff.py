@@ -177,7 +177,7 @@ def checked(db: sqlite3.Connection, work: Piece, checkout: Checkout | None) -> P
     if not (checkout and tree and tree.git == checkout.place.git):
         return _with_reverts(work, {m.id for m in commits if checks.last(db, m).reverted})
     work = _with_reverts(work, {m.id for m in commits if checkout.is_reverted(db, m)})
-    is_foreign = work.branch not in (*TRUNKS, checkout.place.branch)
+    is_foreign = work.branch != checkout.place.branch and not checkout.is_trunk(work.branch)
     is_over = is_foreign and bool(work.left or work.uncommitted) and _is_over(checkout, work)
     over = replace(work, left=Left(), question="", found=(), uncommitted=())
     if work.branch not in (*TRUNKS, tree.branch):

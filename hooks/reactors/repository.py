@@ -71,7 +71,7 @@ def record(log: Log, place: Place) -> bool:
         is_admitted = recorder.admits(place.project, clock.now(), place.root)
         if not (db and place.branch and checkout.is_surveyed and is_admitted):
             return False
-        found = _changed_checks if place.branch in TRUNKS else _merged_causes
+        found = _changed_checks if checkout.is_trunk(place.branch) else _merged_causes
         records = [
             recorder.record(
                 check,
@@ -157,7 +157,9 @@ def _survey(checkout: Checkout, notes: list[Memory], branches: set[str]) -> None
     head = last.head if checkout.is_surveyed else git.commit_of("HEAD")
     if head is None:
         return
-    branches = branches - {*TRUNKS, "HEAD"}
+    if not (checkout.is_surveyed and findings.trunk):
+        findings.trunk = git.trunk(findings.trunk)
+    branches = branches - {*TRUNKS, "HEAD", findings.trunk}
     reverts = git.reverts() if head and head != last.head else last.reverts
     if reverts is None:
         return  # The last survey stands, and git is asked again next time.

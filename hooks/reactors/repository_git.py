@@ -7,6 +7,7 @@ from time import monotonic
 
 from evlog.eventlog import clock
 from evlog.eventlog.git import files, run
+from evlog.projections.memory.piece import TRUNKS
 
 # A changelog goes on naming what was removed, and so may a summary block.
 _CODE = ("--", ".", ":!*.md", ":!*.rst", ":(exclude,icase,glob)**/change*.txt")
@@ -107,6 +108,19 @@ class Git:
         if moves is None:
             return None
         return moves.startswith("branch: Created from") and not moves.endswith(f"/{branch}\n")
+
+    def trunk(self, known: str) -> str:
+        """Return the remote's default branch, or else a usual or known one, or the oldest."""
+        listed = self.ask("for-each-ref", "--format=%(refname) %(symref)", "refs/")
+        if listed is None:
+            return known
+        default = re.findall(r"(?m)^refs/remotes/origin/HEAD refs/remotes/origin/(.+)", listed)
+        if found := default or [b for b in (*TRUNKS, known) if f"refs/heads/{b} " in listed]:
+            return str(found[0])
+        moves = self.ask(*_LOG, "-g", "--branches", "--date=unix", "--format=%gd %gs") or ""
+        dated = re.findall(r"(?m)^(\S+)@{(\d+)} (branch: Created)?", moves)
+        first = {name: (int(time), created) for name, time, created in dated}
+        return str(min(first, key=first.__getitem__, default=""))
 
     def tips(self) -> dict[str, str] | None:
         """Return each branch's commit. Of a deleted one, that is where HEAD last left it."""

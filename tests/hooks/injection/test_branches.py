@@ -334,3 +334,27 @@ def test_a_reverted_merge_brings_it_back_under_other_hashes(note, end, told, rep
         evlog("update")
         assert told() == [is_reverted] * 4
         git(repo, "revert", "--no-edit", "-m1", "HEAD")
+
+
+@pytest.mark.parametrize("has_remote", [False, True])
+def test_the_main_branch_may_have_any_name(note, end, told, repo, evlog, home, has_remote):
+    git(repo, "branch", "-m", "production")
+    if has_remote:
+        git(repo, "branch", "dev")
+        git(repo, "update-ref", default := "refs/remotes/origin/production", "HEAD")
+        git(repo, "symbolic-ref", "refs/remotes/origin/HEAD", default)
+    branch(repo, "chart")
+    old = note(f"{SVG} See chart.py.")
+    git(repo, "switch", "-q", "production")
+    git(repo, "merge", "chart")
+    end(old)
+    assert not summary_line(home)
+    git(repo, "branch", "behind")
+    commit(repo, "more")
+    git(repo, "switch", "-q", "behind")
+    evlog("update")
+    assert not any(told())
+    git(repo, "switch", "-q", "production")
+    git(repo, "revert", "--no-edit", "HEAD^")
+    evlog("update")
+    assert "holds again" in summary_line(home)
