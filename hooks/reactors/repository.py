@@ -9,8 +9,8 @@ import os
 import re
 import sqlite3
 import time
-from collections.abc import Iterator
-from functools import cache
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 
 from msgspec.structs import replace
 
@@ -24,7 +24,7 @@ from evlog.hooks.injection.checkout import Checkout
 from evlog.hooks.injection.findings import Findings, Reverts, Survey, holds, key_of, notes_in_force
 from evlog.hooks.reactors.repository_git import Git
 from evlog.projections.memory import checks, queries
-from evlog.projections.memory.model import Memory
+from evlog.projections.memory.model import Cause, Memory
 from evlog.projections.memory.piece import TRUNKS
 from evlog.projections.runtime import view
 
@@ -103,8 +103,8 @@ def _changed_checks(db: sqlite3.Connection, checkout: Checkout) -> Iterator[Memo
         if checkout.is_merged(memory.branch, memory.time) is False:
             continue
         last, gone = checks.last(db, memory), checkout.gone(memory)
-        reverted, causes = checkout.tells_of_revert(db, memory), _fates(db, checkout, memory)
-        check = replace(last, reverted=reverted, causes=causes)
+        causes = _fates(memory, partial(checkout.fate, db))
+        check = replace(last, reverted=checkout.tells_of_revert(db, memory), causes=causes)
         if checks.with_gone(check, memory, gone) == last:
             continue
         if (held := still_committed()) is None:
@@ -115,17 +115,31 @@ def _changed_checks(db: sqlite3.Connection, checkout: Checkout) -> Iterator[Memo
 
 
 def _merged_causes(db: sqlite3.Connection, checkout: Checkout) -> Iterator[MemoryChecked]:
-    """Some users never check out a main branch. Until they do, a later branch shows a merge."""
-    for note in queries.replaced(db, queries.canonical(db, checkout.place.project)):
-        last, branches = checks.last(db, note), {cause.branch for cause in note.standing.causes}
-        is_open = not last.causes and checks.reprieve(db, note)
-        if is_open and checkout.place.branch not in branches and not checkout.reprieve(db, note):
-            yield replace(last, causes=_fates(db, checkout, note))
+    """Some users never check out a main branch. For them, a later branch shows a merge."""
+    place, findings = checkout.place, checkout.findings
+    git = Git(place.root, _SECONDS)
+    mains = cache(lambda: git.main_tips(findings.trunk))
+
+    def fate(note: Memory, cause: Cause) -> str:
+        if (known := checks.fate(db, note, cause)) != checks.UNMERGED:
+            return known
+        found = known if cause.branch == place.branch else checkout.fate(db, note, cause)
+        if found != known and (tip := findings.tips.get(cause.branch)) and mains():
+            answers = (git.merged(tip, head=main) for main in mains())
+            if all(merged is False and time <= cause.time for merged, time in answers):
+                return known  # This branch is stacked on that one.
+        return found
+
+    for note in queries.replaced(db, queries.canonical(db, place.project)):
+        last = checks.last(db, note)
+        if checks.reprieve(db, note) and (causes := _fates(note, fate)) != last.causes:
+            committed = max([last.committed, *mains().values()])
+            yield replace(last, causes=causes, committed=committed)
 
 
-def _fates(db: sqlite3.Connection, checkout: Checkout, note: Memory) -> tuple[tuple[str, str], ...]:
+def _fates(note: Memory, fate_of: Callable[[Memory, Cause], str]) -> tuple[tuple[str, str], ...]:
     """Return the fates of a note's causes. That a main branch has its own goes without saying."""
-    fates = ((cause, checkout.fate(db, note, cause)) for cause in note.standing.causes)
+    fates = ((cause, fate_of(note, cause)) for cause in note.standing.causes)
     return tuple((c.id, fate) for c, fate in fates if fate != checks.HERE or c.branch not in TRUNKS)
 
 

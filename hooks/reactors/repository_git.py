@@ -137,13 +137,23 @@ class Git:
             tips |= {b: commit for commit, b in re.findall(rf"(?m)^(\w+) refs/{kind}/(.+)", refs)}
         return tips
 
-    def merged(self, tip: str, reverted: Container[str] = ()) -> tuple[bool | None, int]:
-        """Say whether HEAD has the work of a commit, be it by a merge, a rebase or a squash.
+    def main_tips(self, trunk: str) -> dict[str, int]:
+        """Return the commits at which the main branches stand, here or remote, with their times."""
+        names = {*TRUNKS, trunk} - {""}
+        refs = (f"refs/{kind}/{name}" for name in names for kind in ("heads", "remotes/*"))
+        listed = self.ask("for-each-ref", "--format=%(objectname) %(committerdate:unix)", *refs)
+        lines = map(str.split, (listed or "").splitlines())
+        return {commit: int(time) * clock.SECOND for commit, time in lines}
+
+    def merged(
+        self, tip: str, reverted: Container[str] = (), head: str = "HEAD"
+    ) -> tuple[bool | None, int]:
+        """Say whether a head has the work of a commit, be it by a merge, a rebase or a squash.
 
         If it has only a squash of some of that work, also return when the squash was made. A
         squash among the ``reverted`` commits does not count.
         """
-        base = (self.ask("merge-base", "HEAD", tip) or "").strip()
+        base = (self.ask("merge-base", head, tip) or "").strip()
         if base in ("", tip):
             return True if base else None, 0
         # Only the branch's own files are compared, so this does not grow with the repository.
@@ -152,7 +162,7 @@ class Git:
             return None if changed is None else False, 0
         paths = ("--", *(f":(literal){path}" for path in changed.split("\0")[:-1][:100]))
         log = (*_LOG, "--no-merges", "--format=commit %H", "-p", *_PATCH)
-        here = self._patch_ids(*log, f"{base}..HEAD", *paths)
+        here = self._patch_ids(*log, f"{base}..{head}", *paths)
         if not here:
             return None if here is None else False, 0
         commits = (self.ask("rev-list", _SQUASHES_TRIED, f"{base}..{tip}", "--") or tip).split()
@@ -169,7 +179,7 @@ class Git:
         if squashes:
             return False, self.time_of(squashes[0])
         # A squash that was changed in review has most of the branch's lines, but not its patch.
-        own, taken = (self._added(base, end, paths) for end in (tip, "HEAD"))
+        own, taken = (self._added(base, end, paths) for end in (tip, head))
         if own is None or taken is None or 2 * len(own & taken) > len(own):
             return None, 0
         return False, 0

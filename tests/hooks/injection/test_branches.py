@@ -228,15 +228,17 @@ def test_sharing_the_replacement_withdraws_the_older_share(note, repo, evlog, tm
     assert CANVAS.encode() in (shared := objects(team, "HEAD")) and SVG.encode() not in shared
 
 
-def test_a_merge_is_seen_by_a_user_who_never_checks_out_main(note, end, repo, evlog, home):
+@pytest.mark.parametrize("main", ["refs/heads/main", "refs/remotes/origin/main"])
+def test_a_merge_is_seen_by_a_user_who_seldom_checks_out_main(note, end, repo, evlog, home, main):
     old = note(SVG)
     branch(repo, "canvas")
     end(old)
-    git(repo, "switch", "-qc", "beside", "main")
-    evlog("update")
-    assert summary_line(home)
-    git(repo, "branch", "-f", "main", "canvas")
-    git(repo, "switch", "-qc", "next", "main")
+    for way in (["-c", "stacked"], ["main"], ["-c", "beside"]):
+        git(repo, "switch", "-q", *way)
+        evlog("update")
+        assert summary_line(home)
+    git(repo, "update-ref", main, "canvas")
+    git(repo, "switch", "-qc", "next", main)
     evlog("update")
     assert not summary_line(home)
 
