@@ -81,6 +81,10 @@ class Checkout:
         merged = self.is_merged(cause.branch, cause.time)
         if merged is None and checks.fate(db, note, cause) == checks.UNMERGED:
             merged = self.is_merged_now(cause.branch)
+        if merged is None and self.is_surveyed and cause.branch not in self.findings.tips:
+            check = checks.last(db, note)  # A machine that has the branch may know better.
+            is_current = check.committed >= self.survey.committed
+            merged = not (is_current and (cause.id, checks.UNMERGED) in check.causes)
         if merged is False:
             return checks.UNMERGED
         may_be_reverted = any(time > cause.time for _, _, time in self.survey.reverts)

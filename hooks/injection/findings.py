@@ -30,6 +30,7 @@ class Survey(Struct, frozen=True):
     merged: dict[str, bool | None] = {}  # None for a branch that git knows nothing of.
     tips: dict[str, str] = {}  # The commits at which those branches stood.
     merges: dict[str, int] = {}  # When a merge or a squash last took in each of them.
+    committed: int = 0  # When the head was made.
 
 
 class Findings(Struct):

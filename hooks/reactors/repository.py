@@ -97,7 +97,6 @@ def _changed_checks(db: sqlite3.Connection, checkout: Checkout) -> Iterator[Memo
     if survey.reverts:
         memories += queries.latest(db, project, "milestone", _COMMITS, ())
     git = Git(place.root, _SECONDS)
-    committed = cache(lambda: git.time_of(survey.head))
     still_committed = cache(lambda: git.find(sorted(survey.gone), survey.head))
     for memory in {memory.id: memory for memory in memories}.values():
         if checkout.is_merged(memory.branch, memory.time) is False:
@@ -110,8 +109,8 @@ def _changed_checks(db: sqlite3.Connection, checkout: Checkout) -> Iterator[Memo
         if (held := still_committed()) is None:
             return  # Git failed, and is asked again next time.
         check = checks.with_gone(check, memory, [name for name in gone if name not in held])
-        if check != last and committed() >= last.committed:
-            yield replace(check, branch=place.branch, committed=committed())
+        if check != last and survey.committed >= last.committed:
+            yield replace(check, branch=place.branch, committed=survey.committed)
 
 
 def _merged_causes(db: sqlite3.Connection, checkout: Checkout) -> Iterator[MemoryChecked]:
@@ -196,9 +195,10 @@ def _survey(checkout: Checkout, notes: list[Memory], branches: set[str]) -> None
         gone |= lost or set()
         if lost is None or time.monotonic() > deadline:
             break  # The rest is left for the next time.
+    committed = (head == last.head and last.committed) or git.time_of(head or "HEAD")
     surveys = {root: each for root, each in findings.surveys.items() if os.path.isdir(root)}
     surveys[place.root] = Survey(
-        stamps, place.branch, head, gone, reverts, merged, findings.tips, merges
+        stamps, place.branch, head, gone, reverts, merged, findings.tips, merges, committed
     )
     findings.surveys = surveys
     if findings != state.load(checkout.path, Findings, None):  # A prepared briefing goes with it.

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from machines import make_remote, objects
+from machines import KEY, Machine, make_remote, objects
 from play import Session, git
 
 SVG = "The seating chart is drawn as SVG, for screen readers."
@@ -360,3 +360,25 @@ def test_the_main_branch_may_have_any_name(note, end, told, repo, evlog, home, h
     git(repo, "revert", "--no-edit", "HEAD^")
     evlog("update")
     assert "holds again" in summary_line(home)
+
+
+def test_a_machine_that_lacks_the_branch_believes_the_one_that_has_it(
+    note, end, repo, evlog, home, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("EVLOG_SYNC_KEY", KEY)
+    git(repo, "remote", "add", "origin", origin := "git@example.invalid:acme/shop.git")
+    old = note(SVG)
+    git(tmp_path, "clone", "-q", repo, clone := tmp_path / "desk" / "shop")
+    git(clone, "remote", "set-url", "origin", origin)
+    branch(repo, "canvas")
+    end(old)
+    evlog("sync", "--remote", remote := make_remote(tmp_path / "own.git"), "--yes")
+    monkeypatch.chdir(clone)
+    (desk := Machine(evlog, tmp_path / "store2"))("sync", "--remote", remote, "--yes")
+    desk("update")
+    with desk.active():
+        assert summary_line(desk.home) and SVG in Session(clone).start()
+    monkeypatch.setenv("GIT_COMMITTER_DATE", "2099-01-01T00:00:00")
+    commit(clone, "squash")  # This may be the branch's work.
+    desk("update")
+    assert not summary_line(desk.home)
