@@ -80,7 +80,7 @@ class Checkout:
         """Return what has become here of something that ended a note. In doubt, it counts."""
         merged = self.is_merged(cause.branch, cause.time)
         if merged is None and checks.fate(db, note, cause) == checks.UNMERGED:
-            merged = self.is_merged_now(cause.branch)
+            merged = self.is_merged_now(cause.branch, cause.time)
         if merged is None and self.is_surveyed and cause.branch not in self.findings.tips:
             check = checks.last(db, note)  # A machine that has the branch may know better.
             is_current = check.committed >= self.survey.committed
@@ -126,9 +126,9 @@ class Checkout:
         """Git is asked at once only for a replacement, since that decides which note holds."""
         merged = self.is_merged(memory.branch, memory.time)
         is_pressing = merged is None and memory.supersedes and memory.is_choice
-        return self.is_merged_now(memory.branch) if is_pressing else merged
+        return self.is_merged_now(memory.branch, memory.time) if is_pressing else merged
 
-    def is_merged_now(self, branch: str) -> bool | None:
+    def is_merged_now(self, branch: str, until: int | None = None) -> bool | None:
         """Ask a small repository whether a branch that it has is merged, and cache the answer."""
         seen = self.findings.tips.get(branch)
         is_asked = self.is_surveyed and seen is not None and self.survey.tips.get(branch) == seen
@@ -137,16 +137,20 @@ class Checkout:
             return None
 
         def ask(_: list[str]) -> list[str] | None:
-            merged = self._branch_git.merged(tip, {name for name, _, _ in self.survey.reverts})[0]
+            reverted = {name for name, _, _ in self.survey.reverts}
+            left = self.findings.left.get(branch, {})
+            merged, time = self._branch_git.merged(tip, left, reverted)
             is_empty = merged and self._branch_git.has_no_commits(branch)
             if is_empty is None:
                 return None  # Git failed or cannot say, which is not kept as an answer.
-            return ["empty" if is_empty else "merged" if merged else "unmerged"]
+            return ["empty" if is_empty else "merged" if merged else str(time)]
 
-        answer = self._answer("merged", branch, ask)
+        answer = self._answer("merge", branch, ask)
         if answer == "empty":  # Its changes may have come along, unless another work tree has them.
             return False if self.is_in_another_tree(branch) else None
-        return None if answer is None else answer == "merged"
+        if answer is None:
+            return None
+        return answer == "merged" or (until is not None and until < int(answer))
 
     def tip_of(self, branch: str) -> str | None:
         """Return a branch's commit, an empty string if it is deleted, or None if git fails."""

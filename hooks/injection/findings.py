@@ -40,6 +40,7 @@ class Findings(Struct):
     homes: dict[str, str] = {}  # The file in which each claim was last seen.
     tips: dict[str, str] = {}  # Each branch's last known commit, kept for when it is deleted.
     surveys: dict[str, Survey] = {}  # By the top of the work tree.
+    left: dict[str, dict[str, int]] = {}  # When work on a branch was left, by its commit then.
     trunk: str = ""  # The main branch, which may have any name.
 
 

@@ -124,7 +124,8 @@ def _merged_causes(db: sqlite3.Connection, checkout: Checkout) -> Iterator[Memor
             return known
         found = known if cause.branch == place.branch else checkout.fate(db, note, cause)
         if found != known and (tip := findings.tips.get(cause.branch)) and mains():
-            answers = (git.merged(tip, head=main) for main in mains())
+            left = findings.left.get(cause.branch, {})
+            answers = (git.merged(tip, left, head=main) for main in mains())
             if all(merged is False and time <= cause.time for merged, time in answers):
                 return known  # This branch is stacked on that one.
         return found
@@ -216,8 +217,9 @@ def _merged(
         return {}, {}
     findings, last = checkout.findings, checkout.survey
     reverted = {name for name, _, _ in reverts}
-    tips = findings.tips | (git.tips() or {})
+    tips = findings.tips | (git.tips(findings.left) or {})
     findings.tips = {branch: tips[branch] for branch in branches & tips.keys()}
+    findings.left = {branch: findings.left.get(branch, {}) for branch in findings.tips}
     merges = {branch: time for branch, time in git.merges().items() if branch in branches}
     merged: dict[str, bool | None] = {b: b in merges or None for b in branches - tips.keys()}
     has_grown = last.head == head or git.ask("merge-base", "--is-ancestor", last.head, head) == ""
@@ -225,8 +227,8 @@ def _merged(
         is_unmoved = has_grown and last.tips.get(branch) == tip and branch in last.merged
         known = last.merged[branch] if is_unmoved else None
         stands = reverts == last.reverts if known else known is False and last.head == head
-        before = known, last.merges.get(branch, 0)
-        merged[branch], time = before if stands else git.merged(tip, reverted)
+        before, left = (known, last.merges.get(branch, 0)), findings.left[branch]
+        merged[branch], time = before if stands else git.merged(tip, left, reverted)
         if time > merges.get(branch, 0):
             merges[branch] = time
         if merged[branch] and not stands and git.has_no_commits(branch):

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Container
+from collections.abc import Container, Mapping
+from itertools import pairwise
 from time import monotonic
 
 from evlog.eventlog import clock
@@ -122,17 +123,21 @@ class Git:
         first = {name: (int(time), created) for name, time, created in dated}
         return str(min(first, key=first.__getitem__, default=""))
 
-    def tips(self) -> dict[str, str] | None:
-        """Return each branch's commit. Of a deleted one, that is where HEAD last left it."""
+    def tips(self, left: dict[str, dict[str, int]]) -> dict[str, str] | None:
+        """Return each branch's commit. Of a deleted one, that is where HEAD last left it.
+
+        Also add to ``left`` when HEAD left each branch after making a commit there.
+        """
         refs = self.ask("for-each-ref", "--format=%(objectname) %(refname)", "refs/")
         if refs is None:
             return None
-        moves = self.ask(*_LOG, "-g", "--format=%H %gs", _COMMITS_READ)
-        tips, at = {}, ""
-        for line in reversed((moves or "").splitlines()):
-            if at and (left := re.match(r"\w+ checkout: moving from (\S+) to", line)):
-                tips[left[1]] = at
-            at = line.partition(" ")[0]
+        moves = self.ask(*_LOG, "-g", "--date=unix", "--format=%H %gd %gs", _COMMITS_READ)
+        tips = {}
+        for before, line in pairwise(reversed((moves or "").splitlines())):
+            if move := re.match(r"\w+ \S+{(\d+)} checkout: moving from (\S+) to", line):
+                tips[move[2]], _, action = before.split(" ", 2)
+                if action.startswith("commit"):
+                    left.setdefault(move[2], {})[tips[move[2]]] = int(move[1]) * clock.SECOND
         for kind in ("remotes/[^/]+", "heads"):
             tips |= {b: commit for commit, b in re.findall(rf"(?m)^(\w+) refs/{kind}/(.+)", refs)}
         return tips
@@ -146,25 +151,26 @@ class Git:
         return {commit: int(time) * clock.SECOND for commit, time in lines}
 
     def merged(
-        self, tip: str, reverted: Container[str] = (), head: str = "HEAD"
+        self, tip: str, left: Mapping[str, int], reverted: Container[str] = (), head: str = "HEAD"
     ) -> tuple[bool | None, int]:
         """Say whether a head has the work of a commit, be it by a merge, a rebase or a squash.
 
-        If it has only a squash of some of that work, also return when the squash was made. A
-        squash among the ``reverted`` commits does not count.
+        If it has only some of that work, also return up to when: the time of a squash, or that at
+        which the last shared commit was ``left``. A squash that was ``reverted`` does not count.
         """
         base = (self.ask("merge-base", head, tip) or "").strip()
         if base in ("", tip):
             return True if base else None, 0
+        shared = left.get(base, 0)
         # Only the branch's own files are compared, so this does not grow with the repository.
         changed = self.ask("diff", "--name-only", "--no-renames", "-z", base, tip, "--")
         if not changed:
-            return None if changed is None else False, 0
+            return None if changed is None else False, shared
         paths = ("--", *(f":(literal){path}" for path in changed.split("\0")[:-1][:100]))
         log = (*_LOG, "--no-merges", "--format=commit %H", "-p", *_PATCH)
         here = self._patch_ids(*log, f"{base}..{head}", *paths)
         if not here:
-            return None if here is None else False, 0
+            return None if here is None else False, shared
         commits = (self.ask("rev-list", _SQUASHES_TRIED, f"{base}..{tip}", "--") or tip).split()
         against_base = "".join(f"{commit} {base}\n" for commit in commits)
         sums = self._patch_ids("diff-tree", "--stdin", "-p", *_PATCH, *paths, given=against_base)
@@ -182,7 +188,7 @@ class Git:
         own, taken = (self._added(base, end, paths) for end in (tip, head))
         if own is None or taken is None or 2 * len(own & taken) > len(own):
             return None, 0
-        return False, 0
+        return False, shared
 
     def _added(self, base: str, end: str, paths: tuple[str, ...]) -> set[str] | None:
         patch = self.ask("diff", *_PATCH, base, end, *paths)

@@ -1,5 +1,6 @@
 """A decision still holds where what ended it is not merged, or is reverted."""
 
+import time
 from pathlib import Path
 
 import pytest
@@ -382,3 +383,21 @@ def test_a_machine_that_lacks_the_branch_believes_the_one_that_has_it(
     commit(clone, "squash")  # This may be the branch's work.
     desk("update")
     assert not summary_line(desk.home)
+
+
+def test_a_branch_that_goes_on_takes_no_ending_from_one_stacked_on_it(note, end, told, repo, evlog):
+    commit(repo, "chart")
+    old = note(f"{SVG} See chart.py.")
+    branch(repo, "canvas")
+    end(old)
+    time.sleep(1)  # Git's times are whole seconds.
+    branch(repo, "stacked")
+    git(repo, "switch", "-q", "canvas")
+    commit(repo, "fix")
+    evlog("update")
+    git(repo, "switch", "-q", "stacked")
+    assert not any(told())
+    evlog("update")
+    assert not any(told())
+    git(repo, "switch", "-q", "main")
+    assert all(told())
