@@ -123,7 +123,10 @@ def _merged_causes(db: sqlite3.Connection, checkout: Checkout) -> Iterator[Memor
         if (known := checks.fate(db, note, cause)) != checks.UNMERGED:
             return known
         found = known if cause.branch == place.branch else checkout.fate(db, note, cause)
-        if found != known and (tip := findings.tips.get(cause.branch)) and mains():
+        tip = findings.tips.get(cause.branch)
+        if found != known and mains():
+            if not tip:  # Another machine may have it, and have seen the same main branch.
+                return known if checks.last(db, note).committed >= max(mains().values()) else found
             left = findings.left.get(cause.branch, {})
             answers = (git.merged(tip, left, head=main) for main in mains())
             if all(merged is False and time <= cause.time for merged, time in answers):

@@ -17,6 +17,8 @@ from evlog.projections.text.lines import headline, slug
 Step = tuple[Record, events.Event]
 _Event = TypeVar("_Event", bound=events.Event)
 
+_NO_BRANCH = ("", "HEAD", "detached HEAD")
+
 
 class Turn(Struct):
     """One prompt and all that followed it."""
@@ -51,7 +53,7 @@ class Turn(Struct):
         replied = [e for r, e in self.of(events.ReplyGiven) if r.project == self.record.project]
         commits = [commit for _, call in self.of(events.ToolUsed) for commit in call.commits]
         named = [each.branch for each in replied] + [each.branch for each in commits]
-        return next(filter(None, reversed(named)), self.prompt.branch)
+        return next((n for n in reversed(named) if n not in _NO_BRANCH), self.prompt.branch)
 
     def memory(
         self,

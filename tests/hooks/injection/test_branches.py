@@ -380,6 +380,10 @@ def test_a_machine_that_lacks_the_branch_believes_the_one_that_has_it(
     with desk.active():
         assert summary_line(desk.home) and SVG in Session(clone).start()
     monkeypatch.setenv("GIT_COMMITTER_DATE", "2099-01-01T00:00:00")
+    branch(clone, "beside")
+    desk("update")
+    assert summary_line(desk.home)
+    git(clone, "switch", "-q", "main")
     commit(clone, "squash")  # This may be the branch's work.
     desk("update")
     assert not summary_line(desk.home)
@@ -401,3 +405,14 @@ def test_a_branch_that_goes_on_takes_no_ending_from_one_stacked_on_it(note, end,
     assert not any(told())
     git(repo, "switch", "-q", "main")
     assert all(told())
+
+
+def test_a_detached_head_is_no_branch(note, repo, session, home):
+    old = note(SVG)
+    git(repo, "switch", "-q", "--detach")
+    (s := session()).prompt("Take the chart out")
+    commit(repo, "out")
+    s.bash("git commit -m Out", f"[detached HEAD {git(repo, 'rev-parse', 'HEAD')[:7]}] Out")
+    s.reply(f"Noted (over): {old}")
+    s.work()
+    assert not summary_line(home)
