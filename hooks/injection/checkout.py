@@ -129,11 +129,11 @@ class Checkout:
         return self.is_merged_now(memory.branch, memory.time) if is_pressing else merged
 
     def is_merged_now(self, branch: str, until: int | None = None) -> bool | None:
-        """Ask a small repository whether a branch that it has is merged, and cache the answer."""
+        """Ask a small repository whether a branch is merged, and cache the answer."""
         seen = self.findings.tips.get(branch)
         is_asked = self.is_surveyed and seen is not None and self.survey.tips.get(branch) == seen
         tip = self.tip_of(branch) if self.place.git and self.is_small and not is_asked else None
-        if not tip:
+        if not (tip := seen if tip == "" else tip):  # A deleted one is known by where it last was.
             return None
 
         def ask(_: list[str]) -> list[str] | None:
@@ -219,6 +219,8 @@ class Checkout:
         """
         if branch in ("HEAD", self.place.branch) or self.is_trunk(branch):
             return True
+        if branch in self.findings.unmerged and branch not in self.findings.tips:
+            return until is not None and until < self.survey.merges.get(branch, 0)
         if not (self.is_surveyed or self._is_same_branch):
             return None
         if until is not None and until < self.survey.merges.get(branch, 0):

@@ -41,6 +41,7 @@ class Findings(Struct):
     tips: dict[str, str] = {}  # Each branch's last known commit, kept for when it is deleted.
     surveys: dict[str, Survey] = {}  # By the top of the work tree.
     left: dict[str, dict[str, int]] = {}  # When work on a branch was left, by its commit then.
+    unmerged: set[str] = set()  # As a main branch last found. It outlasts their commits.
     trunk: str = ""  # The main branch, which may have any name.
 
 

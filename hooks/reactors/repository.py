@@ -226,7 +226,7 @@ def _merged(
     merges = {branch: time for branch, time in git.merges().items() if branch in branches}
     merged: dict[str, bool | None] = {b: b in merges or None for b in branches - tips.keys()}
     has_grown = last.head == head or git.ask("merge-base", "--is-ancestor", last.head, head) == ""
-    for branch, tip in findings.tips.items():
+    for branch, tip in [*findings.tips.items()]:
         is_unmoved = has_grown and last.tips.get(branch) == tip and branch in last.merged
         known = last.merged[branch] if is_unmoved else None
         stands = reverts == last.reverts if known else known is False and last.head == head
@@ -238,6 +238,11 @@ def _merged(
             merged[branch] = False if checkout.is_in_another_tree(branch) else None
         elif merged[branch] is False and is_unmoved and known is None:
             merged[branch] = None  # Later work may have hidden the signs of a squash.
+        elif merged[branch] is None and git.commit_of(f"{tip}^{{commit}}") == "":
+            del findings.tips[branch]  # Git has pruned it.
+    if checkout.is_trunk(checkout.place.branch):
+        abandoned = (findings.unmerged & branches) - findings.tips.keys()
+        findings.unmerged = abandoned | {branch for branch in merged if merged[branch] is False}
     return merged, merges
 
 

@@ -416,3 +416,22 @@ def test_a_detached_head_is_no_branch(note, repo, session, home):
     s.reply(f"Noted (over): {old}")
     s.work()
     assert not summary_line(home)
+
+
+def test_it_outlives_an_abandoned_branch(note, end, told, repo, evlog, home):
+    commit(repo, "chart")
+    old = note(f"{SVG} See chart.py.")
+    branch(repo, "canvas")
+    end(old)
+    git(repo, "switch", "-q", "main")
+    git(repo, "branch", "-D", "canvas")
+    assert all(told())
+    evlog("update")
+    git(repo, "reflog", "expire", "--expire-unreachable=now", "--all")
+    git(repo, "gc", "-q", "--prune=now")
+    for name in ("later", "last"):
+        commit(repo, name)
+        evlog("update")
+        assert all(told()) and summary_line(home)
+    commit(repo, "unsurveyed")
+    assert all(told())
