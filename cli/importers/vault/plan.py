@@ -109,18 +109,17 @@ class Plan:
 
     def _read_notes(self) -> Iterator[tuple[str, _SourceNote]]:
         """Read each note once. Those of an excluded project leave the source's files."""
-        projects = self.projects
         for path in list(filter(is_note, self.source.files)):
             parts = note_file.read(self.source.read(path))
             original = parts.before + parts.after  # Another evlog's block is not the user's.
-            text = self.recorder.redact(original)
-            readable = note_file.readable(text, parts.codec)
-            properties = markdown.read_properties(readable)[0]
-            project, unknown = projects.of(path, properties)
-            if project not in ("", projects.own) and projects.here.excludes(project):
+            if self.recorder.settings.exclude and self._is_excluded(path, original, parts.codec):
                 self.problems[path] = "the setting `exclude` keeps its project out"
                 del self.source.files[path]
                 continue
+            text = self.recorder.redact(original)
+            readable = note_file.readable(text, parts.codec)
+            properties = markdown.read_properties(readable)[0]
+            project, unknown = self.projects.of(path, properties)
             if problem := markdown.problem(readable):
                 self.problems[path] = f"{problem}; the note is kept as it is"
             if unknown:
@@ -129,6 +128,12 @@ class Plan:
             self.superbrain |= properties.get("superbrain") == "true"
             self.tags.update(markdown.tags_of(properties))
             yield path, _SourceNote(text, parts.codec, properties, project)
+
+    def _is_excluded(self, path: str, original: str, codec: str) -> bool:
+        """Judge a note as it was written, since `redact` may hide its project's name."""
+        properties = markdown.read_properties(note_file.readable(original, codec))[0]
+        project = self.projects.of(path, properties)[0]
+        return project not in ("", self.projects.own) and self.projects.here.excludes(project)
 
     def _follow_renames(self) -> None:
         """Know a note by its text, if it or its whole vault has moved since the last run."""

@@ -352,3 +352,11 @@ def test_naming_an_excluded_vault_lifts_no_other_rule(desk, tmp_path):
     desk.evlog("config", "exclude", '["Notes", "payroll"]')
     plan = migrate(desk, plant(tmp_path / "Notes", {"payroll/Ana.md": "Wombat", "A.md": "Hello"}))
     assert list(plan["problems"]) == ["payroll/Ana.md"] and len(desk.memories()) == 1
+
+
+def test_a_project_is_excluded_even_if_its_name_is_redacted(desk, tmp_path):
+    desk.evlog("config", "exclude", '["globex"]')
+    desk.evlog("config", "redact", '["globex"]')
+    files = {"Ana.md": "---\nproject: globex\n---\nWombat", "A.md": "Hello"}
+    plan = migrate(desk, plant(tmp_path / "Notes", files))
+    assert list(plan["problems"]) == ["Ana.md"] and len(desk.memories()) == 1
