@@ -76,7 +76,7 @@ def prompts(space: Workspace, selection: Selection) -> list[str]:
     def every_prompt() -> Iterator[str]:
         for batch in run.batches(space.log, selection.sessions):
             with space.graph() as db:
-                text = prompt.compose(db, batch).text
+                text = prompt.compose(db, space.home, batch).text
             yield text
         if selection.with_periods:
             yield from map(periods.compose, run.undescribed(space.log, None, calls))

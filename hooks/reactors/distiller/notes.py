@@ -30,7 +30,7 @@ def split(log: Log, note: Memory) -> results.Judgement:
             own = (voice.own_words(text),) if note.trust == "user" else ()
             source = Material(note, f"{note.id} {place}", (("note", text),), own, origin)
             with run.snapshot(log) as db:
-                request = prompt.compose(db, [source])
+                request = prompt.compose(db, log.home, [source])
             answer = model.ask(log.home, request.text, Proposals)
             with run.snapshot(log) as db:
                 if not sources.still_shown(db, [source]):

@@ -7,10 +7,11 @@ from collections.abc import Collection, Iterator
 from msgspec import Struct
 
 from evlog.eventlog import events
+from evlog.eventlog.home import Home
 from evlog.eventlog.project import name_of
 from evlog.eventlog.record import Record
 from evlog.eventlog.recorder import Recorder
-from evlog.hooks.reactors.distiller import prompt
+from evlog.hooks.reactors.distiller import prompt, sources
 from evlog.hooks.reactors.distiller.answers import Descriptions
 from evlog.projections.memory import distilling, queries
 from evlog.projections.rollups import projector as rollups
@@ -32,15 +33,17 @@ class Rollup(Struct, frozen=True):
 
 
 def waiting(
-    db: sqlite3.Connection, recorder: Recorder, parked: Collection[str], newest: int | None
+    db: sqlite3.Connection, home: Home, parked: Collection[str], newest: int | None
 ) -> Iterator[list[Rollup]]:
     """Yield calls' worth of the ``newest`` periods that lack prose. ``db`` is the rollups view."""
     batch: list[Rollup] = []
+    is_withheld = sources.withheld(db, home)
     for key in rollups.periods(db)[:newest]:
         items, digest, prose = rollups.describe(db, key, rollups.days_of(db, key))
         if key in parked or prose is not None:
             continue
-        period = _period(db, recorder, key, digest, items)
+        seen = {m.id for m in queries.shown(db, [item.id for item in items]) if not is_withheld(m)}
+        period = _period(key, digest, [item for item in items if item.id in seen])
         if not period.members:
             continue
         size = sum(len(member.text.encode()) for member in (*batch, period))
@@ -52,9 +55,7 @@ def waiting(
         yield batch
 
 
-def _period(
-    db: sqlite3.Connection, recorder: Recorder, key: str, digest: str, items: list[DayItem]
-) -> Rollup:
+def _period(key: str, digest: str, items: list[DayItem]) -> Rollup:
     chosen: set[str] = set()
     for kind in {item.type for item in items}:
         names = [item.id for item in items if item.type == kind]
@@ -62,15 +63,12 @@ def _period(
         chosen.update(names[::step])
     lines, members = [], []
     for item in items:
-        memory = queries.get(db, item.id) if item.id in chosen else None
-        if memory is None or memory.trust == "external" or (item.done and item.type == "milestone"):
-            continue
-        if recorder.excludes(item.project, memory.cwd):
+        if item.id not in chosen or (item.done and item.type == "milestone"):
             continue
         kind = "session" if item.type == "summary" else item.type
         note = " (later replaced)" if item.done else ""
         lines.append(f"- {name_of(item.project)}, {kind}: {cut(item.title, 140)}{note}\n")
-        members.append(memory.id)
+        members.append(item.id)
     text = f'<period id="{key}">\n{prompt.escape("".join(lines))}</period>\n'
     return Rollup(key, digest, text, tuple(members))
 

@@ -8,10 +8,11 @@ from itertools import zip_longest
 from msgspec import Struct
 
 from evlog.eventlog import clock
+from evlog.eventlog.home import Home
 from evlog.eventlog.project import name_of
 from evlog.eventlog.record import BASE
 from evlog.hooks.reactors.distiller import answers
-from evlog.hooks.reactors.distiller.sources import TAGS, Material
+from evlog.hooks.reactors.distiller.sources import TAGS, Material, withheld
 from evlog.projections.graph.listing import Filter
 from evlog.projections.memory import distilling, queries
 from evlog.projections.memory.model import Memory, age
@@ -34,10 +35,10 @@ class Prompt(Struct, frozen=True):
     known: dict[str, Memory]
 
 
-def compose(db: sqlite3.Connection, batch: list[Material]) -> Prompt:
+def compose(db: sqlite3.Connection, home: Home, batch: list[Material]) -> Prompt:
     """Return the request about sources of one project and namespace."""
     sources = {f"S{n}": source for n, source in enumerate(batch, 1)}
-    known = {f"M{n}": memory for n, memory in enumerate(_related(db, batch), 1)}
+    known = {f"M{n}": memory for n, memory in enumerate(_related(db, home, batch), 1)}
     listed = "".join(f"{label} {_line(memory, batch)}\n" for label, memory in known.items())
     material = f"Project: {escape(name_of(batch[0].memory.project))}\n\n"
     material += f"<known>\n{listed.strip() or 'Nothing yet.'}\n</known>\n"
@@ -95,9 +96,9 @@ def _line(memory: Memory, batch: list[Material]) -> str:
     return escape(f"({', '.join(about)}) {cut(text, 400)}")
 
 
-def _related(db: sqlite3.Connection, batch: list[Material]) -> list[Memory]:
+def _related(db: sqlite3.Connection, home: Home, batch: list[Material]) -> list[Memory]:
     """Return what the sources might repeat, replace or finish: their noted lines, and then more."""
-    first = batch[0].memory
+    first, is_withheld = batch[0].memory, withheld(db, home)
     readable = (BASE, first.namespace)
     of_sessions = [
         memory
@@ -105,6 +106,7 @@ def _related(db: sqlite3.Connection, batch: list[Material]) -> list[Memory]:
         for memory in distilling.beside_episodes(db, session)
         if memory.shown and memory.type in KINDS and memory.status == "active"
         if memory.project == first.project and memory.namespace in readable
+        if not is_withheld(memory)
     ]
     texts = ["\n".join(text for _, text in source.passages) for source in batch]
     if len(batch) == 1:
@@ -122,7 +124,7 @@ def _related(db: sqlite3.Connection, batch: list[Material]) -> list[Memory]:
     for memory in candidates:
         if memory.id in chosen or memory.status != "active":
             continue
-        if memory.trust == "external" or memory.is_compaction or memory.id == first.id:
+        if is_withheld(memory) or memory.is_compaction or memory.id == first.id:
             continue
         room -= len(_line(memory, batch).encode())
         if room < 0:

@@ -97,7 +97,7 @@ def distil(log: Log, batch: list[Material], outcome: Distilled) -> None:
         batch = sources.still_shown(db, batch)
         if not batch:
             return
-        request = prompt.compose(db, batch)
+        request = prompt.compose(db, log.home, batch)
     answer = model.ask(log.home, request.text, Proposals, [source.memory.id for source in batch])
     recorder = Recorder(log.home)
     with snapshot(log) as db:
@@ -124,7 +124,7 @@ def keep_refusals(home: Home, refusals: list[journal.Refusal]) -> None:
 def undescribed(log: Log, newest: int | None, calls: int) -> list[list[periods.Rollup]]:
     """Return up to ``calls`` batches of the ``newest`` periods that lack prose."""
     with snapshot(log, "rollups") as db:
-        found = periods.waiting(db, Recorder(log.home), journal.read(log.home).parked, newest)
+        found = periods.waiting(db, log.home, journal.read(log.home).parked, newest)
         return list(islice(found, max(calls, 0)))
 
 

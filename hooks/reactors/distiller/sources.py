@@ -2,15 +2,18 @@
 
 import re
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import groupby
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from evlog.eventlog import events
+from evlog.eventlog.home import Home
 from evlog.eventlog.log import Log
 from evlog.eventlog.record import Record, age
+from evlog.eventlog.recorder import Recorder
+from evlog.hooks.reactors import project_folders
 from evlog.projections.memory import queries
 from evlog.projections.memory.model import Memory
 from evlog.projections.text import scanner
@@ -120,6 +123,22 @@ def _abridge(text: str, limit: int) -> str:
         room = limit - len(gap)
         data = data[: room * 3 // 5] + gap + data[-(room * 2 // 5) :]
     return data.decode(errors="ignore")
+
+
+def withheld(db: sqlite3.Connection, home: Home) -> Callable[[Memory], bool]:
+    """Return what says that the model may not see a memory: it is from outside, or excluded.
+
+    An imported memory has no folder, so ``exclude`` must name all those of its project.
+    """
+    excludes, roots = Recorder(home).excludes, dict[str, list[str]]()
+    for seen in project_folders.known(home):
+        roots.setdefault(queries.canonical(db, seen.project), []).append(seen.root)
+
+    def is_withheld(memory: Memory) -> bool:
+        folders = [memory.cwd] if memory.cwd else roots.get(memory.project, [""])
+        return memory.trust == "external" or all(excludes(memory.project, f) for f in folders)
+
+    return is_withheld
 
 
 def still_shown(db: sqlite3.Connection, batch: Iterable[Material]) -> list[Material]:

@@ -373,3 +373,30 @@ def test_a_folder_that_was_excluded_is_not_sent_in_a_rollup(stub, repo, session,
     assert "<period" in evlog("distill", "--all", "--dry-run").out
     configure.change(home, ("exclude",), [str(repo)])
     assert evlog("distill", "--all", "--dry-run", "--json").json == []
+
+
+def test_an_imported_memory_is_excluded_by_its_projects_folder(stub, repo, state, evlog, home):
+    git(repo, "remote", "add", "origin", "git@example.com:acme/storefront.git")
+    state("Receipts are sent by post")
+    assert "by post" in evlog("distill", "--all", "--dry-run").out
+    configure.change(home, ("exclude",), [str(repo)])
+    assert evlog("distill", "--all", "--dry-run", "--json").json == []
+
+
+def test_what_is_excluded_crowds_nothing_out_of_a_rollup(stub, repo, state, evlog, home):
+    for number in range(45):
+        state(f"Pay grade {number} is frozen", cwd=str(repo / "hr"))
+    kept = ["Receipts are sent by post", "Prices are integer cents"]
+    for text in kept:
+        state(text)
+    configure.change(home, ("exclude",), ["hr"])
+    sent = evlog("distill", "--all", "--dry-run").out
+    assert all(text in sent for text in kept) and "Pay grade" not in sent
+
+
+def test_a_memory_from_an_excluded_folder_is_not_sent_as_related(stub, chat, state, evlog, home):
+    state("Ana's bonus is paid in cents", "preference", cwd="/srv/hr", general=True)
+    assert "Ana's bonus" in evlog("distill", "--dry-run").out
+    configure.change(home, ("exclude",), ["hr"])
+    sent = evlog("distill", "--dry-run").out
+    assert "floats or cents" in sent and "Ana's bonus" not in sent
