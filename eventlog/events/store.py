@@ -32,7 +32,7 @@ class TurnDistilled(Fact, frozen=True):
 
 
 class MemoryChecked(Fact, frozen=True):
-    """What git said of the memory ``key``, when it was last asked on a main branch.
+    """What git said of the memory ``key``, when it was last asked about a main branch.
 
     It holds none of the memory's text, so a purge has none to look for here.
     """

@@ -133,7 +133,9 @@ class Checkout:
         seen = self.findings.tips.get(branch)
         is_asked = self.is_surveyed and seen is not None and self.survey.tips.get(branch) == seen
         tip = self.tip_of(branch) if self.place.git and self.is_small and not is_asked else None
-        if not (tip := seen if tip == "" else tip):  # A deleted one is known by where it last was.
+        if tip == "" and branch in (self.survey.branch, *self.findings.unmerged):
+            tip = seen  # It is deleted, and may have been given up.
+        if not tip:
             return None
 
         def ask(_: list[str]) -> list[str] | None:

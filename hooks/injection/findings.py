@@ -29,7 +29,7 @@ class Survey(Struct, frozen=True):
     reverts: Reverts = []
     merged: dict[str, bool | None] = {}  # None for a branch that git knows nothing of.
     tips: dict[str, str] = {}  # The commits at which those branches stood.
-    merges: dict[str, int] = {}  # When a merge or a squash last took in each of them.
+    merges: dict[str, int] = {}  # Up to when the head has the work of each of them.
     committed: int = 0  # When the head was made.
 
 
