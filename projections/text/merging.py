@@ -10,6 +10,7 @@ from operator import eq
 Resolver = Callable[[list[str], list[str], list[str]], list[str]]
 Parents = Mapping[str, Sequence[str]]  # For each version, those that its writer had seen.
 Fields = Mapping[str, str]
+_ByPlace = dict[int, list[str]]  # Lines of an edit, by the number of an old line.
 
 CONFLICT = "\n\n> [!warning] Edited in two places at once. The other text follows.\n\n"
 _EXACT = 2000  # Pieces up to which the slow, exact comparison is used.
@@ -62,18 +63,8 @@ def merge_lines(mine: str, old: str, new: str) -> tuple[str, list[str]]:
     lines = old.split("\n")
     my_added, my_changed = _edits(lines, mine.split("\n"))
     new_added, new_changed = _edits(lines, new.split("\n"))
-    for added_by, gone, changed in (
-        (my_added, my_changed, new_changed),
-        (new_added, new_changed, my_changed),
-    ):  # A line that one side moved takes the other side's change with it.
-        for place in sorted(changed):
-            line = lines[place]
-            if gone.get(place) == [] and line.strip() and lines.count(line) == 1:
-                for run in added_by.values():
-                    if line in run:
-                        at = run.index(line)
-                        run[at : at + 1], changed[place] = changed[place], []
-                        break
+    _follow_moves(lines, my_added, my_changed, new_changed)
+    _follow_moves(lines, new_added, new_changed, my_changed)
     merged: list[str] = []
     clashing: list[str] = []
     for place in range(len(lines) + 1):
@@ -90,10 +81,23 @@ def merge_lines(mine: str, old: str, new: str) -> tuple[str, list[str]]:
     return "\n".join(merged), clashing
 
 
-def _edits(old: list[str], new: list[str]) -> tuple[dict[int, list[str]], dict[int, list[str]]]:
+def _follow_moves(old: list[str], added: _ByPlace, changed: _ByPlace, theirs: _ByPlace) -> None:
+    """Where one side moved a line that the other changed, move that change into ``added``."""
+    for place in sorted(theirs):
+        line = old[place]
+        if changed.get(place) != [] or not line.strip() or old.count(line) != 1:
+            continue
+        for run in added.values():
+            if line in run:
+                at = run.index(line)
+                run[at : at + 1], theirs[place] = theirs[place], []
+                break
+
+
+def _edits(old: list[str], new: list[str]) -> tuple[_ByPlace, _ByPlace]:
     """Return what was added before each old line, and what stands for each one that changed."""
-    added: dict[int, list[str]] = {}
-    changed: dict[int, list[str]] = {}
+    added: _ByPlace = {}
+    changed: _ByPlace = {}
     old_start = new_start = 0
     for old_end, new_end in [*matches(old, new).items(), (len(old), len(new))]:
         for place in range(old_start, old_end):
