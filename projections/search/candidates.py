@@ -50,7 +50,8 @@ def gather(
     """Return the matches and the nearest in meaning by row, with the neighbours of the best."""
     numbers = set(matches)
     if comparison:
-        near = scope.numbers(comparison.nearest(_SIMILAR * (1 + 9 * scope.is_filtered), _UNRELATED))
+        count = 10 * _SIMILAR if scope.is_filtered else _SIMILAR  # A filter may drop most of them.
+        near = scope.numbers(comparison.nearest(count, _UNRELATED))
         wanted = scope.wanted(near)
         numbers.update([n for n in near if n in wanted][:_SIMILAR])
     found = load(scope, topic, numbers)

@@ -60,8 +60,9 @@ class Embeddings:
     def _embed(self, texts: list[str]) -> list[bytes]:
         self._asked += len(texts)
         if self._embedder is None and self._asked <= _MOST_ASKED:
-            for vectors in channel.ask(self._home.path, (channel.EMBED, texts), _SERVER_WAIT):
-                return list(vectors)
+            replies = channel.ask(self._home.path, (channel.EMBED, texts), _SERVER_WAIT)
+            if replies:
+                return list(replies[0])
         if self._embedder is None:
             self._embedder = embed.Embedder(self._home)
         return self._embedder.packed(texts)

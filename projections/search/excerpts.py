@@ -91,7 +91,9 @@ def _render(memory: Memory, passages: Passages, places: list[int]) -> str:
             line += " " if speaker in (Role.TEXT, role) else _NEXT_SPEAKER
         if role != speaker:
             line += _SPEAKERS[role].format(agent_name(memory.client))
-        line += _BYGONE * passages.is_bygone(place) + passages[place]
+        if passages.is_bygone(place):
+            line += _BYGONE
+        line += passages[place]
         speaker, last = role, place
     return line.lstrip()
 

@@ -24,6 +24,7 @@ __all__ = ["Hit", "Query", "for_prompt", "search"]
 ROOM_FOR_EACH = 720  # Bytes. Ten entries then fit in 2,000 tokens.
 _SHARING = 10  # So many hits share one budget.
 _FAINT = 2.0  # A passage that scores so far below its memory's best is not worth its bytes.
+_LOWEST_ODDS = -30.0  # As a logarithm. It also stands for having no eligible passage.
 
 
 class Searcher(Protocol):
@@ -60,10 +61,11 @@ def _search(scoring: Scoring) -> list[Hit]:
     query = scoring.query
     table = signals.FIXED | weights.RANKING["by meaning" if scoring.by_meaning else "by words"]
     ranked = scoring.best(table)
-    eligible, odds = [] if query.of_note else gate.eligible(scoring, ranked), -30.0
+    eligible = [] if query.of_note else gate.eligible(scoring, ranked)
+    odds = _LOWEST_ODDS
     if eligible:
         kind, seen = gate.evidence(scoring, eligible, table)
-        odds = max(gate.odds(seen, weights.GATE[kind]), odds)
+        odds = max(gate.odds(seen, weights.GATE[kind]), _LOWEST_ODDS)
     given = packing.pack(scoring, eligible) if odds >= 0 else Excerpts(scoring, 0)
     if query.unasked:
         best, lines = firsts(given.taken), given.lines
@@ -71,8 +73,9 @@ def _search(scoring: Scoring) -> list[Hit]:
         if query.limit > SHORTLIST:
             ranked += scoring.passages(scoring.order(table)[SHORTLIST : query.limit], table)
         best, lines = firsts(ranked)[: max(query.limit, 0)], {}
-        for start in range(0, 0 if query.of_note else len(best), _SHARING):
-            lines |= excerpts_of(scoring, best[start : start + _SHARING], ranked)
+        if not query.of_note:
+            for start in range(0, len(best), _SHARING):
+                lines |= excerpts_of(scoring, best[start : start + _SHARING], ranked)
     confidence = 1 / (1 + exp(-odds))
     return [
         Hit(

@@ -103,7 +103,8 @@ def _things_replaced(scoring: Scoring, passage: Passage) -> list[set[str]]:
     text = scoring.texts(passage.document)[passage.place]
     said = (match[1] or match[2] for match in re.finditer(_STATEMENT, text))
     # Of "the `load_rates` helper" the name alone counts.
-    found = [set(terms(thing.split("`")["`" in thing])) - _QUALIFIERS for thing in said]
+    names = (thing.split("`")[1] if "`" in thing else thing for thing in said)
+    found = [set(terms(name)) - _QUALIFIERS for name in names]
     return [things for things in found if things]
 
 
