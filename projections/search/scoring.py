@@ -55,7 +55,7 @@ class Scoring:
         # Meaning counts once more for each passage, so it stands in for that here.
         weights = weights | {"meaning": 2 * weights.get("meaning", 0.0)}
         scores = {n: round(signals.total(each, weights), 6) for n, each in self.signals.items()}
-        return sorted(scores, key=lambda n: (scores[n], *_age(self.found[n])), reverse=True)
+        return sorted(scores, key=lambda n: (scores[n], *_recency(self.found[n])), reverse=True)
 
     def passages(self, numbers: Iterable[int], weights: Signals) -> list[Passage]:
         """Return the passages of these candidates, best first."""
@@ -113,7 +113,7 @@ class Scoring:
             found = candidates.load(self.scope, self.topic, numbers)
             if not found:
                 return None
-            newest = max(found.values(), key=_age)
+            newest = max(found.values(), key=_recency)
             n = newest.document.n
             if newest.document.status != "superseded":
                 return newest if self.scope.wanted([n]) else None
@@ -150,9 +150,9 @@ def firsts(ranked: list[Passage]) -> list[Passage]:
 def _ranked(passages: list[Passage]) -> list[Passage]:
     """Ties go to the newer memory, and then to the earlier passage."""
     return sorted(
-        passages, key=lambda p: (round(p.score, 6), *_age(p.candidate), -p.place), reverse=True
+        passages, key=lambda p: (round(p.score, 6), *_recency(p.candidate), -p.place), reverse=True
     )
 
 
-def _age(candidate: Candidate) -> tuple[int, int, str]:
+def _recency(candidate: Candidate) -> tuple[int, int, str]:
     return candidate.document.time, candidate.document.order, candidate.document.id
