@@ -23,7 +23,7 @@ _ENVIRONMENT = (
     r"|PendingMigrationError|externally-managed-environment|permission denied|EACCES"
 )
 # It passes by itself, so whatever was done before the next try did not mend it.
-_PASSING = (
+_TRANSIENT = (
     r"(?i)could not resolve (?:host|proxy)|no such host|name resolution|getaddrinfo|\bENOTFOUND"
     r"|EAI_AGAIN|ETIMEDOUT|ECONNRESET|E(?:NET|HOST)UNREACH|(?:network|host) is (?:unreachable|down)"
     r"|no route to host|connection (?:was )?(?:reset|closed|aborted|timed out)|socket hang up"
@@ -74,7 +74,7 @@ class Failure(Struct, frozen=True):
     @property
     def in_network(self) -> bool:
         """Whether a test met a fault of the network, which may have passed by itself."""
-        return _says(_PASSING, self.faults[0].error)
+        return _says(_TRANSIENT, self.faults[0].error)
 
 
 def failure_of(run: ToolUsed) -> Failure | None:
@@ -88,7 +88,7 @@ def failure_of(run: ToolUsed) -> Failure | None:
     call = _failed_call(commands.calls(run.command), first)
     if call is None:
         return None
-    if not _is_named(first) and any(_says(each, first.error) for each in (_MISTYPED, _PASSING)):
+    if not _is_named(first) and any(_says(each, first.error) for each in (_MISTYPED, _TRANSIENT)):
         return None
     words = _identity(first, call)
     return Failure(call, faults, make_id(*words), run.skipped) if words else None
