@@ -9,7 +9,7 @@ from typing import Any
 from evlog.eventlog.errors import EvlogError
 from evlog.eventlog.home import Home
 from evlog.eventlog.record import FIRST_CLIENT
-from evlog.hooks.clients.interface import MARKER as MARKER
+from evlog.hooks.clients.interface import MARKER
 
 SERVER = "evlog"  # The MCP server's name.
 HOOK_TOOL = "on_hook"  # Its unlisted tool, which takes a hook's payload.
@@ -21,8 +21,7 @@ TIMEOUT = 5  # Seconds that a client is told to wait for a hook.
 def hook_arguments(home: Home, client: str = FIRST_CLIENT, guard: bool = False) -> list[str]:
     """Return the hook's program and its arguments. ``guard`` marks the hook before a tool call."""
     code = f"from {MARKER} import main; main()"
-    named = [] if client == FIRST_CLIENT else [f"--client={client}"]
-    options = [*_home_flag(home), *named, *(["--guard"] if guard else [])]
+    options = _hook_options(home, client, guard)
     return [sys.executable.replace(os.sep, "/"), "-EP", "-c", code, *options]
 
 
@@ -50,7 +49,7 @@ def powershell_line(home: Home, client: str, guard: bool = False) -> str:
 
 def plain_line(home: Home, client: str, guard: bool = False) -> str:
     """Return a line for a client that may use cmd.exe or PowerShell, which quote differently."""
-    words = [sys.executable, "-EP", "-m", MARKER, *hook_arguments(home, client, guard)[4:]]
+    words = [sys.executable, "-EP", "-m", MARKER, *_hook_options(home, client, guard)]
     for word in words:
         if not re.fullmatch(r"[\w.:=~+/\\-]+", word):
             raise EvlogError(
@@ -77,6 +76,11 @@ def is_server(entry: Any) -> bool:
         return False
     words = entry.get("args") or entry.get("command")
     return isinstance(words, list) and "mcp" in words and "evlog" in str(entry)
+
+
+def _hook_options(home: Home, client: str, guard: bool) -> list[str]:
+    named = [] if client == FIRST_CLIENT else [f"--client={client}"]
+    return [*_home_flag(home), *named, *(["--guard"] if guard else [])]
 
 
 def _home_flag(home: Home) -> list[str]:
