@@ -59,6 +59,7 @@ class Registration:
     guard_event = "PreToolUse"  # Its hook can refuse a call.
     guarded_tools = ""  # A matcher for the tools that run commands or write files.
     grouped = True
+    windows_line = staticmethod(commands.plain_line)
     servers_name = ""  # The file of its MCP servers, in the client's own folder.
     servers_key: tuple[str, ...] = ("mcpServers",)
     next_steps: tuple[str, ...] = ()  # What `init` tells the user to do.
@@ -138,8 +139,6 @@ class Registration:
         write = self.windows_line if sys.platform == "win32" else commands.hook_line
         return write(self.home, self.client.name, event == self.guard_event)
 
-    windows_line = staticmethod(commands.plain_line)
-
     def put_hooks(self, changes: Changes, events: tuple[str, ...]) -> None:
         """Register a hook for each of these events."""
         file = changes.json(self.hooks_file)
@@ -165,8 +164,8 @@ class Registration:
     def command(self) -> Command:
         """Return the command that the first event's hook runs, which is never a resident one."""
         hook = self.registered(self.events[0])
-        line = next(
-            filter(None, (wire.text(hook, k) for k in ("command", "powershell", "bash"))), ""
+        line = (
+            wire.text(hook, "command") or wire.text(hook, "powershell") or wire.text(hook, "bash")
         )
         if isinstance(hook.get("args"), list):
             return (line, *map(str, hook["args"]))
