@@ -172,7 +172,7 @@ class SessionReader(History):
         if as_of < self.seen.as_of:
             return  # This is an older copy of the history.
         perhaps_there = self.seen.times if self.unreadable else {}
-        there = {key for key in perhaps_there if not self.seen.changes.get(key, 0) % 2}
+        there = {key for key in perhaps_there if not self.seen.is_taken_back(key)}
         self.seen.compare(self.asked, (there | self.asked.keys()) - set(undone))
         self.seen.as_of = as_of
         if self.home and self.seen.times:

@@ -19,13 +19,17 @@ class Seen(Struct):
         """Say whether this key is that of a deleted prompt, which the user has sent again."""
         return self.times.get(key, time) < time - clock.SECOND
 
+    def is_taken_back(self, key: str) -> bool:
+        """Say whether a prompt was taken back, and has not been restored since."""
+        return self.changes.get(key, 0) % 2 == 1
+
     def compare(self, asked: dict[str, int], standing: Collection[str]) -> None:
         """Take in a reading's prompts. Of all that were ever seen, only these still stand."""
         self.times |= asked
         for key in self.times:
-            changes = self.changes.get(key, 0)
-            if (key in standing) == bool(changes % 2):
-                self.changes[key] = changes + 1
+            is_gone = key not in standing
+            if is_gone != self.is_taken_back(key):
+                self.changes[key] = self.changes.get(key, 0) + 1
 
     def rewinds(self, where: Where) -> Iterator[Happening]:
         """Yield every change again, since an earlier reading's may not have been stored."""
