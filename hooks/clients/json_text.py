@@ -132,8 +132,9 @@ class _Editor:
         gap = self.text[members[index - 1].end if index else start : first]
         after_comment = kept or "//" in gap.rpartition("\n")[2]
         if after_comment and not self.text.startswith(("\n", "\r\n"), member.end):
-            kept += self.text[first : member.start] if not kept else margin
-        self._put(first, member.end, kept)  # The rest of this line must not join a comment.
+            # The rest of this line must not join that comment.
+            kept = kept + margin if kept else self.text[first : member.start]
+        self._put(first, member.end, kept)
         if index and not member.comma:
             self._put(members[index - 1].comma, members[index - 1].comma + 1, "")
         close = _end(self.text, start) - 1
