@@ -25,8 +25,10 @@ def origin(folder: str) -> str:
             return cwd
     drive = re.match(r"[A-Za-z](?=--)", name)
     top = f"{drive[0]}:\\" if drive else "/"
+    if not name.startswith(slug(top)):
+        return ""
     found = list(slugs.folders(top, name.removeprefix(slug(top)), slug))
-    return found[0] if len(found) == 1 and name.startswith(slug(top)) else ""
+    return found[0] if len(found) == 1 else ""
 
 
 def _cwd(transcript: str, name: str) -> str:
