@@ -43,7 +43,7 @@ class Reader(SessionReader):
         self.resume = self.live.resume if self.live else 0
         self._turn = ""
         self._former_keys = upgrade.FormerKeys()
-        self._seen: dict[str, str] = {}  # The type of each line, by its uuid.
+        self._line_types: dict[str, str] = {}  # By each line's uuid.
         self._calls: dict[str, Block] = {}
         self._queue: deque[tuple[Where, str]] = deque()
         self._message = Message()  # That of the agent's latest text.
@@ -60,7 +60,7 @@ class Reader(SessionReader):
         for position, line in lines.read(self.path, start):
             if line is None:
                 self.unreadable += 1
-            elif self._seen.get(line.uuid) != line.type:  # The client may repeat a line.
+            elif self._line_types.get(line.uuid) != line.type:  # The client may repeat a line.
                 yield from self._read(line, position)
         if not self.live or self._message.stop_reason == "end_turn":
             yield from self._end_turn()
@@ -69,7 +69,7 @@ class Reader(SessionReader):
 
     def _read(self, line: TranscriptLine, position: int) -> Iterator[Happening]:
         if line.uuid:
-            self._seen[line.uuid] = line.type
+            self._line_types[line.uuid] = line.type
             self._rewinds.add_line(line)
         if line.wakeup_source and line.prompt_id:  # Its hook cannot tell it from a typed one.
             yield from self._end_turn()
@@ -236,7 +236,7 @@ class Reader(SessionReader):
         """Yield the user's latest title and the client's. A summary may be of another session."""
         titles = {}
         for line in self._titles:
-            summary = line.summary if line.leaf_uuid in self._seen else ""
+            summary = line.summary if line.leaf_uuid in self._line_types else ""
             text = (line.custom_title or line.ai_title or summary).strip()
             if text and line.session_id in ("", self.where.session):
                 titles[bool(line.custom_title)] = text
