@@ -87,13 +87,17 @@ def _templates(client: Client, cwd: str) -> Iterator[tuple[str, str]]:
             yield from prompts.templates(
                 os.path.join(top, "command"), os.path.join(top, "commands")
             )
-        for path in (os.path.join(top, name) for name in ("opencode.json", "opencode.jsonc")):
-            with suppress(EvlogError, OSError, ValueError):  # OpenCode cannot use that file either.
-                if holds(path, '"template"'):
-                    from evlog.hooks.clients.json_file import JsonFile
+        for name in ("opencode.json", "opencode.jsonc"):
+            yield from _templates_in_settings(os.path.join(top, name))
 
-                    for name, command in JsonFile(path).table("command").items():
-                        yield name, wire.text(command, "template")
+
+def _templates_in_settings(path: str) -> Iterator[tuple[str, str]]:
+    with suppress(EvlogError, OSError, ValueError):  # OpenCode cannot use that file either.
+        if holds(path, '"template"'):
+            from evlog.hooks.clients.json_file import JsonFile
+
+            for name, command in JsonFile(path).table("command").items():
+                yield name, wire.text(command, "template")
 
 
 def tool(call: ToolCall, where: Where) -> list[Happening]:
