@@ -154,8 +154,10 @@ class _Group:
         What the user says later counts again, and so does a failure that comes back.
         """
         until = max((max(m.marked, m.time) for m in members if m.forgotten), default=None)
-        for memory in members if until is not None else []:
-            if memory.forgotten or memory.marked or until is None:
+        if until is None:
+            return
+        for memory in members:
+            if memory.forgotten or memory.marked:
                 continue
             earlier = memory.source in ("said", "answer", "failure") and memory.time <= until
             if earlier or memory.source in ("noted", "habit"):
@@ -252,7 +254,7 @@ class _Group:
             kept, lost = sorted(sorted((lost, kept), key=age), key=_worth, reverse=True)
             if kept.project != reference.project and not kept.general:
                 return
-            loses_a_wish = lost.type == "preference" != kept.type
+            loses_a_wish = lost.type == "preference" and kept.type != "preference"
             if loses_a_wish or not _is_allowed(reference, lost, kept):
                 return
         elif lost.guards and not kept.guards:  # What says the same must go on being guarded.
