@@ -105,8 +105,8 @@ def _gather(turn: Turn) -> tuple[Parts, tuple[str, ...]]:
         answers=tuple(dict.fromkeys(answers)),
         remarks=_distinct(remarks),
         reply=noted.without_lines(turn.reply),
-        cut_off=not any(isinstance(event, events.ReplyGiven) for _, event in turn.steps),
-        stopped=next((e.reason for _, e in turn.steps if isinstance(e, events.TurnStopped)), ""),
+        cut_off=not turn.of(events.ReplyGiven),
+        stopped=next((event.reason for _, event in turn.of(events.TurnStopped)), ""),
         commands=_distinct(ran)[-6:],
     )
     return parts, _distinct(records)
