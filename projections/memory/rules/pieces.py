@@ -142,7 +142,7 @@ def _piece(group: list[_TurnResults], name: str) -> Piece:
     goal, title = _goal(group)
     found, left = _found(after, with_answer=not changes), _left(group)
     objections = [at for at in range(1, len(group)) if _objects(group, at)]
-    corrections, dropped = _corrections(group, objections), _dropped(group, objections)
+    corrections, redone = _corrections(group, objections), _redone(group, objections)
     days = groupby(group, lambda exchange: exchange.turn.day)
     files = dict.fromkeys(path for exchange in reversed(changes) for path in exchange.files)
     return Piece(
@@ -151,7 +151,7 @@ def _piece(group: list[_TurnResults], name: str) -> Piece:
         is_named=bool(name) or all(goal.id != exchange.turn.id for exchange in group),
         sessions=(first.session,),
         last_turn=_last(group).turn.id,
-        stints=tuple(_stint(day, list(own), dropped) for day, own in days),
+        stints=tuple(_stint(day, list(own), redone) for day, own in days),
         offset=last.offset,
         branch=next((m.branch for m in (*group[-1].commits, last) if m.branch), ""),
         cwd=last.cwd,
@@ -159,7 +159,7 @@ def _piece(group: list[_TurnResults], name: str) -> Piece:
         resumes=_resumes(first.parts.prompt) or not first.parts.prompt,
         is_aside=all(exchange.is_aside for exchange in group) and not (left or found[1:]),
         corrections=tuple(c for c in corrections if not goal.text.startswith(c.asked[:60])),
-        redone=tuple(sorted(dropped)),
+        redone=tuple(sorted(redone)),
         found=found,
         question=loose_ends.question(last.parts.reply) if _last(group) is group[-1] else "",
         left=left,
@@ -174,9 +174,13 @@ def _resumes(prompt: str) -> bool:
     return is_go_on or (bool(prompt) and not _names_subject(prompt))
 
 
+def _plans(group: list[_TurnResults]) -> list[Memory]:
+    return [m for exchange in group for m in exchange.results if m.is_plan and _stands(m)]
+
+
 def _goal(group: list[_TurnResults]) -> tuple[Point, str]:
     """Return the goal and a title for it: the last plan, or else the first request."""
-    plans = [m for exchange in group for m in exchange.results if m.is_plan and _stands(m)]
+    plans = _plans(group)
     if plans:
         title = plans[-1].title.removeprefix("Plan: ")
         return Point(plans[-1].id, f"{title}. {plans[-1].parts.approach}".strip()), title
@@ -197,10 +201,10 @@ def _goal(group: list[_TurnResults]) -> tuple[Point, str]:
 def _states_aim(exchange: _TurnResults) -> float:
     """Rate a request by how well it says, taken alone, what the work is for."""
     prompt = exchange.turn.parts.prompt[:400]
-    request = _without_lead_in(prompt)
+    asked = _without_lead_in(prompt)
     words = piece.words(voice.own_words(prompt))
     score = min(len(words), 10) + 4 * bool(_STATES_AIM.search(prompt))
-    if _QUESTION.match(request) or _ONLY_LOOKS.match(request) or _PUSHES_BACK.match(prompt):
+    if _QUESTION.match(asked) or _ONLY_LOOKS.match(asked) or _PUSHES_BACK.match(prompt):
         return score / 3
     return score / 2 if _follows_up(prompt) else score + 2 * exchange.has_changes
 
@@ -226,13 +230,14 @@ def _corrections(group: list[_TurnResults], objections: list[int]) -> tuple[Poin
                 result = "reverted"
             points.append(Point(name, result, "", cut(words, _SAID_BYTES), len(exchange.files)))
         asides = (_correction(aside) for aside in parts.asides if not _resumes(aside))
-        texts = [text for text in asides if text[-1:] not in "?" or re.search(OBJECTS, text)]
+        said = filter(None, asides)
+        texts = [text for text in said if not text.endswith("?") or re.search(OBJECTS, text)]
         texts += [f"{question} → {answer}" for question, answer in parts.answers]
         points += [Point(name, "", asked=cut(text, _SAID_BYTES)) for text in texts]
     return tuple({point.asked: point for point in points}.values())[-8:]
 
 
-def _dropped(group: list[_TurnResults], objections: list[int]) -> set[str]:
+def _redone(group: list[_TurnResults], objections: list[int]) -> set[str]:
     """Return the turns whose change the user objected to, and which the next change then redid."""
     changes = [at for at, exchange in enumerate(group) if exchange.files]
     return {
@@ -254,14 +259,14 @@ def _correction(text: str) -> str:
     )
 
 
-def _stint(day: str, group: list[_TurnResults], dropped: set[str]) -> Stint:
+def _stint(day: str, group: list[_TurnResults], redone: set[str]) -> Stint:
     commits = [commit for exchange in group for commit in exchange.commits]
     points = [
         Point(m.id, prose(m.text, 200) if m.revisions else m.title, m.ref, size=len(m.files))
         for m in commits
     ]
     start = commits[-1].time if commits else 0
-    edits = [e for e in group if e.files and e.turn.time >= start and e.turn.id not in dropped]
+    edits = [e for e in group if e.files and e.turn.time >= start and e.turn.id not in redone]
     largest = sorted(edits[:-_RECENT], key=lambda exchange: -len(exchange.files))[:_LARGEST]
     for exchange in (each for each in edits if each in largest or each in edits[-_RECENT:]):
         turn, reply = exchange.turn, exchange.turn.parts.reply
@@ -334,7 +339,7 @@ def _left(group: list[_TurnResults]) -> Left:
         failing = [m for m in failing if "".join(m.parts.commands)[:60] in last_run]
     listed = {plain(point.text) for point in todos}
     last = _last(group)
-    plans = [m for exchange in group for m in exchange.results if m.is_plan and _stands(m)]
+    plans = _plans(group)
     if plans and not (changed or todos or loose_ends.says_all_is_done(last.turn.parts.reply)):
         remaining = remaining or [Point(plans[-1].id, "All of the plan: no file is changed yet")]
     is_cut_off = last.turn.parts.cut_off and not (last.is_aside or last.commits)
