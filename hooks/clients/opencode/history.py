@@ -87,7 +87,9 @@ class Reader(SessionReader):
             yield from self.ask(messages.prompt(self.client, text, self.where))
         elif plan := re.match(r"The plan at (.*\.md) has been approved", wire.content(parts)):
             path = os.path.normpath(os.path.join(self.where.cwd, plan[1]))
-            for approved in [] if path in self._edited_after(name) else calls.plan_in(path):
+            if path in self._edited_after(name):
+                return  # The file no longer holds what was approved.
+            for approved in calls.plan_in(path):
                 yield Happening(approved, self.where, key=name)
 
     def _edited_after(self, name: str) -> set[str]:
