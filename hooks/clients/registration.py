@@ -174,8 +174,17 @@ class Registration:
         return line
 
     def is_current(self) -> bool:
-        """Say whether the hooks are the ones that ``install`` would write."""
-        hook, wanted = self.registered(self.events[0]), self.hook(self.events[0])
+        """Say whether the hooks are the ones that ``install`` would write.
+
+        A resident hook names no installation, so it is never out of date.
+        """
+        hooks = {event: self.registered(event) for event in self.all_events}
+        events = (event for event, hook in hooks.items() if hook and hook.get("type") != "mcp_tool")
+        return all(map(self.has_own_hook, events))
+
+    def has_own_hook(self, event: str) -> bool:
+        """Say whether an event's hook is that of this installation and store."""
+        hook, wanted = self.registered(event), self.hook(event)
         return all(hook.get(key) == wanted[key] for key in wanted if "timeout" not in key)
 
     def turned_off(self) -> str:

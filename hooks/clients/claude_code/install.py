@@ -151,7 +151,7 @@ class Entries(Registration):
 
     def _is_foreign(self) -> bool:
         """A project's settings may have come with a clone, so another command there is not run."""
-        return self.local and not self.is_current()
+        return self.local and not self.has_own_hook(self.events[0])
 
 
 def enabled_plugin(place: Place) -> str:

@@ -165,6 +165,18 @@ def test_the_nearest_rule_decides_whether_gemini_trusts_a_folder(rules, state, h
     assert findings("gemini", home, repo)["trust"].state == state
 
 
+@pytest.mark.parametrize("event", ["SessionStart", "UserPromptSubmit", "PreToolUse"])
+def test_doctor_notices_any_hook_of_another_installation(event, evlog, home, repo):
+    evlog("init", "--yes", "--client", "codex")
+    assert findings("codex", home, repo)["registration"].state == "ok"
+    path = Path.home() / ".codex/hooks.json"
+    settings = json.loads(path.read_text())
+    hook = settings["hooks"][event][0]["hooks"][0]
+    hook["command"] = hook["command"].replace(sys.executable, "/old/bin/python")
+    path.write_text(json.dumps(settings))
+    assert "another version" in findings("codex", home, repo)["registration"].detail
+
+
 def test_doctor_names_a_setting_that_turns_the_hooks_off(evlog, home, repo):
     write(".gemini/settings.json", '{"hooksConfig": {"enabled": false}}')
     evlog("init", "--yes", "--client", "gemini")
