@@ -25,9 +25,10 @@ def items(
         with space.graph() as db:
             intake = Intake(db, space.recorder, client, folder, project or own)
         for file in folder.files():
-            yield SourceItem(_records(intake, file), own, [file], folder.cwd, changed_at(file))
+            time = changed_at(file)
+            yield SourceItem(_records(intake, file, time), own, [file], folder.cwd, time)
 
 
-def _records(intake: Intake, file: str) -> Iterator[Record]:
+def _records(intake: Intake, file: str, time: int) -> Iterator[Record]:
     for order, note in enumerate(intake.folder.read(file)):
-        yield intake.record(note, order, changed_at(file))
+        yield intake.record(note, order, time)
