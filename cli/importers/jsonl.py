@@ -170,9 +170,10 @@ class _LineReader:
         scope = line.project or project
         digest = make_id(line.text, "" if line.at == "" else str(time))
         key = str(line.id) or str(line.ref) or digest
-        for old in () if line.project or own else self.former:  # It may have come in under that.
-            if not self.space.log.unknown([erased(make_id("jsonl", old, key))]):
-                scope = old
+        if not (line.project or own):
+            for old in self.former:  # It may have come in under an earlier key of this project.
+                if not self.space.log.unknown([erased(make_id("jsonl", old, key))]):
+                    scope = old
         name = make_id("jsonl", scope, key)
         if self.texts.setdefault(name, digest) != digest:  # Two memories may cite one ticket.
             name = make_id(name, digest)
@@ -218,8 +219,9 @@ class _LineReader:
             if (known := queries.get(db, memory.id)) and known.marked:
                 return
         for place, entry in enumerate(line.guards):
-            commands, paths = ((each,) if each else () for each in (entry.command, entry.path))
-            if not all(map(_names_something, commands + paths or ("",))):
+            commands = (entry.command,) if entry.command else ()
+            paths = (entry.path,) if entry.path else ()
+            if not (commands or paths) or not all(map(_names_something, commands + paths)):
                 raise EvlogError("a guard is empty or matches everything; name a command or a path")
             # An agent's guard holds in its own project alone.
             project = entry.project if space.trust == "user" else space.project

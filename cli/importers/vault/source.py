@@ -35,7 +35,8 @@ class Source:
             )
         self.files: dict[str, os.stat_result] = {}
         self.skipped: dict[str, str] = {}
-        self.is_code = {".git"} < set(os.listdir(self.root)) & {".git", *_SIGNS_OF_CODE}
+        names = os.listdir(self.root)
+        self.is_code = ".git" in names and not _SIGNS_OF_CODE.isdisjoint(names)
         named_anyway = recorder.excludes(self.root)  # The user has asked for this very folder.
         for path, entry in sorted(walk(self.root, "", self.skipped), key=lambda pair: pair[0]):
             if entry.is_symlink() and not is_within(os.path.realpath(entry.path), self.root):
