@@ -99,15 +99,17 @@ class _Planner:
         # A memory's id bars edits that arrive later. A note or a summary may rightly be born again.
         names = {m.id for m in erased if not m.path and not (m.is_session or m.is_turn)}
         holders = {n for record, ids in self.crossed.items() if record not in doomed for n in ids}
-        holders |= (names | self.touched) - {""} if self.phrase else set()
+        if self.phrase:
+            holders |= (names | self.touched) - {""}
+            holders.update(memory.id for memory in changed)
         event = events.RecordsPurged(
-            tuple(sorted(doomed - self.barred | names)),
+            tuple(sorted((doomed - self.barred) | names)),
             tuple(sorted(self.whole)),
             self.target.projects,
             notes=tuple(memory.id for memory in erased if memory.path),
             cuts=tuple(c for name, cuts in self.cuts.items() if name not in doomed for c in cuts),
             phrase=self.phrase,
-            holders=tuple(sorted(holders | {m.id for m in changed if self.phrase})),
+            holders=tuple(sorted(holders)),
             quoted=tuple(memory.id for memory in erased + changed if memory.id not in names),
         )
         marks = [record for record in self.lasting if record.type == events.MemoryForgotten.TAG]
@@ -154,8 +156,9 @@ class _Planner:
         parts = {record: list(purge_parts.of(record)) for record in records}
         repeats = purge_parts.repeating(memory)
         own = [part for record in parts if record.id in memory.records for part in parts[record]]
-        self.doomed.update(memory.records if by_tool else ())
-        if not by_tool and not any(part.memory == memory.id or repeats(part.text) for part in own):
+        if by_tool:
+            self.doomed.update(memory.records)
+        elif not any(part.memory == memory.id or repeats(part.text) for part in own):
             return False
         self.cut_out.add(memory.id)
         keys = {part.key for part in own if part.memory == memory.id}
@@ -169,8 +172,9 @@ class _Planner:
             if not self._cut(record, going):
                 self.doomed.add(record.id)
         for other in queries.stated(self.db, memory.project):
-            if other.source == "distill" and other.session == memory.session:
-                self.doomed.update(other.records if repeats(other.text) else ())
+            is_distilled_there = other.source == "distill" and other.session == memory.session
+            if is_distilled_there and repeats(other.text):
+                self.doomed.update(other.records)
         self.touched.add(memory.session)
         return True
 
@@ -213,7 +217,8 @@ class _Planner:
         is_spent = parts and is_named and not purge_parts.has_words(rest)
         if is_spent and not self._has_other_memories(record, parts):
             return False
-        self.cuts |= {record.id: cuts} if cuts else {}
+        if cuts:
+            self.cuts[record.id] = cuts
         self.cut_out.update(part.memory for part in parts)
         return True
 
@@ -258,12 +263,13 @@ class _Planner:
 
 def _restatements(db: sqlite3.Connection, memory: Memory) -> Iterator[Memory]:
     """Yield the memories that count as the same one, and would else take its place."""
+    said = plain(memory.note.original or memory.text)
     for other in queries.select(db, "project = ? AND type = ?", memory.project, memory.type):
         ended = other.ended_by
         merged = ended and ended.kind == "same" and ended.by == memory.id
         hidden = other.standing.hidden in ("repeat", "echo") and other.id != memory.id
         same_habit = memory.is_habit and other.recurrence.signature == memory.recurrence.signature
-        same_words = plain(other.text) == plain(memory.note.original or memory.text)
+        same_words = plain(other.text) == said
         if merged or (hidden and (same_habit or same_words)):
             yield other
 
