@@ -96,10 +96,13 @@ def _snapshot(projector: runner.Projector, path: str) -> _Snapshot:
     with closing(view.connect(path)) as db:
         if not fingerprint.is_intact(db):
             raise ValueError(path)
-        files, hashes = list(projector.blocks(db)) if isinstance(projector, Summary) else [], {}
-        if isinstance(projector, Pages):
+        files: list[str] = []
+        if isinstance(projector, Summary):
+            files = list(projector.blocks(db))
+        elif isinstance(projector, Pages):
             rows = db.execute("SELECT path FROM pages WHERE NOT dirty AND path LIKE '%.md'")
             files = [folders.file_in(projector.home.vault, path) for (path,) in rows]
+        hashes = {}
         for file in files:
             with suppress(OSError):
                 if (block := note_file.read(disk.read(file) or b"").block) is not None:
