@@ -50,7 +50,8 @@ class SyncResult(msgspec.Struct):
         """Tell the user something, once."""
         if message not in self.notes:
             self.notes.append(message)
-            self.reminders += [message] * remind
+            if remind:
+                self.reminders.append(message)
 
     def note_fault(self, path: str, found: Segment, remedy: str) -> None:
         """Say what is wrong with a segment, if anything is."""
@@ -97,7 +98,8 @@ def repeat(remote: Remote, folder: str, exchange: Callable[[], T]) -> T:
     attempt = 0
     while True:
         _check_use(remote, folder)
-        tip, attempt = remote.tip, attempt + 1
+        attempt += 1
+        tip = remote.tip
         try:
             return exchange()
         except RejectedError:

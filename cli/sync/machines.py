@@ -227,8 +227,13 @@ class _MachineExchange:
         self.remote.push(chain(lock, self._new(head), self._repairs(repaired)), anonymous=True)
         unread = {p: blob for p, blob in (self.newer | self.damaged).items() if p not in repaired}
         ends = [(e.cursor, e.record.id) for e in self.log.at([self.log.back(head, 1)])]
-        where = (self.remote.tip, self.cipher.lock.salt, self.generation)
-        self.last.position = Position(*where, ends[0] if ends else (0, ""), unread)
+        self.last.position = Position(
+            commit=self.remote.tip,
+            salt=self.cipher.lock.salt,
+            generation=self.generation,
+            last=ends[0] if ends else (0, ""),
+            unread=unread,
+        )
         self.last.cursor = head
         self.result.sent += self.sent
         if self.with_purged or (self.purging and repaired):

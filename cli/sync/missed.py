@@ -20,7 +20,7 @@ def find(log: Log, cursor: int, is_unsent: Callable[[Entry], bool]) -> Target | 
     Only those count that have just met the purge: either it or they have yet to be sent. What was
     written in knowledge of the purge stays.
     """
-    phrases: dict[str, bool] = {}
+    phrases: dict[str, bool] = {}  # By fingerprint, whether the purge has yet to be sent.
     for entry in log.read(cursor):
         if entry.record.type == events.RecordsPurged.TAG:
             with suppress(ValueError):

@@ -13,7 +13,9 @@ def read_plain(data: bytes, counts: bool) -> tuple[segment.Segment, bool]:
     They count only on a remote that was in use before it was encrypted.
     """
     found = segment.read(data)
-    return found if counts or not found.lines else _UNSEALED, bool(found.lines)
+    if not found.lines:
+        return found, False
+    return (found if counts else _UNSEALED), True
 
 
 def note_plain(remote: Remote, last: RemoteState, result: attempts.SyncResult, found: bool) -> None:
