@@ -118,7 +118,7 @@ def _guard(space: Workspace, asked: catalogue.Guard) -> str:
     examples = ", ".join(f"`{neutral(cut(call, 80))}`" for _, call in added.examples[:2])
     lines = [
         f"Guarded preference {added.memory.id[:8]}; it needs no `Noted` line.",
-        f"{added.summary}{', such as ' * bool(examples)}{examples}.",
+        f"{added.summary}, such as {examples}." if examples else f"{added.summary}.",
         *registration.enable_guards(space),
     ]
     return " ".join(lines)
