@@ -72,9 +72,11 @@ def add(
     if not {*commands, *paths} <= {guard.pattern for guard in memory.guards}:
         raise EvlogError("the guard is stored, but does not hold yet", "run `evlog doctor`")
     calls = sorted(_past_calls(space, memory, event), reverse=True)
-    newest = {call: day for _, day, call in reversed(calls)}
-    distinct = list(dict.fromkeys(call for _, _, call in calls))[:_EXAMPLES]
-    return AddedGuards(memory, len(calls), [(newest[call], call) for call in distinct])
+    last_days: dict[str, str] = {}
+    for _, day, call in calls:
+        last_days.setdefault(call, day)
+    examples = [(day, call) for call, day in last_days.items()][:_EXAMPLES]
+    return AddedGuards(memory, len(calls), examples)
 
 
 def lift(space: Workspace, names: Sequence[str]) -> list[Memory]:
