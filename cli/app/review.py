@@ -49,7 +49,7 @@ def inbox(space: Workspace, findings: list[LintFinding]) -> tuple[list[Question]
     """
     unreviewed = listing.Filter(project=space.project, unreviewed=True)
     with space.snapshot() as db:
-        asked = list(_of_agents_acts(db, space.project))
+        asked = [*_of_guards(db, space.project), *_of_retirements(db, space.project)]
         waiting = iter(findings)
         asked += islice(_of_findings(db, waiting), _COUNTED)
         # A note that is part of another question is not asked about alone as well.
@@ -80,7 +80,8 @@ def _of_note(db: sqlite3.Connection, note: Memory) -> Question:
     return Question("note", [note])
 
 
-def _of_agents_acts(db: sqlite3.Connection, project: str) -> Iterator[Question]:
+def _of_guards(db: sqlite3.Connection, project: str) -> Iterator[Question]:
+    """Ask about the guards that an agent has added."""
     for memory in queries.guarded(db):
         if memory.project == project or memory.general:
             said = marks.in_force(browsing.marks_on(db, memory.id))
@@ -88,11 +89,15 @@ def _of_agents_acts(db: sqlite3.Connection, project: str) -> Iterator[Question]:
             holds = added and any(guard.time == added[-1].time for guard in memory.guards)
             if holds and added[-1].id not in memory.standing.kept:
                 yield Question("guard", [memory], added[-1].id)
+
+
+def _of_retirements(db: sqlite3.Connection, project: str) -> Iterator[Question]:
+    """Ask about what an agent has ended: by a noted line, and then by a tool or a command."""
     for memory in queries.retired_by_agent(db, project, _RETIREMENTS):
         if memory.ended_by and f"ended {memory.ended_by.id}" not in memory.standing.kept:
             successors = queries.shown(db, memory.superseded_by[:1])
             yield Question("retired", [memory, *successors], f"ended {memory.ended_by.id}")
-    for mark in queries.marks_of_types(db, *_ENDINGS):  # Those of a tool or a command.
+    for mark in queries.marks_of_types(db, *_ENDINGS):
         ended = queries.get(db, mark.data["target"]) if mark.trust == "agent" else None
         if ended and ended.project == project and f"ended {mark.id}" not in ended.standing.kept:
             holds = mark in marks.in_force(browsing.marks_on(db, ended.id))
