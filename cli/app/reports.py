@@ -90,11 +90,7 @@ def _of_project(
     project = wanted.project or ""
     stated = replace(wanted, types=("milestone", "decision", "lesson"))
     found = [m for m in listing.memories(db, stated, oldest_first=True) if _own(m)]
-    summaries = listing.memories(db, replace(wanted, types=("summary",), until=None))
-    own = (
-        _within(each, start, end) for m in summaries if _own(m) for each in piece.decode(m.pieces)
-    )
-    worked = piece.joined(handoff.renamed((each for each in own if each.stints), here))
+    worked = _pieces(db, wanted, here, start, end)
     sessions = {session for each in worked for session in each.sessions}
     worked = [handoff.checked(db, each, here) for each in reversed(worked) if not each.is_aside]
     topics = [topic for topic in map(_topic, worked) if topic.done or topic.left]
@@ -125,6 +121,16 @@ def _of_project(
         learned=_distinct([_item(m) for m in in_force if m.type == "lesson"]),
         open=[_item(task) for task in tasks if wanted.until is None or task.time < end],
     )
+
+
+def _pieces(
+    db: sqlite3.Connection, wanted: listing.Filter, here: Checkout | None, start: int, end: int
+) -> list[Piece]:
+    """Return the work between two times. Its session, and so its summary, may end later."""
+    summaries = listing.memories(db, replace(wanted, types=("summary",), until=None))
+    own = (each for summary in filter(_own, summaries) for each in piece.decode(summary.pieces))
+    clipped = (_within(each, start, end) for each in own)
+    return piece.joined(handoff.renamed((each for each in clipped if each.stints), here))
 
 
 def _within(work: Piece, start: int, end: int) -> Piece:
