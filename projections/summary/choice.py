@@ -13,7 +13,7 @@ from evlog.eventlog import clock
 from evlog.eventlog.record import BASE
 from evlog.projections.memory import piece, queries
 from evlog.projections.memory.model import Memory
-from evlog.projections.memory.piece import TRUNKS, words
+from evlog.projections.memory.piece import TRUNKS
 from evlog.projections.summary.entries import size
 
 
@@ -168,18 +168,10 @@ def candidates(
     tasks = [task for task in queries.open_tasks(db, project, namespaces) if not task.pinned]
     tasks = sorted((t for t in tasks if not t.is_todo or is_current(t)), key=task_order)
     others = by_worth("context", "observation", "preference")
-    oldest = max((session.time for session in work.sessions), default=0) - _HABIT_LIFETIME
-    habits = [m for m in others if m.is_habit and max(m.last_said, m.marked) > oldest]
-    for wish in wishes(db, project, namespaces) if habits else ():  # It says the same, or ends it.
-        wished = words(wish.text)
-        habits = [m for m in habits if not set() < words(m.recurrence.request) <= wished]
-    by_age = sorted(habits, key=lambda m: m.last_said)  # Of a request and its ban, the later holds.
-    latest = {frozenset(words(m.recurrence.request) - {"never"} or {m.id}): m for m in by_age}
-    habits = [m for m in habits if m in latest.values()]
     errors = queries.latest(db, project, "error", 20, namespaces)
     return {
         "pinned": [memory for memory in here if not _is_wish(memory)],
-        "habit": sorted(habits, key=lambda m: -m.said),
+        "habit": _habits(db, project, others, work, namespaces),
         "decision": by_worth("decision"),
         "lesson": by_worth("lesson"),
         "task": [t for n, t in enumerate(tasks) if n < _ANYWAY - 2 or _is_wanted(t, recent)],
@@ -229,6 +221,29 @@ def reason(section: str, memory: Memory, work: Work | None = None) -> str:
     elif memory.recalls:
         words.append("looked up before")
     return (", ".join(words) or "one of the newest").capitalize()
+
+
+def _habits(
+    db: sqlite3.Connection,
+    project: str,
+    notes: list[Memory],
+    work: Work,
+    namespaces: tuple[str, ...],
+) -> list[Memory]:
+    """Return the habits among the notes that still hold, those said most often first."""
+    oldest = max((session.time for session in work.sessions), default=0) - _HABIT_LIFETIME
+    habits = [m for m in notes if m.is_habit and max(m.last_said, m.marked) > oldest]
+    if not habits:
+        return []
+    wished = [piece.words(wish.text) for wish in wishes(db, project, namespaces)]
+    latest: dict[frozenset[str], Memory] = {}
+    for habit in sorted(habits, key=lambda m: m.last_said):
+        asked = piece.words(habit.recurrence.request)
+        if asked and any(asked <= wish for wish in wished):
+            continue  # The wish says the same, or ends it.
+        # Of a request and its ban, the later holds.
+        latest[asked - {"never"} or frozenset({habit.id})] = habit
+    return sorted((m for m in habits if m in latest.values()), key=lambda m: -m.said)
 
 
 def _worth(memory: Memory, work: Work) -> int:
