@@ -6,6 +6,7 @@ created just to be empty.
 
 import os
 import sqlite3
+from collections.abc import Iterator
 from contextlib import suppress
 
 from evlog.eventlog import disk, events
@@ -52,10 +53,7 @@ class Summary(Ledger):
     def blocks(self, db: sqlite3.Connection) -> dict[str, str]:
         """Return each file that may carry a block, with the text that the block should have."""
         found = {path_of(self.home, key): overview.compose(db, key) for key in queries.projects(db)}
-        for project, placed in queries.facts(db, events.SummaryPlaced):
-            if placed.active:
-                found[placed.key] = overview.compose(db, project) if placed.fixed else ""
-        return found
+        return found | {placed.key: block for placed, block in _placed_blocks(db)}
 
     def publish(self, db: sqlite3.Connection, rebuilt: bool) -> None:
         paths = {key: path_of(self.home, key) for key in queries.projects(db)}
@@ -69,10 +67,15 @@ class Summary(Ledger):
                 _write(path, "")
         if touched:
             db.execute("DELETE FROM pages")
-        for project, placed in queries.facts(db, events.SummaryPlaced):
-            if placed.active:
-                block = overview.compose(db, project) if placed.fixed else ""
-                file.update(self.home, placed, block)
+        for placed, block in _placed_blocks(db):
+            file.update(self.home, placed, block)
+
+
+def _placed_blocks(db: sqlite3.Connection) -> Iterator[tuple[events.SummaryPlaced, str]]:
+    """Yield each file in a project with its block, which is empty unless it was asked for."""
+    for project, placed in queries.facts(db, events.SummaryPlaced):
+        if placed.active:
+            yield placed, overview.compose(db, project) if placed.fixed else ""
 
 
 def _touch(db: sqlite3.Connection, memories: list[Memory]) -> None:
