@@ -116,13 +116,15 @@ def _turn(turn: Memory) -> str:
 
 def _line(db: sqlite3.Connection, memory: Memory, dated: bool = True) -> str:
     day = f"{memory.day} " if dated else ""
-    remarks = {
-        ending(memory) or "superseded": memory.status == "superseded",
-        "habit": memory.is_habit,
-        f"said {memory.said} times": memory.said > 1,
-        "guarded": bool(memory.guards) and memory.status == "active",
-    } | dict.fromkeys(map(inline, checks.caveats(db, memory)), True)
-    remark = "".join(f" ({words})" for words, holds in remarks.items() if holds)
+    remarks = [ending(memory) or "superseded"] if memory.status == "superseded" else []
+    if memory.is_habit:
+        remarks.append("habit")
+    if memory.said > 1:
+        remarks.append(f"said {memory.said} times")
+    if memory.guards and memory.status == "active":
+        remarks.append("guarded")
+    remarks += map(inline, checks.caveats(db, memory))
+    remark = "".join(f" ({words})" for words in dict.fromkeys(remarks))
     return f"{box(memory) or '- '}{day}{link(memory.name, memory.title)}{remark}\n"
 
 
