@@ -95,7 +95,9 @@ def lint(
         lost = {finding.ids[0]: finding for finding in _without_files(checkout, own)}
         for memory in rest:
             finding = _stale(memory) or lost.get(memory.id)
-            if finding := finding or (_orphan(db, memory) if orphans else None):
+            if orphans and not finding:
+                finding = _orphan(db, memory)
+            if finding:
                 findings.append(finding)
         findings = [each for each in findings if each.is_open(queries.shown(db, each.ids))]
     return sorted(findings, key=lambda finding: _KINDS.index(finding.kind))
