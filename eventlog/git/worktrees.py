@@ -23,7 +23,7 @@ def repository_of(folder: str, branch: str) -> str:
         root
         for parent, name in names.items()
         for root in _repositories_in(parent)
-        if _lists(root, gone) or _signs(root, name, gone, branch) >= 2
+        if _lists(root, gone) or _has_two_signs(root, name, gone, branch)
     ]
     return found[0] if len(found) == 1 else ""
 
@@ -39,14 +39,17 @@ def _lists(root: str, gone: list[str]) -> bool:
     return any(os.path.dirname(os.path.normpath(files.text(link))) in gone for link in links)
 
 
-def _signs(root: str, name: str, gone: list[str], branch: str) -> int:
-    """Count the signs: it is named after the repository, after the branch, and git has that."""
+def _has_two_signs(root: str, name: str, gone: list[str], branch: str) -> bool:
+    """Say whether two of three signs hold.
+
+    The folder is named after the repository, it is named after the branch, and git has the branch.
+    """
     if branch in _TRUNKS:
-        return 0
+        return False
     after_repository = bool(re.match(rf"{re.escape(os.path.basename(root))}[-_.]", name))
     after_branch = any(path.endswith(branch.rpartition("/")[2]) for path in gone)
-    if after_repository == after_branch:
-        return 2 * after_branch
-    return 1 + bool(
-        run.ask(root, "for-each-ref", f"refs/heads/{branch}", f"refs/remotes/*/{branch}")
-    )
+    if after_repository and after_branch:
+        return True
+    if not (after_repository or after_branch):
+        return False
+    return bool(run.ask(root, "for-each-ref", f"refs/heads/{branch}", f"refs/remotes/*/{branch}"))
