@@ -38,8 +38,9 @@ def _header(line: str) -> tuple[str, list[int]]:
     edges = ("", "\r") if separator in "|│" else ()
     if not all(label.strip() in edges or re.fullmatch(_LABEL, label) for label in labels):
         return "", []
-    needed = [names.grade_needed(label) + 1 for label in labels]
-    return separator, [values.RANDOM if grade == names.NEVER else grade for grade in needed]
+    # A column asks one grade more than its label would as a name, where there is a higher one.
+    grades = map(names.grade_needed, labels)
+    return separator, [grade + 1 if grade < values.RANDOM else grade for grade in grades]
 
 
 def _cells(line: str, separator: str) -> list[tuple[int, str]]:
