@@ -35,7 +35,7 @@ LASTING = frozenset(
 )
 _CITING = frozenset(
     tag for tag, kind in events.TYPES.items() if "cites" in kind.__struct_fields__
-).difference(LASTING) | {events.CallStopped.TAG}
+).difference(LASTING)
 _REPEATING_THEIR_TARGET = (events.MemoryRevised, events.MemoryMoved, events.GuardAdded)
 _WITH_SUBJECTS = frozenset(
     kind.TAG
