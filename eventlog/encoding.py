@@ -20,7 +20,7 @@ _MARKED = {
 def sniff(data: bytes) -> tuple[bytes, str]:
     """Return a file's byte order mark, if it has one, and its codec."""
     codec = json.detect_encoding(data)
-    bom = data[: len("".encode(codec))]
+    bom = data[: len("".encode(codec))]  # A codec that has a mark writes it even for no text.
     return bom, _MARKED.get(bom, codec)
 
 
@@ -54,7 +54,8 @@ def lines(
     bom, codec = sniff(file.peek(64))
     file.read(len(bom))
     reader = io.TextIOWrapper(file, codec, errors)
-    for number, line in enumerate(iter(lambda: reader.readline(most + 1 if most else -1), ""), 1):
+    size = most + 1 if most else -1
+    for number, line in enumerate(iter(lambda: reader.readline(size), ""), 1):
         if most and len(line.removesuffix("\n")) > most:
             raise EvlogError(f"line {number} is longer than {most:,} characters", "split it")
         if line := line.strip():
