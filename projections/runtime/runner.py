@@ -130,7 +130,7 @@ class _Run:
                 self.db.executemany("INSERT OR IGNORE INTO set_aside VALUES (?, ?)", aside.items())
                 self.db.execute("UPDATE progress SET cursor = ?", (end,))
         except Exception as error:
-            if not entries or _is_storage(error):
+            if not entries or _stops_the_run(error):
                 raise
             if half := len(entries) // 2:
                 self._apply(entries[:half], aside, entries[half].cursor, feed)
@@ -160,7 +160,8 @@ class _Run:
                     os.unlink(os.path.join(self.folder, name))
 
 
-def _is_storage(error: Exception) -> bool:
+def _stops_the_run(error: Exception) -> bool:
+    """Say whether the machine or the store is at fault, so that no record may be set aside."""
     if isinstance(error, (OSError, MemoryError, EvlogError)):
         return True
     code = getattr(error, "sqlite_errorname", "")
