@@ -19,8 +19,9 @@ _QUOTED_BYTES = 600
 def publish(home: Home) -> None:
     """Write the list. Until a view of today's rules is built, the last list stands."""
     with home.lock("guards", _WAIT):  # Or an older snapshot could be written last.
-        current = view.has_version(home, "graph", RULES_VERSION)
-        if db := view.open_view(home, "graph") if current else None:
+        if not view.has_version(home, "graph", RULES_VERSION):
+            return
+        if db := view.open_view(home, "graph"):
             with closing(db):
                 guards.save(home, list(_in_force(db)))
 
