@@ -168,7 +168,9 @@ def _expire(log: Log, jobs: list[Job]) -> None:
 
 
 def _update_vectors(log: Log, jobs: list[Job]) -> None:
+    if not embed.available(log.home):
+        return
     graph, vectors = (view.reached(log.home, name, log.generation) for name in ("graph", "vectors"))
-    if embed.available(log.home) and (vectors < graph or not _only_starts(log, jobs)):
+    if vectors < graph or not _only_starts(log, jobs):
         with suppress(BusyError):  # Another process is embedding.
             runner.update(log, registry.built_in(log.home, "vectors"), wait=5)
