@@ -57,14 +57,14 @@ class Capture:
             return place
         if place.git and (what.kind != "edit" or is_within(what.path, place.root)):
             return place
-        folder = (place, os.path.dirname(what.path))
-        if folder not in self._places_of_files:
-            found = locate(folder[1]) if place.git else place.of_file(what.path)
+        folder = os.path.dirname(what.path)
+        if (place, folder) not in self._places_of_files:
+            found = locate(folder) if place.git else place.of_file(what.path)
             # An agent keeps its plans and notes among its settings, which many keep in git.
             is_settings = what.path.startswith(os.path.expanduser(os.path.join("~", ".")))
             is_other = found.git and found.project != place.project and not is_settings
-            self._places_of_files[folder] = found if is_other else place
-        return self._places_of_files[folder]
+            self._places_of_files[place, folder] = found if is_other else place
+        return self._places_of_files[place, folder]
 
     def record(self, happening: Happening, fallback_key: str = "") -> Record | None:
         """Return the record, or None if the user has paused capture or excluded its path."""
