@@ -22,7 +22,7 @@ from evlog.hooks.injection.findings import (
     MOST_NOTES,
     NOTE_TYPES,
     Findings,
-    Reverts,
+    Revert,
     Survey,
     holds,
     key_of,
@@ -87,7 +87,7 @@ class Checkout:
             merged = not (is_current and (cause.id, checks.UNMERGED) in check.causes)
         if merged is False:
             return checks.UNMERGED
-        may_be_reverted = any(time > cause.time for _, _, time in self.survey.reverts)
+        may_be_reverted = any(revert.time > cause.time for revert in self.survey.reverts)
         source = queries.get(db, cause.id) if may_be_reverted else None
         made = _commits_of(db, source) if source else []
         commits = [commit for commit in made if commit.status == "active"]  # Not amended since.
@@ -139,7 +139,7 @@ class Checkout:
             return None
 
         def ask(_: list[str]) -> list[str] | None:
-            reverted = {name for name, _, _ in self.survey.reverts}
+            reverted = {revert.commit for revert in self.survey.reverts}
             left = self.findings.left.get(branch, {})
             merged, time = self._branch_git.merged(tip, left, reverted)
             is_empty = merged and self._branch_git.has_no_commits(branch)
@@ -248,12 +248,13 @@ class Checkout:
             known = queries.latest(db, commit.project, "milestone", MOST_NOTES, ())
             return any(other.ref and name.startswith(other.ref) for other in known)
 
-        return any(
-            (commit.ref and name.startswith(commit.ref))
-            or (subject[:120] == commit.title and time > commit.time and not is_known(name))
-            for name, subject, time in self._reverts
-            if time > since
-        )
+        def takes_back(revert: Revert) -> bool:
+            if commit.ref and revert.commit.startswith(commit.ref):
+                return True
+            has_title = revert.subject[:120] == commit.title
+            return has_title and revert.time > commit.time and not is_known(revert.commit)
+
+        return any(takes_back(revert) for revert in self._reverts if revert.time > since)
 
     def is_at_home(self, name: str) -> bool:
         """Say whether a claim is still in the file where it was last seen. This runs no git."""
@@ -321,14 +322,14 @@ class Checkout:
         return None if found is None else set(missing) - found.keys()
 
     @cached_property
-    def _reverts(self) -> Reverts:
+    def _reverts(self) -> list[Revert]:
         known = self.survey.reverts if self.is_surveyed or self._is_same_branch else []
         only_staged = [*self.survey.stamps.values()][1:] == [*self.stamps.values()][1:]
         if self.is_surveyed or (only_staged and not self.is_small):
             return known
         since = 0 if self.is_small else clock.now() - _RECENT
         found = self._git().reverts(since)
-        return known if found is None else found + [each for each in known if each[2] <= since]
+        return known if found is None else found + [each for each in known if each.time <= since]
 
     def tells_of_revert(self, db: sqlite3.Connection, memory: Memory) -> bool:
         """Say whether a commit, or the turn or session that made one, has been taken back."""

@@ -16,7 +16,13 @@ from evlog.projections.memory.model import Memory
 NOTE_TYPES = ("decision", "lesson", "preference", "task", "context", "observation")
 MOST_NOTES = 2000  # Of each type.
 
-Reverts = list[tuple[str, str, int]]  # Of each reverted commit: its hash and subject, and when.
+
+class Revert(Struct, frozen=True, array_like=True):
+    """A commit that stands reverted."""
+
+    commit: str  # Empty if the revert names only the subject.
+    subject: str
+    time: int  # When it was reverted.
 
 
 class Survey(Struct, frozen=True):
@@ -26,7 +32,7 @@ class Survey(Struct, frozen=True):
     branch: str = ""
     head: str = ""
     gone: set[str] = set()
-    reverts: Reverts = []
+    reverts: list[Revert] = []
     merged: dict[str, bool | None] = {}  # None for a branch that git knows nothing of.
     tips: dict[str, str] = {}  # The commits at which those branches stood.
     merges: dict[str, int] = {}  # Up to when the head has the work of each of them.

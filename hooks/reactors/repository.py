@@ -21,7 +21,7 @@ from evlog.eventlog.project import Place
 from evlog.eventlog.recorder import Recorder
 from evlog.hooks.injection import graph_view
 from evlog.hooks.injection.checkout import Checkout
-from evlog.hooks.injection.findings import Findings, Reverts, Survey, holds, key_of, notes_in_force
+from evlog.hooks.injection.findings import Findings, Revert, Survey, holds, key_of, notes_in_force
 from evlog.hooks.reactors.repository_git import Git
 from evlog.projections.memory import checks, queries
 from evlog.projections.memory.model import Cause, Memory
@@ -210,7 +210,7 @@ def _survey(checkout: Checkout, notes: list[Memory], branches: set[str]) -> None
 
 
 def _merged(
-    git: Git, checkout: Checkout, branches: set[str], head: str, reverts: Reverts
+    git: Git, checkout: Checkout, branches: set[str], head: str, reverts: list[Revert]
 ) -> tuple[dict[str, bool | None], dict[str, int]]:
     """Say of each branch whether it is merged, and when any of it last was.
 
@@ -219,7 +219,7 @@ def _merged(
     if not branches:
         return {}, {}
     findings, last = checkout.findings, checkout.survey
-    reverted = {name for name, _, _ in reverts}
+    reverted = {revert.commit for revert in reverts}
     tips = findings.tips | (git.tips(findings.left) or {})
     findings.tips = {branch: tips[branch] for branch in branches & tips.keys()}
     findings.left = {branch: findings.left.get(branch, {}) for branch in findings.tips}

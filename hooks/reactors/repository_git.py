@@ -8,6 +8,7 @@ from time import monotonic
 
 from evlog.eventlog import clock
 from evlog.eventlog.git import files, run
+from evlog.hooks.injection.findings import Revert
 from evlog.projections.memory.piece import TRUNKS
 
 # A changelog goes on naming what was removed, and so may a summary block.
@@ -73,8 +74,8 @@ class Git:
         """Return when a commit was made, or 0."""
         return int(self.ask(*_LOG, "-1", "--format=%ct", commit, "--") or 0) * clock.SECOND
 
-    def reverts(self, since: int = 0) -> list[tuple[str, str, int]] | None:
-        """Return the hash and subject of each commit that stands reverted, and since when."""
+    def reverts(self, since: int = 0) -> list[Revert] | None:
+        """Return the commits that stand reverted."""
         searched = ("-E", '--grep=^This reverts commit|^Revert "', "--format=%H%n%ct%n%s%n%b%x00")
         period = f"--since=@{since // clock.SECOND} +0000"
         listed = self.ask(*_LOG, *searched, period, "HEAD", "--")
@@ -94,7 +95,7 @@ class Git:
                 brought = self.ask(*_LOG, "--format=%H %s", f"{merge[2]}..{merge[1]}", "--") or ""
                 titles |= re.findall(r"(?m)^(\w+) (.*)", brought)
             for target, title in titles.items():  # A forge adds a number when it squashes.
-                found.append((target, re.sub(r" \(#\d+\)$", "", title), since_then))
+                found.append(Revert(target, re.sub(r" \(#\d+\)$", "", title), since_then))
         return found
 
     def merges(self) -> dict[str, int]:
