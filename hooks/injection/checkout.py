@@ -204,7 +204,7 @@ class Checkout:
         """Return the paths and identifiers of a note that the repository held, and does not now."""
         if not (missing := self._missing(memory)):
             return ()
-        known = self.survey.gone if self.is_surveyed or self._is_same_branch else set()
+        known = self.survey.gone if self._is_branch_surveyed else set()
         if self.is_small and not (self.is_surveyed and known.issuperset(missing)):
             known = self._gone_now if self._gone_now is not None else known
         return tuple(name for name in missing if name in known)
@@ -221,11 +221,12 @@ class Checkout:
         """
         if branch in ("HEAD", self.place.branch) or self.is_trunk(branch):
             return True
+        precedes_merge = until is not None and until < self.survey.merges.get(branch, 0)
         if branch in self.findings.unmerged and branch not in self.findings.tips:
-            return until is not None and until < self.survey.merges.get(branch, 0)
-        if not (self.is_surveyed or self._is_same_branch):
+            return precedes_merge
+        if not self._is_branch_surveyed:
             return None
-        if until is not None and until < self.survey.merges.get(branch, 0):
+        if precedes_merge:
             return True
         if self.survey.tips.get(branch) != self.findings.tips.get(branch):
             return None  # It has moved on in another work tree.
@@ -238,8 +239,9 @@ class Checkout:
 
     def _leads_on(self, branch: str, memory: Memory) -> bool:
         """Say whether a memory's work goes on in a branch. Another may be older, or a trial."""
-        here, there = (name and self.is_trunk(name) for name in (branch, memory.branch))
-        return branch == memory.branch or bool(here and not there)
+        to_trunk = branch != "" and self.is_trunk(branch)
+        from_trunk = memory.branch != "" and self.is_trunk(memory.branch)
+        return branch == memory.branch or (to_trunk and not from_trunk)
 
     def is_reverted(self, db: sqlite3.Connection, commit: Memory, since: int = 0) -> bool:
         """Say whether a later commit took this one back. A squash gives it another hash."""
@@ -289,8 +291,9 @@ class Checkout:
         return (index[2] if index else 0) < _SMALL_INDEX  # Its size.
 
     @property
-    def _is_same_branch(self) -> bool:
-        return self.survey.branch == self.place.branch != ""
+    def _is_branch_surveyed(self) -> bool:
+        """Whether the last survey is up to date, or is at least of the branch at hand."""
+        return self.is_surveyed or self.survey.branch == self.place.branch != ""
 
     @cached_property
     def _branch_git(self) -> "Git":
@@ -323,7 +326,7 @@ class Checkout:
 
     @cached_property
     def _reverts(self) -> list[Revert]:
-        known = self.survey.reverts if self.is_surveyed or self._is_same_branch else []
+        known = self.survey.reverts if self._is_branch_surveyed else []
         only_staged = [*self.survey.stamps.values()][1:] == [*self.stamps.values()][1:]
         if self.is_surveyed or (only_staged and not self.is_small):
             return known
