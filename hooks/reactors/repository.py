@@ -8,9 +8,9 @@ next, so they are kept in a file. The log gets only what the summary and the vau
 import os
 import re
 import sqlite3
-import time
 from collections.abc import Callable, Iterator
 from functools import cache, partial
+from time import monotonic
 
 from msgspec.structs import replace
 
@@ -66,19 +66,19 @@ def record(log: Log, place: Place) -> bool:
     Only the commits of a main branch count, since the files that show them serve every branch.
     """
     checkout, recorder = Checkout(log.home, place), Recorder(log.home)
-    records = []
+    records = []  # A damaged view is reported, and ends the block.
     with graph_view.opened(log) as db:
         is_admitted = recorder.admits(place.project, clock.now(), place.root)
         if not (db and place.branch and checkout.is_surveyed and is_admitted):
             return False
-        found = _changed_checks if checkout.is_trunk(place.branch) else _merged_causes
+        checks_of = _changed_checks if checkout.is_trunk(place.branch) else _merged_causes
         records = [
             recorder.record(
                 check,
                 project=place.project,
                 time=clock.after(queries.fact_time(db, MemoryChecked, check.key)),
             )
-            for check in found(db, checkout)
+            for check in checks_of(db, checkout)
         ]
     if records:
         log.append(records)
@@ -181,24 +181,7 @@ def _survey(checkout: Checkout, notes: list[Memory], branches: set[str]) -> None
     if reverts is None:
         return  # The last survey stands, and git is asked again next time.
     merged, merges = _merged(git, checkout, branches, head, reverts) if head else ({}, {})
-
-    keyed = {key_of(note): note for note in notes}
-    findings.claims = {key: names for key, names in findings.claims.items() if key in keyed}
-    claimed = {name for names in findings.claims.values() for name in names}
-    findings.homes = {name: findings.homes.get(name, "") for name in claimed}
-    gone = {name for name in claimed if not checkout.is_at_home(name)}
-    if checkout.is_small or not (checkout.is_surveyed and gone <= last.gone):
-        moved = git.find(sorted(gone))
-        findings.homes |= moved or {}
-        gone = set() if moved is None else gone - moved.keys()
-
-    new = [note for key, note in keyed.items() if key not in findings.claims]
-    deadline = time.monotonic() + _CLAIMING_SECONDS
-    for start in range(0, len(new), _NOTES_AT_ONCE):
-        lost = _claim(git, findings, place, new[start : start + _NOTES_AT_ONCE], bool(head))
-        gone |= lost or set()
-        if lost is None or time.monotonic() > deadline:
-            break  # The rest is left for the next time.
+    gone = _update_claims(git, checkout, notes, has_commits=bool(head))
     committed = (head == last.head and last.committed) or git.time_of(head or "HEAD")
     surveys = {root: each for root, each in findings.surveys.items() if os.path.isdir(root)}
     surveys[place.root] = Survey(
@@ -229,9 +212,11 @@ def _merged(
     for branch, tip in [*findings.tips.items()]:
         is_unmoved = has_grown and last.tips.get(branch) == tip and branch in last.merged
         known = last.merged[branch] if is_unmoved else None
-        stands = reverts == last.reverts if known else known is False and last.head == head
-        before, left = (known, last.merges.get(branch, 0)), findings.left[branch]
-        merged[branch], time = before if stands else git.merged(tip, left, reverted)
+        stands = (known and reverts == last.reverts) or (known is False and last.head == head)
+        if stands:
+            merged[branch], time = known, last.merges.get(branch, 0)
+        else:
+            merged[branch], time = git.merged(tip, findings.left[branch], reverted)
         if time > merges.get(branch, 0):
             merges[branch] = time
         if merged[branch] and not stands and git.has_no_commits(branch):
@@ -244,6 +229,31 @@ def _merged(
         abandoned = (findings.unmerged & branches) - findings.tips.keys()
         findings.unmerged = abandoned | {branch for branch in merged if merged[branch] is False}
     return merged, merges
+
+
+def _update_claims(
+    git: Git, checkout: Checkout, notes: list[Memory], *, has_commits: bool
+) -> set[str]:
+    """Keep the claims of just these notes in the findings. Return those that are gone."""
+    place, findings, last = checkout.place, checkout.findings, checkout.survey
+    keyed = {key_of(note): note for note in notes}
+    findings.claims = {key: names for key, names in findings.claims.items() if key in keyed}
+    claimed = {name for names in findings.claims.values() for name in names}
+    findings.homes = {name: findings.homes.get(name, "") for name in claimed}
+    gone = {name for name in claimed if not checkout.is_at_home(name)}
+    if checkout.is_small or not (checkout.is_surveyed and gone <= last.gone):
+        moved = git.find(sorted(gone))
+        findings.homes |= moved or {}
+        gone = set() if moved is None else gone - moved.keys()
+
+    new = [note for key, note in keyed.items() if key not in findings.claims]
+    deadline = monotonic() + _CLAIMING_SECONDS
+    for start in range(0, len(new), _NOTES_AT_ONCE):
+        lost = _claim(git, findings, place, new[start : start + _NOTES_AT_ONCE], has_commits)
+        gone |= lost or set()
+        if lost is None or monotonic() > deadline:
+            break  # The rest is left for the next time.
+    return gone
 
 
 def _claim(
