@@ -84,9 +84,8 @@ def _moves(home: Home, place: Place, before: SeenFolder) -> list[Record]:
     shared = joined != old or any(
         seen.project == old and seen.root not in own for seen in project_folders.known(home)
     )
-    for folder in project_folders.query(
-        home, lambda db: projects.folders_of(db, joined), set[str]()
-    ):
+    used = project_folders.query(home, lambda db: projects.folders_of(db, joined), set[str]())
+    for folder in used:
         if any(is_within(folder, root) for root in own):
             continue
         if not os.path.isdir(folder):

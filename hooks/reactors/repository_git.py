@@ -227,7 +227,9 @@ class Git:
             return None
         paths, found = listed.split("\0"), {}
         for name in names:
-            for path in paths if name in listed else ():
+            if name not in listed:
+                continue
+            for path in paths:
                 is_named = name in path and f"/{name}/" in f"/{path}/"
                 if is_named and (commit or os.path.lexists(os.path.join(self._root, path))):
                     found[name] = path

@@ -54,9 +54,8 @@ def batches(
         for key, turns in groupby(session, kind):
             tried = key[2]
             most_bytes, most_turns = min(largest, _SHARED_BYTES) >> tried, _SHARED_TURNS >> tried
-            for piece in _fit(
-                list(turns), min(largest, _SHARED_BYTES >> tried) if tried else largest
-            ):
+            piece_bytes = min(largest, _SHARED_BYTES >> tried) if tried else largest
+            for piece in _fit(list(turns), piece_bytes):
                 batch = filling.setdefault(key, [])
                 if batch and (_size(batch + piece) > most_bytes or len(batch + piece) > most_turns):
                     yield _oldest_first(batch)

@@ -142,9 +142,8 @@ class _Claim:
 
     def _statement(self) -> str:
         text, quote = self._clean(self._finding.text), self._finding.quote
-        if not plain(text) or not authority.allows(
-            self.trust, authority.adding(self._finding.type)
-        ):
+        may_add = authority.allows(self.trust, authority.adding(self._finding.type))
+        if not (plain(text) and may_add):
             return ""
         if self._finding.type != "preference":
             return text

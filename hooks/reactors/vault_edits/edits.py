@@ -34,7 +34,8 @@ class File(Struct, frozen=True):
 
 def went_back(status: os.stat_result, row: FileRow) -> bool:
     """Say whether a file was copied in with a time from before the one that it replaced."""
-    return status.st_ctime_ns != status.st_mtime_ns < row.modified
+    copied = status.st_mtime_ns != status.st_ctime_ns
+    return copied and status.st_mtime_ns < row.modified
 
 
 class Edits:
@@ -90,8 +91,9 @@ class Edits:
         forgets = [record for record in said if record.type == events.MemoryForgotten.TAG]
         if not forgets or not all(record.data.get("seen") for record in forgets):
             return memory
-        for record in forgets if memory.id not in self._marked else ():
-            self.mark(path, "restored", memory, events.MarkUndone(memory.id, mark=record.id))
+        if memory.id not in self._marked:
+            for record in forgets:
+                self.mark(path, "restored", memory, events.MarkUndone(memory.id, mark=record.id))
         return memory.with_standing(hidden="")
 
     def close_task(self, path: str, memory: Memory, done: bool) -> None:
