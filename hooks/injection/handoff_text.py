@@ -82,8 +82,7 @@ def _finished(work: Piece) -> tuple[str, list[str]]:
             text += f" — the last session: {cut(work.latest.text, 90)}"
         if work.files:
             text += f" — last edited {names(work.files)}"
-    where = f" (`{cut(work.branch, 40)}`)" if work.branch else ""
-    line = f"- {work.stints[-1].day}{neutral(f'{where} {text}')} (more: evlog's `handoff`)\n"
+    line = f"{_dated(work, text)} (more: evlog's `handoff`)\n"
     return line, [*(point.id for point in points), work.last_turn]
 
 
@@ -106,8 +105,8 @@ def own(work: Piece, room: int) -> tuple[str, list[str]]:
     """Return what a session is told of its own work after compaction: the user's words first."""
     heading = "### This session's work\n"
     sections = _sections(work, is_running=True)
-    sections[0].limit = 420
-    sections[1].limit, sections[1].sure = 300, 2
+    goal, corrections, *_ = sections
+    goal.limit, corrections.limit = 420, 300
     body, told = _fitted(sections, room - len(heading))
     return heading + body, list(dict.fromkeys([*told, work.last_turn]))
 
@@ -123,9 +122,14 @@ def _line(work: Piece) -> str:
     label, point = _ending(work)
     title = work.latest.text if work.latest else work.title
     ending = f"{label}: {point.text}" if point and point.text != title else label
-    where = f" (`{cut(work.branch, 40)}`)" if work.branch else ""
     text = " — ".join(filter(None, (cut(title, 90), cut(ending, 90))))
-    return f"- {work.stints[-1].day}{neutral(f'{where} {text} [{work.sessions[-1][:8]}]')}\n"
+    return _dated(work, f"{text} [{work.sessions[-1][:8]}]") + "\n"
+
+
+def _dated(work: Piece, text: str) -> str:
+    """Return a list item: the last day of the work, its branch, and the text made inert."""
+    where = f" (`{cut(work.branch, 40)}`)" if work.branch else ""
+    return f"- {work.stints[-1].day}" + neutral(f"{where} {text}")
 
 
 def _ending(work: Piece) -> tuple[str, Point | None]:
