@@ -8,7 +8,7 @@ from evlog.projections.memory import derivation, links
 from evlog.projections.memory.ledger import Change, Ledger
 from evlog.projections.memory.stored import encode
 from evlog.projections.memory.version import RULES_VERSION
-from evlog.projections.runtime.runner import Feed
+from evlog.projections.runtime.feed import Feed
 from evlog.projections.search import index
 
 

@@ -21,7 +21,8 @@ from evlog.projections.memory.rules import topics
 from evlog.projections.memory.settlement import Settlement
 from evlog.projections.memory.table import Change as Change
 from evlog.projections.memory.version import RULES_VERSION
-from evlog.projections.runtime.runner import Feed, Projector
+from evlog.projections.runtime.feed import Feed
+from evlog.projections.runtime.runner import Projector
 
 # `unstored` holds the ids of a stream that the table lacks, so that a mark on one is noticed.
 SCHEMA = """

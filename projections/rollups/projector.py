@@ -18,7 +18,7 @@ from evlog.projections.memory.version import RULES_VERSION
 from evlog.projections.rollups import days, notes
 from evlog.projections.rollups.days import Day, DayItem
 from evlog.projections.rollups.periods import around, kind_of, path_of, span
-from evlog.projections.runtime.runner import Feed
+from evlog.projections.runtime.feed import Feed
 from evlog.projections.text.markdown import front_matter
 from evlog.projections.vault import layout
 from evlog.projections.vault.manifest import Page

@@ -22,8 +22,7 @@ from evlog.eventlog.log import Batch, Log
 from evlog.eventlog.record import Entry
 from evlog.eventlog.storage import spool
 from evlog.projections.runtime import view
-from evlog.projections.runtime.feed import Feed as Feed
-from evlog.projections.runtime.feed import Step, parts
+from evlog.projections.runtime.feed import Feed, Step, parts
 
 if TYPE_CHECKING:
     from evlog.projections.runtime.parallel import Helpers, Job

@@ -17,7 +17,7 @@ from evlog.projections.memory import checks, queries
 from evlog.projections.memory.ledger import Change, Ledger, shorten
 from evlog.projections.memory.model import Memory
 from evlog.projections.memory.version import RULES_VERSION
-from evlog.projections.runtime.runner import Feed
+from evlog.projections.runtime.feed import Feed
 from evlog.projections.summary import file, overview
 from evlog.projections.text import markers
 from evlog.projections.text.lines import project_note

@@ -12,7 +12,7 @@ from evlog.projections.memory import checks, queries
 from evlog.projections.memory.ledger import Change
 from evlog.projections.memory.model import NO_PARTS, Memory
 from evlog.projections.memory.version import RULES_VERSION
-from evlog.projections.runtime.runner import Feed
+from evlog.projections.runtime.feed import Feed
 from evlog.projections.text.markdown import front_matter
 from evlog.projections.vault import attachments, layout, listings, memory_note
 from evlog.projections.vault.manifest import Page
