@@ -30,16 +30,22 @@ def start(home: Home) -> None:
     if sys.platform != "win32":
         sys.setswitchinterval(_SWITCH_INTERVAL)
         lock = home.lock(f"socket-{channel.NAME}", 0)
-        listener = _listen(home) if lock.acquire() else None
-        Thread(target=_serve, args=(home, lock, listener), daemon=True).start()
+        Thread(target=_serve, args=(home, lock, _listen(home, lock)), daemon=True).start()
 
 
-def _listen(home: Home) -> socket.socket:
-    path = channel.path(home.path)
-    disk.make_folder(os.path.dirname(path))
-    disk.remove(path)
-    listener = socket.socket(socket.AF_UNIX)
-    channel.listen(listener, home.path)
+def _listen(home: Home, lock: disk.Lock) -> socket.socket | None:
+    """Take the lock and make the socket, unless another server has them."""
+    if not lock.acquire():
+        return None
+    try:
+        path = channel.path(home.path)
+        disk.make_folder(os.path.dirname(path))
+        disk.remove(path)
+        listener = socket.socket(socket.AF_UNIX)
+        channel.listen(listener, home.path)
+    except OSError:
+        lock.release()
+        raise
     return listener
 
 
@@ -47,8 +53,8 @@ def _serve(home: Home, lock: disk.Lock, listener: socket.socket | None) -> None:
     try:
         while listener is None:
             time.sleep(_RETRY)
-            if os.path.isdir(home.path) and lock.acquire():  # A home that was deleted stays so.
-                listener = _listen(home)
+            if os.path.isdir(home.path):  # A home that was deleted stays so.
+                listener = _listen(home, lock)
         Thread(target=meaning.hold, args=(home,), daemon=True).start()
         with listener:
             while True:

@@ -15,6 +15,7 @@ import pytest
 import servers
 from play import Session, make_repo
 
+from evlog.cli.mcp import listener
 from evlog.eventlog import channel, disk
 from evlog.eventlog.log import Log
 from evlog.eventlog.storage import spool
@@ -191,3 +192,11 @@ def test_a_stopped_server_soon_costs_no_wait_and_another_takes_over_from_a_dead_
         servers.wait_for_an_answer()
         os.chdir(repo)
         assert FACT in relayed(Session(repo).payload("SessionStart"))[1]
+
+
+def test_a_server_that_cannot_listen_leaves_the_socket_to_another(home):
+    Path(channel.path(home.path), "in the way").mkdir(parents=True)
+    with pytest.raises(OSError):
+        listener.start(home)
+    with home.lock(f"socket-{channel.NAME}", 0):
+        assert not channel.ask(home.path, (channel.EMBED, []), 1)
