@@ -146,7 +146,7 @@ def show(name: console.Id, project: console.Project = None, as_json: console.Jso
     if links:
         console.show()
     for link in links:
-        typer.echo(f"{graph_walks.verb(link):<14}{console.memory_line(link.other)}")
+        typer.echo(f"{graph_walks.verb(link):<13} {console.memory_line(link.other)}")
 
 
 @app.command(epilog='Example: `evlog edit 3fa1`, or `evlog edit 3fa1 --text "Prices are cents"`')

@@ -115,4 +115,4 @@ def test_an_entity_named_everywhere_links_only_the_nearest(story):
 def test_a_guessed_cause_is_shown_as_a_guess(repo, evlog):
     evlog("remember", "Pooling in src/db.py", "--type", "decision")
     error = evlog("remember", "db.py hangs at night", "--type", "error", "--json").json["id"]
-    assert "perhaps caused by" in evlog("show", error).out
+    assert "perhaps caused by " in evlog("show", error).out
