@@ -1,6 +1,7 @@
 """A standup: each piece of work in a stretch of time, what was decided, and what is open."""
 
 import sqlite3
+from collections.abc import Sequence
 from itertools import islice
 
 from msgspec import Struct
@@ -106,10 +107,7 @@ def _of_project(
     in_force = [m for m in found if m.status == "active" and m.id not in goals]
     is_here = here and project == queries.canonical(db, here.place.project)
     caveats = here.caveats if here and is_here else checks.caveats
-    in_force = [
-        replace(m, text=f"({', '.join(said)}) {m.text}") if (said := caveats(db, m)) else m
-        for m in in_force
-    ]
+    lines = [(m.type, _item(m, caveats(db, m))) for m in in_force]
     tasks = queries.open_tasks(db, project, wanted.namespaces)
     return ProjectReport(
         project=project,
@@ -117,8 +115,8 @@ def _of_project(
         work=topics,
         done=_distinct(done),
         looked_into=list(dict.fromkeys(p.name for p in worked if p.found and not p.has_changes)),
-        decided=_distinct([_item(m) for m in in_force if m.type == "decision"]),
-        learned=_distinct([_item(m) for m in in_force if m.type == "lesson"]),
+        decided=_distinct([line for kind, line in lines if kind == "decision"]),
+        learned=_distinct([line for kind, line in lines if kind == "lesson"]),
         open=[_item(task) for task in tasks if wanted.until is None or task.time < end],
     )
 
@@ -161,9 +159,10 @@ def _own(memory: Memory) -> bool:
     return memory.trust != "external" and not memory.path
 
 
-def _item(memory: Memory) -> ReportLine:
+def _item(memory: Memory, caveats: Sequence[str] = ()) -> ReportLine:
+    lead = f"({', '.join(caveats)}) " if caveats else ""
     ref = memory.ref if memory.is_commit else ""
-    return ReportLine(memory.id, _statement(memory), memory.branch, ref)
+    return ReportLine(memory.id, lead + _statement(memory), memory.branch, ref)
 
 
 def _statement(memory: Memory) -> str:

@@ -267,6 +267,19 @@ def test_a_report_says_which_code_is_gone(note, repo, evlog):
     assert GONE in line_of(evlog("report").out, LESSON)
 
 
+def test_a_report_says_that_a_plan_is_from_an_unmerged_branch(repo, session, evlog):
+    commit(repo, "Start", quay="x = 1\n")
+    git(repo, "checkout", "-qb", "ferries")
+    commit(repo, "Start on ferries", ferry="x = 1\n")
+    s = session()
+    s.prompt("Plan the timetable")
+    s.tool("ExitPlanMode", {}, {"plan": "# Ferry timetable\n\nKeep the departures in one table."})
+    s.reply("Planned.")
+    git(repo, "checkout", "-q", "main")
+    evlog("update")
+    assert "not merged here) Plan: Ferry timetable" in evlog("report", "--json").out
+
+
 @pytest.mark.parametrize("asked_later", [False, True])
 def test_a_revert_takes_back_the_decision_of_its_own_commit_alone(
     repo, session, evlog, asked_later
