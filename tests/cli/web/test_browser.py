@@ -25,6 +25,11 @@ def browser():
         yield driver.chromium.launch(executable_path=CHROMIUM, args=FLAGS)
 
 
+def go(page, path):
+    """Open a path, or a page's link, below the secret prefix of the server's address."""
+    page.goto("./" + path.lstrip("./"))
+
+
 @pytest.fixture
 def visit(browser):
     """Open the printed address in a new profile, then go to a path."""
@@ -47,7 +52,7 @@ def visit(browser):
         page.on("dialog", faults.append)
         page.goto(ui.address)
         if path != "/":
-            page.goto(f".{path}".replace("..", "."))
+            go(page, path)
         return page
 
     yield open_page
@@ -184,7 +189,7 @@ def test_remembered_text_stays_text(ui, visit, remember, session, hostile):
     page = visit(ui)
     paths = ["/", "/search?q=beacon", "/prompt?q=beacon+script", "/review", "/sessions"]
     for path in (*paths, f"/sessions/{work.id}", f"/memories/{name}"):
-        page.goto(f".{path}".replace("..", "."))
+        go(page, path)
         expect(page.locator("main")).to_contain_text(re.compile("[<‹]script"))
         active = "main :is(script, img, [onerror], [onload], [href^=javascript], [href^='/do/'])"
         assert page.locator(active).count() == 0 and "1337" not in page.inner_text("main")
@@ -197,6 +202,6 @@ def test_every_page_fits_a_narrow_dark_window(serve, visit, tmp_path):
     paths += ["/projects", "/sessions", page.get_attribute("#decided .title", "href")]
     paths.append(re.search(r'href="\.(/sessions/[^"]+)', ui.get("/sessions"))[1])
     for path in paths:
-        page.goto(f".{path}".replace("..", "."))
+        go(page, path)
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
     expect(page.locator("body")).to_have_css("background-color", "rgb(21, 22, 23)")
