@@ -2,12 +2,12 @@
 
 import html
 import re
-import subprocess
 import time
 
+import servers
 from claude_rig import Turn
 from client import converse
-from play import EVLOG, files_holding, make_repo
+from play import files_holding, make_repo
 
 
 def exact_texts(page):
@@ -24,7 +24,7 @@ def test_a_tried_prompt_is_given_what_the_hook_gives_with_the_model(
     prompt = "Stripe sends the same webhook twice and the payment handler charges again"
     page = ui.get("/prompt", q=prompt)  # No server runs yet.
     assert "Close in meaning" in page
-    with subprocess.Popen([*EVLOG, "mcp"], stdin=subprocess.PIPE) as server:
+    with servers.running() as server:
         deadline = time.monotonic() + 60
         while [session().prompt(prompt)] != exact_texts(page):  # It loads the model first.
             assert time.monotonic() < deadline and server.poll() is None
