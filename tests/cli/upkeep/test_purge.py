@@ -32,6 +32,12 @@ def remember(evlog, text, *options):
     return evlog("remember", text, *options, "--json").json["id"]
 
 
+def remember_as_agent(evlog, text, *options):
+    with pytest.MonkeyPatch.context() as shell:
+        shell.setenv("CLAUDECODE", "1")
+        return remember(evlog, text, *options)
+
+
 def add(event, **envelope):
     space = Workspace()
     record = space.recorder.record(event, **{"project": space.project} | envelope)
@@ -629,35 +635,34 @@ def test_a_note_is_purged_from_the_later_turns_that_repeat_it(evlog, session, ho
 
 
 @pytest.mark.parametrize("way", ["forget", "purge", "purge the session"])
-def test_what_an_agent_stored_goes_together_with_its_turns_words(way, evlog, session, monkeypatch):
+def test_what_an_agent_stored_goes_together_with_its_turns_words(way, evlog, session):
     said, talk = f"We price the {LEAK} contract below cost.", session()
     talk.prompt("How do we price the contract?")
-    with monkeypatch.context() as shell:
-        shell.setenv("CLAUDECODE", "1")
-        name = remember(evlog, said, "--type", "decision")
+    name = remember_as_agent(evlog, said, "--type", "decision")
     talk.reply(f"I looked at the tender. {said}")
-    target = ("--session", talk.id) if way == "purge the session" else (name,)
-    evlog(way.split()[0], *target, *["--yes"] * (way != "forget"))
+    commands = {
+        "forget": ("forget", name),
+        "purge": ("purge", name, "--yes"),
+        "purge the session": ("purge", "--session", talk.id, "--yes"),
+    }
+    evlog(*commands[way])
     assert LEAK not in evlog("export").out
 
 
-def test_replacing_what_an_agent_stored_leaves_the_later_turns(evlog, session, monkeypatch):
+def test_replacing_what_an_agent_stored_leaves_the_later_turns(evlog, session):
     talk, now = session(), "The payment client timeout is now 90 seconds, as the bank is slow."
     talk.prompt("Pick a timeout")
-    with monkeypatch.context() as shell:
-        shell.setenv("CLAUDECODE", "1")
-        old = remember(evlog, "The payment client timeout is 30 seconds.")
+    old = remember_as_agent(evlog, "The payment client timeout is 30 seconds.")
     talk.reply("Set."), talk.say("Raise it", now)
     remember(evlog, "Payments wait for a minute and a half", "--supersedes", old)
     assert any(now in text for text in texts(evlog))
 
 
-def test_a_session_does_not_take_what_one_beside_it_stored(evlog, session, monkeypatch):
+def test_a_session_does_not_take_what_one_beside_it_stored(evlog, session):
     own, other = session(), session()
     own.prompt("Pick a queue for the mailer"), other.prompt("Play with the colours")
-    with monkeypatch.context() as shell:
-        shell.setenv("CLAUDECODE", "1")
-        remember(evlog, said := "The mailer reads from RabbitMQ.")
+    said = "The mailer reads from RabbitMQ."
+    remember_as_agent(evlog, said)
     evlog("purge", "--session", other.id, "--yes")
     assert said in texts(evlog)
 
