@@ -243,7 +243,8 @@ def test_an_edit_made_elsewhere_brings_no_purged_text_back(
     assert laptop.memories() == desktop.memories() and desktop.sync()["sent"] == 0
     gone = "x" * len(SECRET)
     rest = f"The {gone} is near.\nRent is monthly.\nCall Anna.\nShe knows the {gone}.\n"
-    assert [path.read_text() for path in (here, there) if path.exists()] == [rest] * 2 * (not whole)
+    left = [path.read_text() for path in (here, there) if path.exists()]
+    assert left == ([] if whole else [rest, rest])
 
 
 def test_a_purged_line_leaves_its_neighbours_on_every_machine(
