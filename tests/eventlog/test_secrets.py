@@ -23,6 +23,7 @@ def generated(alphabet, length, count=6):
 BASE62 = string.ascii_letters + string.digits
 TOKENS = [*generated(BASE62, 32), *generated("0123456789abcdef", 40), *generated(BASE62 + "+/", 44)]
 PASSWORDS = [*generated(BASE62, 20), "Tr0ub4dor" + "!3", "harbour" + "2024", "Summer." + "2031"]
+SEED = ["gravity", "orbit", "velvet", "canyon", "that", "ladder"] * 2
 
 # These hide a password that a person made up, as well as a generated one.
 PASSWORD_SHAPES = lines(r"""
@@ -378,8 +379,7 @@ def test_a_key_is_hidden_in_an_address(shape):
 )
 @pytest.mark.parametrize("form", ["{word} ", "{word}, ", "{n}. {word}\n"])
 def test_a_seed_phrase_is_hidden(shape, form):
-    words = ["gravity", "orbit", "velvet", "canyon", "that", "ladder"] * 2
-    phrase = "".join(form.format(n=n, word=word) for n, word in enumerate(words, 1)).strip(" ,\n")
+    phrase = "".join(form.format(n=n, word=word) for n, word in enumerate(SEED, 1)).strip(" ,\n")
     clean = redact(shape.replace("§", phrase)).replace("Try: 1. ", "Try: ")
     assert clean == shape.replace("§", "[redacted:seed-phrase]")
 
@@ -399,8 +399,7 @@ def test_only_the_secret_goes_and_redacting_again_changes_nothing():
 @pytest.mark.parametrize("form", ["{} ", "- {}\n", "| {} ", "{}-"])
 @pytest.mark.parametrize("case", [str.lower, str.title, str.upper])
 def test_a_seed_phrase_is_hidden_in_any_case_and_layout(form, case):
-    words = ["gravity", "orbit", "velvet", "canyon", "that", "ladder"] * 2
-    assert "velvet" not in redact("".join(form.format(case(word)) for word in words)).lower()
+    assert "velvet" not in redact("".join(form.format(case(word)) for word in SEED)).lower()
 
 
 def test_a_password_that_begins_like_a_variable_is_hidden():
@@ -421,5 +420,4 @@ def test_a_long_name_or_a_variable_is_no_secret(text):
 
 
 def test_a_seed_phrase_is_hidden_before_a_colon():
-    words = " ".join(["gravity", "orbit", "velvet", "canyon", "that", "ladder"] * 2)
-    assert "velvet" not in redact(f"{words}: is it valid?")
+    assert "velvet" not in redact(" ".join(SEED) + ": is it valid?")
