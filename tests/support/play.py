@@ -55,6 +55,18 @@ def files_holding(folder, text):
     ]
 
 
+def load(evlog, *memories):
+    """Import memories, each given as its fields."""
+    evlog("import", "jsonl", "-", stdin="".join(json.dumps(m) + "\n" for m in memories))
+
+
+def until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
 def _has_worker(home):
     """Say whether a worker's process is running, where the system shows that."""
     for folder in Path("/proc").glob("[0-9]*"):

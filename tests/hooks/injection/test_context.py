@@ -1,17 +1,12 @@
 """What the agent is given at each moment, and when it is given nothing."""
 
-import json
-
 import pytest
+from play import load
 
 from evlog.hooks.injection.session_start import REQUEST_FOR_NOTES
 
 WEBHOOKS = "Payment webhooks arrive twice because the provider retries after five seconds"
 ASK = "Why do payment webhooks arrive twice?"
-
-
-def load(evlog, *memories):
-    evlog("import", "jsonl", "-", stdin="".join(json.dumps(m) + "\n" for m in memories))
 
 
 def test_an_empty_project_is_only_asked_for_notes(session):

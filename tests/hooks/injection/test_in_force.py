@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from claude_rig import Turn
 from client import converse
+from play import load
 
 from evlog.eventlog.log import Log
 from evlog.eventlog.project import locate
@@ -40,10 +41,6 @@ def short_id(evlog, text):
 
 def outside_the_frame(text):
     return re.sub(r"(?s)<evlog-memory>.*?</evlog-memory>", "", text)
-
-
-def load(evlog, *memories):
-    evlog("import", "jsonl", "-", stdin="".join(json.dumps(m) + "\n" for m in memories))
 
 
 def test_the_agent_is_asked_once_and_the_user_sees_what_it_retired(session, evlog):

@@ -1,18 +1,14 @@
 """Asking for notes, and telling what was noted where it matters."""
 
-import json
 import time
 
 import pytest
+from play import load
 
 from evlog.eventlog import clock
 from evlog.hooks.injection.session_start import REQUEST_FOR_NOTES
 
 DECISION = "Seen ids stay in a JSON file; SQLite is out because the folder is on NFS."
-
-
-def load(evlog, *memories):
-    evlog("import", "jsonl", "-", stdin="".join(json.dumps(m) + "\n" for m in memories))
 
 
 def read(s, repo, path):

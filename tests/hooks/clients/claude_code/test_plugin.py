@@ -7,7 +7,6 @@ import shutil
 import signal
 import subprocess
 import sys
-import time
 import tomllib
 import zipfile
 from contextlib import suppress
@@ -18,6 +17,7 @@ import pytest
 from checkout import ROOT
 from claude_rig import Turn, tool
 from client import command, converse
+from play import until
 
 from evlog.eventlog.disk import Lock
 from evlog.hooks.clients.claude_code import install
@@ -158,17 +158,11 @@ def hook(market, machine, data, *arguments):
     return json.loads(done.stdout or "{}").get("systemMessage", "")
 
 
-def wait_until(condition):
-    deadline = time.monotonic() + 400
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-
-
 def finished(data, version):
     marker = data / "venv" / "plugin.json"
-    wait_until(
-        lambda: (data / "failure").exists() or (marker.exists() and version in marker.read_text())
+    until(
+        lambda: (data / "failure").exists() or (marker.exists() and version in marker.read_text()),
+        400,
     )
     with Lock(str(data / "lock"), 400):
         return not (data / "failure").exists()
@@ -185,7 +179,7 @@ def test_the_plugin_alone_gives_memory_heals_and_upgrades(repo, market, machine)
     _, first = converse(repo, [reply], "How should refunds work here?", **machine)
 
     assert first.stdout.count("installing itself") and '"status":"failed"' not in first.stdout
-    wait_until(lambda: list(data.glob("build-*")))
+    until(lambda: list(data.glob("build-*")), 400)
     for process in Path("/proc").glob("[0-9]*/cmdline"):
         with suppress(FileNotFoundError, ProcessLookupError):  # Another test's process has ended.
             if process.read_bytes().endswith(f"{data}\0build\0".encode()):

@@ -4,11 +4,10 @@ import json
 import os
 import signal
 import subprocess
-import time
 from pathlib import Path
 
 import pytest
-from play import EVLOG, HOOK
+from play import EVLOG, HOOK, until
 from stub_model import answer, finding
 
 from evlog.cli.app.workspace import Workspace
@@ -27,13 +26,6 @@ if pid := os.fork():
     Path(folder, "draft").rename(Path(folder, "grandchild"))
 time.sleep(120)
 """
-
-
-def until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def is_gone(pid):
