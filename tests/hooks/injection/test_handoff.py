@@ -11,6 +11,13 @@ GOAL = "Make the tide feed reconnect by itself after a network drop"
 FAILURE = "FAILED tests/test_feed.py::test_resubscribe - assert 0 == 1\n1 failed in 0.1s"
 
 
+def begin(repo, branch=""):
+    """Give main its first commit, and leave it for a new branch if one is named."""
+    git(repo, "commit", "-q", "--allow-empty", "-m", "Start")
+    if branch:
+        git(repo, "switch", "-qc", branch)
+
+
 def change(talk, prompt, path, reply=None):
     talk.prompt(prompt)
     with (talk.cwd / path).open("a") as file:
@@ -25,6 +32,12 @@ def commit(talk, subject):
     talk.bash(line, subprocess.check_output(line, shell=True, cwd=talk.cwd, text=True))
 
 
+def user_commits(repo, subject):
+    """Commit everything where no hook sees it."""
+    git(repo, "add", "-A")
+    git(repo, "commit", "-qm", subject)
+
+
 def told(talk, source="startup"):
     """The handoff's part of a briefing."""
     parts = talk.start(source).partition("evlog's `recall`")[0].split("### ")
@@ -33,7 +46,7 @@ def told(talk, source="startup"):
 
 @pytest.fixture
 def unfinished(session, repo):
-    git(repo, "commit", "-q", "--allow-empty", "-m", "Start")
+    begin(repo)
     talk = session()
     change(talk, GOAL, "feed.py")
     talk.bash("pytest", FAILURE, failed=True)
@@ -62,9 +75,7 @@ def test_the_handoff_follows_the_work_and_not_the_last_message(unfinished, sessi
     "prompt", ["continue", "Which firmware does the label printer need?", "Rename the table"]
 )
 def test_a_prompt_that_comes_before_the_start_changes_no_briefing(session, repo, prompt, branch):
-    git(repo, "commit", "-q", "--allow-empty", "-m", "Start")
-    if branch:
-        git(repo, "switch", "-qc", branch)
+    begin(repo, branch)
     earlier, talk = session(), session()
     change(earlier, GOAL, "feed.py", "It reconnects now.\n\nStill to do:\n- Cap the backoff")
     earlier.work()
@@ -110,33 +121,27 @@ def test_only_the_item_that_was_taken_up_is_closed(unfinished, session):
 def test_a_turn_that_was_cut_off_is_open_until_the_user_commits_it(session, repo):
     change(session(), GOAL, "feed.py")
     assert "Cut off" in told(session())
-    git(repo, "add", "-A")
-    git(repo, "commit", "-qm", "Reconnect")
+    user_commits(repo, "Reconnect")
     text = told(session())
     assert "tide feed" in text and "ut off" not in text and "committed" not in text
 
 
 def test_a_branch_with_nothing_left_gets_a_line_without_the_agents_account(session, repo):
-    git(repo, "commit", "-q", "--allow-empty", "-m", "Start")
-    git(repo, "switch", "-qc", "tax")
+    begin(repo, branch="tax")
     change(session(), "Charge tax on moorings", "tax.py", "Added a flat rate for all boats.")
-    git(repo, "add", "-A")
-    git(repo, "commit", "-qm", "Tax")
+    user_commits(repo, "Tax")
     [_, line] = told(session()).strip().splitlines()[:2]
     assert "(`tax`) worked on: Charge tax on moorings — last edited `tax.py` (more" in line
     change(session(), "and the buoys", "buoys.py", "They pay it too.")
-    git(repo, "add", "-A")
-    git(repo, "commit", "-qm", "Buoys")
+    user_commits(repo, "Buoys")
     assert "with: Charge tax on moorings — last edited `buoys.py`, `tax.py`" in told(session())
 
 
 def test_a_request_without_a_reply_is_given_up_after_two_other_pieces_of_work(session, repo):
-    git(repo, "commit", "-q", "--allow-empty", "-m", "Start")
-    git(repo, "switch", "-qc", "feed")
+    begin(repo, branch="feed")
     change(talk := session(), GOAL, "feed.py")
     talk.send("StopFailure", error="rate_limit")
-    git(repo, "add", "-A")
-    git(repo, "commit", "-qm", "Half")
+    user_commits(repo, "Half")
     for name in ("tax", "fares"):
         git(repo, "switch", "-qc", name, "main")
         assert "tide feed" in told(session())
@@ -170,16 +175,14 @@ def test_this_branch_comes_first_and_a_deleted_one_is_over(unfinished, session, 
 
 
 def test_a_branch_without_a_commit_is_not_taken_for_merged(session, repo):
-    git(repo, "commit", "-q", "--allow-empty", "-m", "Start")
-    git(repo, "switch", "-qc", "tax")
+    begin(repo, branch="tax")
     change(session(), "Charge tax on moorings", "tax.py", "Remaining: the exempt boats")
     git(repo, "switch", "-q", "main")
     assert "exempt" in told(session())
 
 
 def test_a_branch_that_is_merged_is_over(session, repo):
-    git(repo, "commit", "-q", "--allow-empty", "-m", "Start")
-    git(repo, "switch", "-qc", "tax")
+    begin(repo, branch="tax")
     change(talk := session(), "Charge tax on moorings", "tax.py")
     commit(talk, "Charge tax")
     talk.reply("Charged.\n\nRemaining: the exempt boats")
@@ -192,8 +195,7 @@ def test_a_branch_that_is_merged_is_over(session, repo):
 
 
 def test_finished_work_is_not_told_on_another_branch_or_under_another_request(session, repo):
-    git(repo, "commit", "-q", "--allow-empty", "-m", "Start")
-    git(repo, "switch", "-qc", "tax")
+    begin(repo, branch="tax")
     change(session(), "Mend the linter's complaints", "tax.py", "Replaced two literals by names.")
     change(talk := session(), "Charge tax on moorings", "tax.py")
     commit(talk, "Charge tax")
@@ -316,8 +318,7 @@ def test_after_compaction_a_session_that_carries_on_has_that_works_goal(unfinish
 
 
 def test_a_branch_that_was_renamed_keeps_its_work(session, repo, evlog):
-    git(repo, "commit", "-q", "--allow-empty", "-m", "Start")
-    git(repo, "switch", "-qc", "wip")
+    begin(repo, branch="wip")
     change(session(), "Charge tax on moorings", "tax.py", "Remaining: the exempt boats")
     git(repo, "branch", "-m", "feat/tax")
     assert "exempt" in told(session()) and "Left: the exempt" in evlog("report").out
@@ -326,8 +327,7 @@ def test_a_branch_that_was_renamed_keeps_its_work(session, repo, evlog):
 
 
 def test_a_small_job_on_the_same_branch_leaves_the_work_open(session, repo):
-    git(repo, "commit", "-q", "--allow-empty", "-m", "Start")
-    git(repo, "switch", "-qc", "feed")
+    begin(repo, branch="feed")
     change(session(), GOAL, "feed.py", "It reconnects.\n\nStill to do:\n- Cap the backoff")
     change(talk := session(), "Correct the spelling of harbour in the licence", "LICENSE")
     commit(talk, "Spelling")
@@ -342,12 +342,11 @@ REVIEW = "## Issues\n\n1. The backoff has no upper bound\n2. A dropped frame is 
 def test_a_turn_without_a_reply_is_told_on_another_branch_while_its_files_wait(
     session, repo, tmp_path, committed
 ):
-    git(repo, "commit", "-q", "--allow-empty", "-m", "Start")
+    begin(repo)
     git(repo, "worktree", "add", "-qb", "feed", str(tree := tmp_path / "tree"))
     change(Session(tree), GOAL, "feed.py")
     if committed:
-        git(tree, "add", "-A")
-        git(tree, "commit", "-qm", "Reconnect")
+        user_commits(tree, "Reconnect")
         git(tree, "switch", "-qc", "next")
     assert ("tide feed" in told(session())) != committed
 
@@ -367,18 +366,16 @@ def test_a_review_is_in_the_handoff_and_never_in_a_finished_briefing(
 
 def test_a_branch_is_told_by_its_whole_aim_and_its_last_request(session, repo):
     aim = f"{GOAL}, because the harbour office loses an hour of readings whenever the mast sways"
-    git(repo, "commit", "-q", "--allow-empty", "-m", "Start")
-    git(repo, "switch", "-qc", "feed")
+    begin(repo, branch="feed")
     for request in (aim, "Log each dropped frame with its gauge"):
         change(session(), request, "feed.py", "It is done.")
-        git(repo, "add", "-A")
-        git(repo, "commit", "-qm", "Go on")
+        user_commits(repo, "Go on")
     assert f"began with: {aim} — the last session: Log each dropped frame" in told(session())
 
 
 @pytest.mark.parametrize("uses_branches", [False, True])
 def test_work_that_has_left_the_trunk_is_not_told_there(session, repo, uses_branches):
-    git(repo, "commit", "-q", "--allow-empty", "-m", "Start")
+    begin(repo)
     if uses_branches:
         git(repo, "switch", "-qc", "tax")
         session().say("Which rate holds for moorings?", "The reduced one.")
@@ -386,15 +383,13 @@ def test_work_that_has_left_the_trunk_is_not_told_there(session, repo, uses_bran
     change(session(), GOAL, "feed.py", "It reconnects now.")
     if uses_branches:
         git(repo, "switch", "-qc", "feed")
-    git(repo, "add", "-A")
-    git(repo, "commit", "-qm", "Reconnect")
+    user_commits(repo, "Reconnect")
     git(repo, "switch", "-q", "main")
     assert (GOAL in told(session())) != uses_branches
 
 
 def test_a_to_do_goes_when_a_later_session_edits_the_file_that_it_names(session, repo):
-    git(repo, "commit", "-q", "--allow-empty", "-m", "Start")
-    git(repo, "switch", "-qc", "feed")
+    begin(repo, branch="feed")
     change(talk := session(), GOAL, "feed.py")
     for number, item in enumerate(("Call connect in gauge.py", "Run the tests"), 1):
         talk.task(str(number), item)
@@ -407,8 +402,7 @@ def test_a_to_do_goes_when_a_later_session_edits_the_file_that_it_names(session,
 
 
 def test_another_branchs_to_dos_take_one_line(session, repo):
-    git(repo, "commit", "-q", "--allow-empty", "-m", "Start")
-    git(repo, "switch", "-qc", "feed")
+    begin(repo, branch="feed")
     change(talk := session(), GOAL, "feed.py")
     for number, item in enumerate(("Run the tests", "Cap the backoff", "Log each drop"), 1):
         talk.task(str(number), item)
@@ -421,8 +415,7 @@ def test_another_branchs_to_dos_take_one_line(session, repo):
 
 @pytest.mark.parametrize("folder", ["footer", "feed"])
 def test_a_to_do_stays_through_an_unrelated_edit(session, repo, folder):
-    git(repo, "commit", "-q", "--allow-empty", "-m", "Start")
-    git(repo, "switch", "-qc", "feed")
+    begin(repo, branch="feed")
     change(talk := session(), GOAL, "feed.py")
     for number, item in enumerate(("Export it from feed/index.ts", "Format the times as UTC"), 1):
         talk.task(str(number), item)
@@ -433,12 +426,10 @@ def test_a_to_do_stays_through_an_unrelated_edit(session, repo, folder):
 
 
 def test_an_aim_is_told_with_the_correction_that_changed_it(session, repo):
-    git(repo, "commit", "-q", "--allow-empty", "-m", "Start")
-    git(repo, "switch", "-qc", "feed")
+    begin(repo, branch="feed")
     change(talk := session(), "Store the tide readings in Redis", "feed.py", "They are in Redis.")
     change(talk, "No, drop Redis, use a plain file instead", "feed.py", "They are in a file.")
-    git(repo, "add", "-A")
-    git(repo, "commit", "-qm", "Store")
+    user_commits(repo, "Store")
     assert "last corrected to: No, drop Redis" in told(session())
     change(talk, "Let us go back to Redis after all", "feed.py", "They are in Redis again.")
     git(repo, "commit", "-qam", "Go back")
@@ -453,11 +444,10 @@ def test_a_finished_plan_is_told_only_on_its_branch_and_without_the_old_problem(
         "# Reconnect the tide feed\n\n## Context\n\nToday the feed dies on any network drop.\n\n"
         "## Approach\n\nWrap the socket in a retry loop in feed.py, with a doubling backoff.\n"
     )
-    git(repo, "commit", "-q", "--allow-empty", "-m", "Start")
+    begin(repo)
     git(repo, "switch", "-qC", branch)
     change(session(), f"Implement the following plan:\n\n{plan}", "feed.py", "It reconnects now.")
-    git(repo, "add", "-A")
-    git(repo, "commit", "-qm", "Reconnect")
+    user_commits(repo, "Reconnect")
     text = session().start()
     assert "dies on" not in text and ("retry loop" in text) == (branch == "feed")
 
