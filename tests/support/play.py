@@ -130,6 +130,12 @@ class Session:
         error = f"Exit code 1\n{output}" if failed else None
         return self.tool("Bash", {"command": command}, {"stdout": output}, error)
 
+    def report_commit(self, subject):
+        """Report the call that made the commit which is checked out."""
+        branch = git(self.cwd, "branch", "--show-current").strip()
+        short = git(self.cwd, "rev-parse", "--short", "HEAD").strip()
+        return self.bash(f"git commit -m '{subject}'", f"[{branch} {short}] {subject}")
+
     def edit(self, path):
         return self.tool("Edit", {"file_path": str(self.cwd / path)})
 

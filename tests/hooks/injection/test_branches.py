@@ -18,12 +18,6 @@ def commit(repo, name, text="x = 1\n"):
     git(repo, "commit", "-qm", f"Work on {name}")
 
 
-def report_commit(session, name):
-    on = git(session.cwd, "branch", "--show-current").strip()
-    short = git(session.cwd, "rev-parse", "--short", "HEAD").strip()
-    session.bash(f"git commit -m 'Work on {name}'", f"[{on} {short}] Work on {name}")
-
-
 def branch(repo, name):
     git(repo, "switch", "-qc", name)
     commit(repo, name)
@@ -167,7 +161,7 @@ def end(request, session, repo):
         (s := session()).prompt("Try something else")
         s.edit("other.py")
         commit(repo, "other")
-        report_commit(s, "other")
+        s.report_commit("Work on other")
         replacement = f"Noted (decision, replaces {old}): Halls are listed as text."
         s.reply(f"Noted (over): {old}" if request.param == "over" else replacement)
         s.work()
@@ -309,7 +303,7 @@ def test_a_note_belongs_to_the_branch_that_its_turn_made(
     (s := session()).prompt("Try something else, on a branch")
     branch(repo, "canvas")
     if goes_back:
-        report_commit(s, "canvas")
+        s.report_commit("Work on canvas")
         git(repo, "switch", "-q", "main")
     s.reply(f"Noted {line.format(old)}")
     git(repo, "switch", "-q", "main")

@@ -116,17 +116,14 @@ def test_an_imported_note_is_checked_against_the_commit_of_its_day(
 
 @pytest.mark.parametrize("fault", ["exit 128", "exec sleep 2"])
 def test_git_that_fails_or_is_slow_changes_nothing(
-    note, repo, session, tmp_path, monkeypatch, fault
+    note, repo, session, faulty_git, monkeypatch, fault
 ):
     note(LESSON)
     commit(repo, "Move it", quay="", berth="def split_berth_ids(): ...\n")
     monkeypatch.setattr("evlog.hooks.injection.checkout._HOOK_SECONDS", 0.5)
     monkeypatch.setattr("evlog.hooks.injection.handoff._SECONDS", 0.5)
-    (tmp_path / "broken").mkdir()
-    (tmp_path / "broken" / "git").write_text(f"#!/bin/sh\n{fault}\n")
-    (tmp_path / "broken" / "git").chmod(0o755)
-    monkeypatch.setenv("PATH", f"{tmp_path / 'broken'}{os.pathsep}{os.environ['PATH']}")
-    assert GONE not in line_of(session().start(), LESSON)
+    with faulty_git("*", fault):
+        assert GONE not in line_of(session().start(), LESSON)
 
 
 def test_a_sparse_checkout_proves_nothing(note, repo, session, evlog):
@@ -292,8 +289,7 @@ def test_a_revert_takes_back_the_decision_of_its_own_commit_alone(
             s.reply(f"Noted (decision): {text}")
             s.prompt("commit")
         commit(repo, "Fix review findings", **{stem: "x = 1\n"})
-        printed = f"[main {git(repo, 'rev-parse', '--short', 'HEAD').strip()}] Fix review findings"
-        s.tool("Bash", {"command": "git commit -m 'Fix review findings'"}, {"stdout": printed})
+        s.report_commit("Fix review findings")
         s.reply("Committed." if asked_later else f"Noted (decision): {text}")
         s.work()
     git(repo, "revert", "--no-edit", "HEAD")
@@ -395,8 +391,7 @@ def test_the_summary_and_the_vault_tell_a_revert(repo, session, evlog, home):
     s.prompt("Draw the seating chart")
     s.edit("chart.py")
     commit(repo, "Draw on a canvas", chart="x = 1\n")
-    printed = f"[main {git(repo, 'rev-parse', '--short', 'HEAD').strip()}] Draw on a canvas"
-    s.tool("Bash", {"command": "git commit -m 'Draw on a canvas'"}, {"stdout": printed})
+    s.report_commit("Draw on a canvas")
     s.reply(f"Noted (decision): {CANVAS}")
     s.work()
     for is_reverted in (True, False):
@@ -479,8 +474,7 @@ def test_one_failure_of_git_loses_no_revert(note, repo, session, evlog, faulty_g
     s = session()
     s.prompt("Draw the seating chart")
     commit(repo, "Draw on a canvas", chart="x = 1\n")
-    printed = f"[main {git(repo, 'rev-parse', '--short', 'HEAD').strip()}] Draw on a canvas"
-    s.tool("Bash", {"command": "git commit -m 'Draw on a canvas'"}, {"stdout": printed})
+    s.report_commit("Draw on a canvas")
     s.reply(f"Noted (decision): {CANVAS}")
     s.work()
     git(repo, "revert", "--no-edit", "HEAD")
