@@ -258,7 +258,9 @@ def test_a_damaged_list_lets_the_call_through_and_doctor_says_so(evlog, guard, h
     guard("--command", "zebra")
     Path(home.state("guards")).write_bytes(b"\xc1")
     payload = Session(repo).payload("PreToolUse", tool_name="Bash", tool_input={"command": "zebra"})
-    done = subprocess.run([*HOOK, "--guard"], input=json.dumps(payload).encode(), stdout=-1)
+    done = subprocess.run(
+        [*HOOK, "--guard"], input=json.dumps(payload).encode(), stdout=subprocess.PIPE
+    )
     assert (done.returncode, done.stdout) == (0, b"")
     assert "a call ran unchecked" in evlog("doctor", fails=True).out
 

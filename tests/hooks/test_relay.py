@@ -114,11 +114,11 @@ def test_no_other_variable_reaches_the_socket(home, repo):
     requests = []
 
     def take():
-        with listener.accept()[0] as connection:
+        with server.accept()[0] as connection:
             requests.append(channel.take_request(connection, 30))
 
-    with socket.socket(socket.AF_UNIX) as listener:
-        channel.listen(listener, home.path)
+    with socket.socket(socket.AF_UNIX) as server:
+        channel.listen(server, home.path)
         (thread := threading.Thread(target=take)).start()
         s = Session(repo)
         hook(s.payload("SessionStart"), ANTHROPIC_API_KEY="made-up key", CLAUDECODE="seen")

@@ -50,9 +50,8 @@ def test_what_was_forgotten_stays_gone(opened, evlog, release):
 
 def test_pins_edits_supersessions_and_shares_keep_their_ids(opened, evlog, release):
     assert release.state(opened) == release.state(release.memories)
-    assert {m["id"] for m in opened.values() if m["pinned"]} == {
-        m["id"] for m in release.marked("pinned")
-    }
+    pinned = {memory["id"] for memory in opened.values() if memory["pinned"]}
+    assert pinned == {mark["id"] for mark in release.marked("pinned")}
     for mark in release.marked("edited"):
         assert mark["text"] in opened[mark["id"]]["text"], mark
         assert opened[mark["id"]]["text"] == release.memories[mark["id"]]["text"], mark
@@ -117,8 +116,7 @@ def test_syncing_again_withdraws_no_share(store, evlog, remote, release):
 def test_a_teammate_gets_what_was_shared(shop, evlog, remote, release):
     evlog("sync", "--team", remote("team"), "--yes")
     given = export(evlog).values()
-    texts = [
-        release.memories[mark["id"]]["text"] for mark in release.marked("shared")
-    ]  # As they read then.
+    # The texts as they read in that release.
+    texts = [release.memories[mark["id"]]["text"] for mark in release.marked("shared")]
     assert sorted(memory["text"] for memory in given) == sorted(texts)
     assert {(memory["trust"], memory["author"]) for memory in given} == {("external", "dev")}

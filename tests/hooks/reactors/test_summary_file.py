@@ -179,9 +179,8 @@ def test_a_named_file_is_used_only_if_it_can_be_kept_out_of_git(repo, evlog):
 @pytest.mark.parametrize("own", ["Use tabs.\n", ""])
 def test_an_upgrade_takes_out_a_block_that_nobody_asked_for(repo, evlog, own):
     file, space, excluded = repo / "CLAUDE.md", Workspace(), repo / ".git/info/exclude"
-    file.write_text(
-        f"{own and own + chr(10)}<!-- evlog:start -->\n- {PRIVATE}\n<!-- evlog:end -->\n"
-    )
+    block = f"<!-- evlog:start -->\n- {PRIVATE}\n<!-- evlog:end -->\n"
+    file.write_text(f"{own}\n{block}" if own else block)
     excluded.parent.mkdir()
     excluded.write_text("*.log\n# evlog\n/CLAUDE.md\n")
     placed = events.SummaryPlaced(str(file))

@@ -96,10 +96,8 @@ def test_the_manifests_pass_strict_validation(repo, manifest):
 
 
 def test_the_plugin_takes_the_same_events_as_init():
-    hooks, entries = (
-        json.loads((ROOT / ".plugin" / "hooks.json").read_text())["hooks"],
-        install.Entries,
-    )
+    hooks = json.loads((ROOT / ".plugin" / "hooks.json").read_text())["hooks"]
+    entries = install.Entries
     assert hooks.keys() == {*entries.events, *entries.later_events, entries.guard_event}
     assert hooks[entries.guard_event][0]["matcher"] == entries.guarded_tools
 
