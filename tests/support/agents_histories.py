@@ -88,7 +88,8 @@ class ClaudeCode(Writer):
         self.add("user", [{"tool_use_id": n, "content": text}], toolUseResult=result)
 
     def remark(self, text):
-        self.say(text), self.call("Glob", {})
+        self.say(text)
+        self.call("Glob", {})
 
     def plan(self, text):
         self.call("ExitPlanMode", {"plan": text})
@@ -160,7 +161,8 @@ class Codex(Writer):
         self.event("user_message", message=text)
 
     def say(self, text):
-        self.event("agent_message", message=text), self.event("task_complete")
+        self.event("agent_message", message=text)
+        self.event("task_complete")
 
     def call(self, name, given, output=""):
         call = {"name": name, "call_id": new_id()}
@@ -178,7 +180,8 @@ class Codex(Writer):
 
     def plan(self, text):
         self.event("item_completed", item={"type": "Plan", "text": text})
-        self.event("task_complete"), self.ask("Implement the plan.")
+        self.event("task_complete")
+        self.ask("Implement the plan.")
 
     def answer(self, question, chosen):
         given = {"q": {"answers": ["None of the above", f"user_note: {chosen}"]}}

@@ -187,7 +187,8 @@ def test_a_branch_that_is_merged_is_over(session, repo):
     commit(talk, "Charge tax")
     talk.reply("Charged.\n\nRemaining: the exempt boats")
     git(repo, "switch", "-q", "main")
-    talk.end(), talk.work()
+    talk.end()
+    talk.work()
     assert "exempt" in told(session())
     git(repo, "merge", "-q", "--squash", "tax")
     git(repo, "commit", "-qm", "Tax (#7)")
@@ -277,7 +278,8 @@ def test_an_item_that_a_later_session_did_in_other_files_is_no_longer_left(unfin
 
 def test_a_failure_is_over_once_a_later_session_sees_the_tests_pass(unfinished, session):
     talk = session()
-    talk.prompt("run the tests"), talk.bash("pytest", "5 passed in 0.1s")
+    talk.prompt("run the tests")
+    talk.bash("pytest", "5 passed in 0.1s")
     talk.reply("All 5 tests pass.")
     text = told(session())
     assert "gauges again" in text and "test_resubscribe" not in text

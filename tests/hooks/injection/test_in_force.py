@@ -284,7 +284,8 @@ def test_a_wish_that_the_user_and_the_agent_both_state_is_told_once_as_a_wish(se
 def test_the_question_says_how_to_end_a_wish_that_the_agent_may_not(session, evlog):
     evlog("remember", german := "Always write commit messages in German", "--type", "preference")
     s, english = started(session), "Write commit messages in English, not German."
-    s.say("Stop writing commit messages in German", f"Noted (preference): {english}"), s.work()
+    s.say("Stop writing commit messages in German", f"Noted (preference): {english}")
+    s.work()
     command = f"evlog supersede {short_id(evlog, german)} --by {short_id(evlog, english)}"
     assert command in s.prompt("ok")
     assert command in evlog("lint", "--json").out
@@ -292,7 +293,8 @@ def test_the_question_says_how_to_end_a_wish_that_the_agent_may_not(session, evl
 
 def test_a_habit_is_not_told_beside_a_wish_about_the_same(session):
     for work in ("Add night fares", "Add child fares", "Add group fares"):
-        (s := session()).say(work, "Added."), s.say("update the changelog", "Updated.")
+        (s := session()).say(work, "Added.")
+        s.say("update the changelog", "Updated.")
     assert "often asks" in session().start()
     session().say("From now on, never update the changelog", "Understood.")
     assert "often asks" not in session().start()
@@ -307,7 +309,8 @@ def test_no_turn_tells_a_retired_decision_as_if_it_held(session, evlog):
 
 def test_a_forgotten_decision_leaves_its_sessions_plan(session, evlog):
     s, plan = session(), {"plan": f"# Fares\n\n## Approach\n{CACHED}\n\n## Steps\n1. Edit fare.py"}
-    s.prompt("Plan the fares"), s.tool("ExitPlanMode", plan, plan)
+    s.prompt("Plan the fares")
+    s.tool("ExitPlanMode", plan, plan)
     s.reply(f"Noted (decision): {CACHED}")
     evlog("forget", short_id(evlog, CACHED))
     assert "Edit fare.py" in (kept := evlog("export").out) and "one hour" not in kept
@@ -316,5 +319,7 @@ def test_a_forgotten_decision_leaves_its_sessions_plan(session, evlog):
 def test_recall_marks_a_plans_account_of_how_things_were(session, evlog):
     text = "# Keychain\n\n## Context\n\nKeys are only read from the environment.\n\n## Steps\n1. Go"
     s = session()
-    s.prompt("Plan it"), s.tool("ExitPlanMode", {}, {"plan": text}), s.reply("Planned.")
+    s.prompt("Plan it")
+    s.tool("ExitPlanMode", {}, {"plan": text})
+    s.reply("Planned.")
     assert "(Written before the work)" in evlog("recall", "keys from the environment").out

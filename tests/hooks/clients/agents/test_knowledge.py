@@ -170,9 +170,11 @@ def test_nothing_that_was_taken_back_stays_in_force(then, session, read, in_forc
     session.say("Noted (decision): Thumbnails are cached in Memcached, because it is deployed.")
     read(session)
     session.undo()
-    session.ask(then), session.say("Noted (decision): The readme is short, because few read on.")
+    session.ask(then)
+    session.say("Noted (decision): The readme is short, because few read on.")
     session.ask("Thank you very much for all of that")
-    read(session), read(session)
+    read(session)
+    read(session)
     assert sorted(in_force("decision")) == [
         "Previews are WebP, because they are small.",
         "The readme is short, because few read on.",
@@ -181,16 +183,19 @@ def test_nothing_that_was_taken_back_stays_in_force(then, session, read, in_forc
 
 @pytest.mark.parametrize("session", [OpenCode, Copilot, Cursor], indirect=True)
 def test_an_undo_counts_before_the_next_prompt(session, read, in_force):
-    session.say("It sorts in Python."), session.ask("Remember that releases go out on Mondays.")
+    session.say("It sorts in Python.")
+    session.ask("Remember that releases go out on Mondays.")
     read(session)
     assert in_force("context")
-    session.undo(), read(session)
+    session.undo()
+    read(session)
     assert not in_force("context")
 
 
 @pytest.mark.parametrize("session", [ClaudeCode], indirect=True)
 def test_the_next_prompt_reports_an_interruption_once(session, load):
-    session.interrupt(), session.save()
+    session.interrupt()
+    session.save()
     where = {"session_id": session.id, "cwd": session.cwd, "transcript_path": str(session.path)}
     send(session.client, {"hook_event_name": "UserPromptSubmit", "prompt": "Not so", **where})
     assert [record.type for record in stored()] == ["turn.stopped", "prompt.submitted"]
@@ -202,9 +207,13 @@ def test_geminis_rewind_of_several_turns_is_seen_live(repo, follow, in_force, no
     gemini = Gemini(repo)
     gemini.ask("Remember that releases go out on Mondays.")
     first = gemini.prompt
-    gemini.say("Yes."), gemini.ask("Go on"), gemini.say("Done."), follow(gemini)
+    gemini.say("Yes.")
+    gemini.ask("Go on")
+    gemini.say("Done.")
+    follow(gemini)
     assert in_force("context")
-    gemini.lines.append({"$rewindTo": first}), follow(gemini)
+    gemini.lines.append({"$rewindTo": first})
+    follow(gemini)
     assert not in_force("context")
 
 
@@ -212,7 +221,8 @@ def test_geminis_rewind_of_several_turns_is_seen_live(repo, follow, in_force, no
 def test_a_redo_restores_a_turn_each_time(session, read, in_force):
     session.say("Noted (decision): Previews are WebP, because they are small.")
     for _ in range(2):
-        session.undo(), read(session)
+        session.undo()
+        read(session)
         assert not in_force("decision")
         session.revert = None
         read(session)
@@ -223,7 +233,8 @@ def test_a_redo_restores_a_turn_each_time(session, read, in_force):
 def test_a_fork_doubles_nothing_and_dates_nothing_anew(session, load):
     session.say("It sorts in Python.")
     fork = session.fork()
-    fork.ask("Add paging"), fork.say("Added.")
+    fork.ask("Add paging")
+    fork.say("Added.")
     load(fork, session)
     assert said("reply.given") == ["It sorts in Python.", "Added."]
     first = min(record.time for record in stored("reply.given"))
@@ -250,7 +261,8 @@ def test_a_turn_has_its_own_time_and_not_the_files(session, load):
 def test_machine_text_is_not_kept_as_the_users(session, load):
     anywhere = ("<some-new-wrapper>{}</some-new-wrapper>", "<ide_selection>{}</ide_selection>Go")
     for form in (*session.NOT_TYPED, *anywhere):
-        session.say("Done."), session.ask(form.format(ORDER))
+        session.say("Done.")
+        session.ask(form.format(ORDER))
     assert "left out messages that nobody typed" in load(session)
     assert len(said("prompt.submitted")) == len(session.NOT_TYPED) + 3
     assert "Fridays" not in json.dumps([record.data for record in stored()])
@@ -259,8 +271,10 @@ def test_machine_text_is_not_kept_as_the_users(session, load):
 @having("ask")
 def test_unknown_elements_are_kept_apart_from_the_users_words(session, load, in_force):
     element = f"<app-notes>\n{ORDER}\n</app-notes>"
-    session.say("Done."), session.ask(f"{element}\nSort the photos")
-    session.say("Done."), session.ask(f"{element}\n{element}")
+    session.say("Done.")
+    session.ask(f"{element}\nSort the photos")
+    session.say("Done.")
+    session.ask(f"{element}\n{element}")
     load(session)
     assert said("prompt.submitted")[1:] == ["Sort the photos", ""] and not in_force("preference")
     assert [r.data.get("pasted", "").count(ORDER) for r in stored("prompt.submitted")] == [0, 1, 2]
@@ -278,7 +292,8 @@ def test_a_custom_command_is_kept_as_it_was_typed(session, load):
 @having("ask")
 def test_an_observers_session_is_left_out_wherever_it_is_filed(session, load):
     observer = type(session)(session.cwd)
-    observer.ask(OBSERVER), observer.say("<observation>Read the handbook</observation>")
+    observer.ask(OBSERVER)
+    observer.say("<observation>Read the handbook</observation>")
     assert "left out sessions that a memory tool ran: 1" in load(observer, session)
     assert {record.session for record in stored()} == {session.id}
 
@@ -297,13 +312,15 @@ def test_a_session_whose_folder_is_gone_belongs_to_its_remote(repo, load, no_wor
     codex.lines[0]["payload"]["git"] = {"repository_url": "https://github.com/acme/shop"}
     copilot.lines[0]["data"]["context"]["repository"] = "acme/shop"
     for each in (codex, copilot):
-        each.ask("Why is it slow?"), load(each)
+        each.ask("Why is it slow?")
+        load(each)
     assert [record.project for record in stored()] == [locate(str(repo)).project] * 2
 
 
 @having("compress")
 def test_a_compressed_history_is_read_and_a_cut_one_is_named(session, evlog):
-    session.save(), session.compress()
+    session.save()
+    session.compress()
     (cut := session.path.with_name("cut.jsonl.zst")).write_bytes(b"\x28\xb5\x2f\xfd")
     assert f"skipped {cut}" in evlog("import", "transcripts", "--client", "codex").err
     assert said("prompt.submitted") == ["Why is the gallery slow?"]
@@ -311,10 +328,12 @@ def test_a_compressed_history_is_read_and_a_cut_one_is_named(session, evlog):
 
 def test_codex_leaves_out_what_it_imported_and_keeps_a_goal(repo, load, no_worker):
     codex = Codex(repo)
-    codex.ask("Read the keys", turn="external-import-turn-1"), codex.say("[tool result] KEY=1")
+    codex.ask("Read the keys", turn="external-import-turn-1")
+    codex.say("[tool result] KEY=1")
     for used in (0, 5):
         codex.event("thread_goal_updated", goal={"objective": "Make it fast", "tokensUsed": used})
-    codex.event("task_started", turn_id=codex.timed_id()), codex.say("It is fast.")
+    codex.event("task_started", turn_id=codex.timed_id())
+    codex.say("It is fast.")
 
     assert "left out turns that are copies of another session's: 1" in load(codex)
     assert [record.data["text"] for record in stored()] == ["Make it fast", "It is fast."]
@@ -322,9 +341,11 @@ def test_codex_leaves_out_what_it_imported_and_keeps_a_goal(repo, load, no_worke
 
 def test_codexs_revert_takes_back_the_end_of_the_earlier_file(repo, load, in_force, no_worker):
     first = Codex(repo)
-    first.ask("Pick a format"), first.say("Noted (decision): Exports are CSV, for the auditors.")
+    first.ask("Pick a format")
+    first.say("Noted (decision): Exports are CSV, for the auditors.")
     base = {"thread_id": first.id, "end_ordinal_exclusive": len(first.lines)}
-    first.ask("Pick a cache"), first.say("Noted (decision): Pages are cached in Memcached.")
+    first.ask("Pick a cache")
+    first.say("Noted (decision): Pages are cached in Memcached.")
     second = Codex(repo, first.now)
     second.lines[0]["payload"] |= {"id": first.id, "history_base": base}
     second.id = f"{first.id}_{second.id}"
@@ -334,7 +355,10 @@ def test_codexs_revert_takes_back_the_end_of_the_earlier_file(repo, load, in_for
 
 def test_an_older_copy_of_a_history_takes_nothing_back(repo, load, evlog, tmp_path, no_worker):
     copilot, copy = Copilot(repo), tmp_path / "events.jsonl"
-    copilot.ask("One"), copilot.say("Yes."), copilot.ask("Two"), load(copilot)
+    copilot.ask("One")
+    copilot.say("Yes.")
+    copilot.ask("Two")
+    load(copilot)
     copy.write_text("\n".join(map(json.dumps, copilot.lines[:-1])))
     evlog("import", "transcripts", "--client", "copilot", str(copy))
     assert not stored("turns.rewound")
@@ -343,7 +367,8 @@ def test_an_older_copy_of_a_history_takes_nothing_back(repo, load, evlog, tmp_pa
 def test_an_import_repeats_no_scripted_command_that_a_hook_reported(repo, load, no_worker):
     codex = Codex(repo)
     for turn in ("before-evlog", "hooked"):
-        codex.ask("Build it", turn), codex.long_output("make", "Built.")
+        codex.ask("Build it", turn)
+        codex.long_output("make", "Built.")
     call = {"tool_name": "Bash", "tool_use_id": "exec-1", "tool_input": {"command": "make"}}
     where = {"session_id": codex.id, "turn_id": "hooked", "cwd": str(repo)}
     send("codex", {"hook_event_name": "PostToolUse", **where, **call})
@@ -354,16 +379,19 @@ def test_an_import_repeats_no_scripted_command_that_a_hook_reported(repo, load, 
 def test_codexs_answer_to_a_question_that_did_not_stop_it(repo, load, in_force, no_worker):
     codex, tag = Codex(repo), "send_user_message_question_reply"
     given = json.dumps([{"question": "Where are previews stored?", "answer": "In a bucket"}])
-    codex.ask("Add previews"), codex.event("user_message", message=f"<{tag}>\n{given}\n</{tag}>")
+    codex.ask("Add previews")
+    codex.event("user_message", message=f"<{tag}>\n{given}\n</{tag}>")
     load(codex)
     assert in_force("decision") == ["Where are previews stored? → In a bucket"]
 
 
 def test_the_answer_to_copilots_timer_is_not_the_reply(repo, load, no_worker):
     copilot = Copilot(repo)
-    copilot.ask("Fix the upload"), copilot.say("Fixed.")
+    copilot.ask("Fix the upload")
+    copilot.say("Fixed.")
     copilot.add("user.message", content="[Scheduled prompt #1]\nCheck", source="schedule-1")
-    copilot.say("The build is still running."), load(copilot)
+    copilot.say("The build is still running.")
+    load(copilot)
     assert said("reply.given") == ["Fixed."]
 
 
@@ -371,13 +399,15 @@ def test_opencodes_goal_is_a_prompt_without_the_clients_orders(repo, load, no_wo
     opencode = OpenCode(repo)
     objective = "<untrusted_objective>\nLoad in &lt;1 s\n</untrusted_objective>"
     text = f"A goal is now active for this session. Work on.\n\n{objective}\n\nStart now."
-    opencode.add("synthetic", {"type": "text", "text": text}), load(opencode)
+    opencode.add("synthetic", {"type": "text", "text": text})
+    load(opencode)
     assert said("prompt.submitted") == ["Load in <1 s"]
 
 
 def test_opencodes_removed_worktree_belongs_to_its_repository(repo, load, no_worker):
     opencode = OpenCode(repo.parent / "gone")
-    opencode.ask("Why is it slow?"), opencode.save()
+    opencode.ask("Why is it slow?")
+    opencode.save()
     with closing(sqlite3.connect(opencode.path)) as db, db:
         db.execute("CREATE TABLE project AS SELECT 'p' AS id, ? AS worktree", [str(repo)])
         db.execute("ALTER TABLE session ADD project_id DEFAULT 'p'")
@@ -388,8 +418,11 @@ def test_opencodes_removed_worktree_belongs_to_its_repository(repo, load, no_wor
 
 def test_cursors_compaction_doubles_no_prompt_and_its_edits_are_kept(repo, load, no_worker):
     cursor = Cursor(repo)
-    cursor.ask("Speed up the gallery"), cursor.call("Write", {"path": str(repo / "sort.py")})
-    cursor.lines.append(cursor.lines[0]), cursor.say("It is faster."), load(cursor)
+    cursor.ask("Speed up the gallery")
+    cursor.call("Write", {"path": str(repo / "sort.py")})
+    cursor.lines.append(cursor.lines[0])
+    cursor.say("It is faster.")
+    load(cursor)
     assert said("prompt.submitted") == ["Speed up the gallery"]
     assert [record.data["path"] for record in stored("tool.used")] == ["sort.py"]
 
@@ -398,7 +431,8 @@ def test_cursors_words_between_calls_follow_the_hooks_prompt(repo, follow, in_fo
     cursor = Cursor(repo, datetime.now(UTC))
     where = {"conversation_id": cursor.id, "workspace_roots": [str(repo)]}
     send("cursor", {"hook_event_name": "beforeSubmitPrompt", "prompt": "Speed it up", **where})
-    cursor.ask("Speed it up"), cursor.remark("Noted (decision): Previews are WebP, to be small.")
+    cursor.ask("Speed it up")
+    cursor.remark("Noted (decision): Previews are WebP, to be small.")
     follow(cursor)
     assert in_force("decision") == ["Previews are WebP, to be small."]
 
@@ -407,13 +441,16 @@ def test_cursors_command_line_agent_has_titles_too(repo, load, no_worker):
     cursor = Cursor(repo)
     with closing(sqlite3.connect(cursor.file(f".cursor/chats/a/{cursor.id}/store.db", ""))) as db:
         db.execute("CREATE TABLE meta AS SELECT ? AS value", [b'{"name": "Gallery speed"}'.hex()])
-    cursor.ask("Why is it slow?"), load(cursor)
+    cursor.ask("Why is it slow?")
+    load(cursor)
     assert said("session.titled") == ["Gallery speed"]
 
 
 def test_the_task_of_cursors_subagent_is_not_the_users_prompt(repo, load, no_worker):
     parent, subagent = Cursor(repo), Cursor(repo)
-    parent.ask("Clean up"), parent.call("Task", {"prompt": ORDER}), subagent.ask(ORDER)
+    parent.ask("Clean up")
+    parent.call("Task", {"prompt": ORDER})
+    subagent.ask(ORDER)
     assert "left out transcripts of subagents: 1" in load(subagent, parent)
     assert said("prompt.submitted") == ["Clean up"]
 
@@ -436,7 +473,8 @@ def test_hooks_pass_over_codexs_own_threads_and_scheduled_checks(repo, in_force,
 def test_nothing_of_a_timers_turn_is_where_work_stopped(session, load, evlog):
     session.say("It sorts in Python.")
     session.ask("<heartbeat>Is the build green?</heartbeat>")
-    session.todo("Poll the dashboard"), session.limit()
+    session.todo("Poll the dashboard")
+    session.limit()
     load(session)
     told = evlog("briefing").out
     assert "gallery" in told and "dashboard" not in told and "unfinished" not in told
@@ -444,9 +482,13 @@ def test_nothing_of_a_timers_turn_is_where_work_stopped(session, load, evlog):
 
 @pytest.mark.parametrize("session", [Codex], indirect=True)
 def test_a_to_do_that_was_ticked_in_an_undone_turn_is_open(session, load, in_force):
-    session.todo("Backfill the previews"), session.say("Half done."), session.ask("Do the backfill")
+    session.todo("Backfill the previews")
+    session.say("Half done.")
+    session.ask("Do the backfill")
     ticked = [{"step": "Backfill the previews", "status": "completed"}]
-    session.call("update_plan", {"plan": ticked}), session.say("Done."), session.undo()
+    session.call("update_plan", {"plan": ticked})
+    session.say("Done.")
+    session.undo()
     load(session)
     assert in_force("task") == ["Backfill the previews"]
 
@@ -454,7 +496,9 @@ def test_a_to_do_that_was_ticked_in_an_undone_turn_is_open(session, load, in_for
 @pytest.mark.parametrize("session", [Gemini], indirect=True)
 def test_the_command_of_geminis_extension_is_kept_as_it_was_typed(session, load):
     session.file(".gemini/extensions/review/commands/review.toml", f'prompt = "{ORDER}"')
-    session.say("Done."), session.ask(ORDER), load(session)
+    session.say("Done.")
+    session.ask(ORDER)
+    load(session)
     assert said("prompt.submitted")[1] == "/review"
 
 
@@ -467,18 +511,25 @@ def test_the_command_of_geminis_extension_is_kept_as_it_was_typed(session, load)
     indirect=["session"],
 )
 def test_the_users_words_are_kept_though_they_begin_like_the_clients(session, text, load):
-    session.say("Done."), session.ask(text), load(session)
+    session.say("Done.")
+    session.ask(text)
+    load(session)
     assert said("prompt.submitted")[1] == text
 
 
 @pytest.mark.parametrize("session", [Cursor], indirect=True)
 def test_going_back_is_seen_after_cursors_first_message_was_edited(session, load, in_force):
-    session.say("It sorts."), load(session), session.undo()
-    session.ask("Why is the upload slow?"), session.say("It resizes.")
-    session.ask("Pick a queue"), session.say("Noted (decision): The mailer reads from RabbitMQ.")
+    session.say("It sorts.")
+    load(session)
+    session.undo()
+    session.ask("Why is the upload slow?")
+    session.say("It resizes.")
+    session.ask("Pick a queue")
+    session.say("Noted (decision): The mailer reads from RabbitMQ.")
     load(session)
     assert in_force("decision")
-    session.undo(), load(session)
+    session.undo()
+    load(session)
     assert not in_force("decision")
 
 
@@ -486,8 +537,12 @@ def test_going_back_is_seen_after_cursors_first_message_was_edited(session, load
 @pytest.mark.parametrize("session", [Codex], indirect=True)
 def test_a_plan_waits_while_the_user_asks_about_it(session, between, approved, read):
     session.event("item_completed", item={"type": "Plan", "text": "Queue edits in IndexedDB."})
-    session.event("task_complete"), session.ask(between), session.say("I see.")
-    session.ask("Implement the plan."), session.say("Done."), read(session)
+    session.event("task_complete")
+    session.ask(between)
+    session.say("I see.")
+    session.ask("Implement the plan.")
+    session.say("Done.")
+    read(session)
     assert said("plan.approved") == ["Queue edits in IndexedDB."] * approved
 
 
@@ -496,9 +551,11 @@ def test_a_plan_waits_while_the_user_asks_about_it(session, between, approved, r
 def test_a_plans_file_is_not_read_once_a_later_turn_has_rewritten_it(session, in_later_turn, load):
     session.plan("Queue edits in IndexedDB.")
     if in_later_turn:
-        session.say("Done."), session.ask("Draft a plan to use Kafka")
+        session.say("Done.")
+        session.ask("Draft a plan to use Kafka")
     path = str(session.file("plan.md", "Queue edits in Kafka."))
     tool = "write_file" if session.client == "gemini" else "write"
     session.call(tool, {"file_path": path, "filePath": path}, "Written.")
-    session.say("It is written."), load(session)
+    session.say("It is written.")
+    load(session)
     assert bool(said("plan.approved")) != in_later_turn
