@@ -247,8 +247,9 @@ def test_a_repository_of_code_is_refused_and_a_readme_is_not(laptop, remote, tmp
             (tree / name).write_text("hello")
     assert laptop.sync("--remote", remote)["sent"] == 1
     assert "README.md" in git(remote, "ls-tree", "HEAD")
+    before = objects(code)
     assert "such as setup.py" in laptop("sync", "--remote", code, "--yes", fails=True).err
-    assert b"private" not in objects(code)
+    assert b"private" not in objects(code) and objects(code) == before
     assert laptop.home.settings.sync.remote == str(remote)
 
 

@@ -298,9 +298,10 @@ def test_a_share_made_offline_waits(ana, team):
 
 def test_the_two_kinds_of_remote_are_never_mixed(ana, shared, team, laptop, desktop, remote):
     laptop.remember("private")
+    before = objects(team)
     assert "already the team remote" in ana("sync", "--remote", team, fails=True).err
     assert "is a team's remote" in laptop("sync", "--remote", team, "--yes", fails=True).err
-    assert b"private" not in objects(team)
+    assert b"private" not in objects(team) and objects(team) == before
     laptop.sync("--remote", remote)
     assert "whole memory" in desktop("sync", "--team", remote, fails=True).err
     assert not desktop.home.settings.sync.teams
