@@ -254,7 +254,10 @@ def test_a_to_do_and_the_end_of_a_long_output_are_kept_once(name, rig, evlog, se
         with editing(client.home / ".config/opencode/opencode.json") as settings:
             settings["experimental"] = {"todo": True}
     evlog("init", "--yes", "--client", adapter_of(name))
-    long = shell("python3 -c \"print('noise\\n' * 20000, flush=True); raise KeyError('vat')\" 2>&1")
+    # On a busy machine, OpenCode drops the output that it has not read when the command exits.
+    linger = "import atexit, time; atexit.register(time.sleep, 1)"
+    fail = "print('noise\\n' * 20000, flush=True); raise KeyError('vat')"
+    long = shell(f'python3 -c "{linger}; {fail}" 2>&1')
     args = ["-m", "gemini-2.5-pro"] if name == "gemini" else []  # Newer models get no such tool.
 
     assert_ran(client.run("Add previews.", [TODO_CALLS[name], long, say("Half done.")], args=args))
